@@ -1,0 +1,1 @@
+"""Arenawatch: a streaming anomaly monitor for many small things moving under a fixed camera."""

@@ -1,0 +1,103 @@
+"""The container of every model file: a zip of one JSON header and plain arrays. Nothing is unpickled."""
+
+import io
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from arenawatch.errors import InputError
+from arenawatch.limits import MAX_MODEL_BYTES
+from arenawatch.outputs import replacing
+
+FORMAT_VERSION = 1
+HEADER = "model.json"
+Content = TypeVar("Content")
+
+
+class _Header(msgspec.Struct):
+    format_version: int
+    method: str = ""
+    content: msgspec.Raw = msgspec.Raw()
+
+
+def save(path: Path, method: str, content: object) -> None:
+    """Write a tree of dataclasses, in which each array becomes a member. Equal trees give equal bytes."""
+    members: dict[str, bytes] = {}
+
+    def store(value: object) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
+        np.save(buffer, np.ascontiguousarray(value), allow_pickle=False)
+        members[name] = buffer.getvalue()
+        return name
+
+    body = msgspec.Raw(msgspec.json.encode(content, enc_hook=store))
+    members[HEADER] = msgspec.json.format(msgspec.json.encode(_Header(FORMAT_VERSION, method, body)))
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+
+
+def load(path: Path, types: Mapping[str, type[Content]]) -> Content:
+    """Read a model as the type that `types` gives for its method.
+
+    The dataclasses check themselves in `__post_init__`; a ValueError from there reads as a damaged file.
+    """
+    with _opened(path) as (archive, header):
+
+        def fetch(_type: type, name: Any) -> np.ndarray:
+            return _array(archive.read(name))
+
+        return msgspec.json.decode(header.content, type=types[header.method], dec_hook=fetch)
+
+
+def method_of(path: Path) -> str:
+    with _opened(path) as (_, header):
+        return header.method
+
+
+def _array(data: bytes) -> np.ndarray:
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    # Viewing the bytes, unlike np.load, cannot be made to allocate whatever size a header claims.
+    array = np.frombuffer(data, dtype, math.prod(shape), stream.tell()).reshape(shape).copy()
+    if dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise ValueError("an array does not hold finite numbers")
+    return array
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, _Header]]:
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}; make one with `arenawatch train`.")
+    too_large = InputError(f"{path} is over the limit of {MAX_MODEL_BYTES >> 20} MB; is it a model file?")
+    if path.stat().st_size > MAX_MODEL_BYTES:
+        raise too_large
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+                raise too_large
+            header = msgspec.json.decode(archive.read(HEADER), type=_Header)
+            if header.format_version > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} was made by a newer Arenawatch (format {header.format_version}; this one reads "
+                    f"up to {FORMAT_VERSION}); upgrade Arenawatch, or train again."
+                )
+            yield archive, header
+    except PermissionError:
+        raise InputError(f"{path} is not readable; check its permissions.") from None
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+        *(msgspec.DecodeError, LookupError, ValueError, TypeError, OverflowError, SyntaxError, TokenError),
+    ) as error:
+        raise InputError(f"{path} is damaged or is not a model; restore a copy, or train again.") from error

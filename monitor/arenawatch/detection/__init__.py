@@ -1,0 +1,1 @@
+"""Positions to group state, latent, forecast, score and incidents."""

@@ -1,0 +1,46 @@
+"""The event, as subscribers receive it. docs/events.md describes each field."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any, Literal
+
+import msgspec
+
+Kind = Literal["behaviour", "camera"]
+State = Literal["firing", "updated", "resolved"]
+Cause = Literal["recovered", "source_ended", "model_changed"]
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True):
+    """A change in an incident. Detection leaves `monitor`, `seq` and `time` for `stamped` to fill."""
+
+    schema: int = 1
+    monitor: str = ""
+    seq: int = 0
+    time: str = ""
+    incident: str
+    camera: str
+    kind: Kind
+    state: State
+    cause: Cause | None = None
+    source_s: float
+    onset_s: float
+    score: float | None
+    reason: str
+    details: dict[str, Any] = {}
+
+    def stamped(self, monitor: str, seq: int) -> "Event":
+        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return msgspec.structs.replace(self, monitor=monitor, seq=seq, time=now)
+
+    def to_json(self) -> bytes:
+        """Return strict JSON: a number that is not finite becomes null."""
+        return msgspec.json.encode(self)
+
+
+def numbered(events: Iterable[Event]) -> Iterator[Event]:
+    """Stamp the events of a run that has no journal."""
+    run = uuid.uuid4().hex
+    return (event.stamped(run, seq) for seq, event in zip(count(1), events))

@@ -1,0 +1,107 @@
+"""What flows from a source: pictures, and the positions of the objects in them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arenawatch.arrays import Floats, Ints, Picture
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One upright grey picture, (height, width). The pixels may be a view of a decoder's buffer: read only."""
+
+    index: int
+    time_s: float
+    pixels: Picture
+
+
+@dataclass(frozen=True, slots=True)
+class Positions:
+    """The objects seen in one frame: `ids` (n,) and body centres `xy` (n, 2). An unseen object has no row."""
+
+    frame: int
+    time_s: float
+    ids: Ints
+    xy: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Tracks:
+    """The positions of many frames, in rising time, stored compactly enough to hold a day.
+
+    Frame `i` owns the rows `offsets[i]:offsets[i + 1]` of `ids` and `xy`; a frame in which nothing was
+    seen owns none. Coordinates are finite, and an id occurs at most once in a frame.
+    """
+
+    frames: Ints
+    times_s: Floats
+    offsets: Ints
+    ids: NDArray[np.int32]
+    xy: NDArray[np.float32]
+
+    @classmethod
+    def from_positions(cls, positions: Iterable[Positions]) -> Self:
+        rows = list(positions)
+        return cls(
+            np.array([row.frame for row in rows], np.int64),
+            np.array([row.time_s for row in rows], np.float64),
+            np.cumsum([0] + [len(row.ids) for row in rows], dtype=np.int64),
+            np.concatenate([np.empty(0, np.int32), *(row.ids for row in rows)], dtype=np.int32),
+            np.concatenate([np.empty((0, 2)), *(row.xy for row in rows)], dtype=np.float32),
+        )
+
+    @classmethod
+    def from_paths(cls, times_s: Floats, paths: Floats) -> Self:
+        """Build from `paths` (frames, objects, 2), in which NaN is a gap."""
+        seen = np.isfinite(paths).all(axis=2)
+        return cls(
+            np.arange(len(times_s)),
+            times_s,
+            np.concatenate([[0], np.cumsum(seen.sum(axis=1))]),
+            np.nonzero(seen)[1].astype(np.int32),
+            paths[seen].astype(np.float32),
+        )
+
+    def to_paths(self) -> Floats:
+        """Return (frames, ids, 2) with NaN in the gaps, ids in rising order. Its size is frames × all ids."""
+        ids, columns = np.unique(self.ids, return_inverse=True)
+        paths = np.full((len(self), len(ids), 2), np.nan)
+        paths[np.repeat(np.arange(len(self)), self.counts), columns] = self.xy
+        return paths
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.times_s[-1] - self.times_s[0]) if len(self) else 0.0
+
+    def cut(self, start: int, stop: int) -> Self:
+        """Return the frames at the places `start:stop`, without copying rows."""
+        offsets = self.offsets[start : stop + 1]
+        rows = slice(offsets[0], offsets[-1])
+        return type(self)(
+            self.frames[start:stop],
+            self.times_s[start:stop],
+            offsets - offsets[0],
+            self.ids[rows],
+            self.xy[rows],
+        )
+
+    def between(self, start_s: float, end_s: float) -> Self:
+        start, stop = np.searchsorted(self.times_s, [start_s, end_s])
+        return self.cut(int(start), int(max(start, stop)))
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __iter__(self) -> Iterator[Positions]:
+        for i in range(len(self)):
+            rows = slice(self.offsets[i], self.offsets[i + 1])
+            ids, xy = self.ids[rows].astype(np.int64), self.xy[rows].astype(np.float64)
+            yield Positions(int(self.frames[i]), float(self.times_s[i]), ids, xy)

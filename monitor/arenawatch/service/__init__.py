@@ -1,0 +1,1 @@
+"""The long-running monitor: workers, journal, ZeroMQ, metrics, evidence and the page."""

@@ -1,0 +1,1 @@
+"""Files, cameras, streams and track tables, read as timed frames or positions."""

@@ -1,0 +1,1 @@
+"""The offline half of Arenawatch: fitting, calibration, simulation, evaluation and reports."""

@@ -1,0 +1,1 @@
+"""Arguments and printing for the trainer's commands."""

@@ -1,0 +1,104 @@
+"""Changes of behaviour applied to real or simulated paths.
+
+A disturbance acts on the smoothed path. The tracker's jitter and gaps are then put back where they were,
+so that neither gives the answer away. When it ends, the objects carry on from where it left them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import savgol_filter
+
+from arenawatch.arrays import Floats
+
+SMOOTHING_S = 0.25  # what changes faster than this is taken for the tracker's jitter
+RAMP_S = 5.0
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    """`pace` maps seconds since the onset to a playing speed, for a `share` of the objects.
+
+    `move` maps the paths (frames, objects, 2) to where they lie once the change has ramped up.
+    """
+
+    pace: Callable[[Floats], Floats | float] = lambda _: 1.0
+    share: float = 1.0
+    move: Callable[[Floats], Floats] | None = None
+    delay_frames: float = 0.0
+
+
+def _huddled(paths: Floats) -> Floats:
+    centre: Floats = np.nanmean(paths, axis=1, keepdims=True)
+    return (paths + centre) / 2
+
+
+def _to_the_side(paths: Floats) -> Floats:
+    moved = paths.copy()
+    moved[..., 0] = (paths[..., 0] + np.nanmin(paths[..., 0])) / 2
+    return moved
+
+
+DISTURBANCES = {
+    "fast2": Disturbance(lambda _: 2.0),
+    "fast1.5": Disturbance(lambda _: 1.5),
+    "slow0.4": Disturbance(lambda _: 0.4),
+    "freeze": Disturbance(lambda _: 0.02),
+    "third_stop": Disturbance(lambda _: 0.0, share=1 / 3),
+    "startle": Disturbance(lambda t: 1 + 3 * np.exp(-t)),
+    "pulse": Disturbance(lambda t: 1 + 0.5 * np.sin(np.pi * t)),
+    "huddle": Disturbance(move=_huddled),
+    "side": Disturbance(move=_to_the_side),
+}
+SHAM = Disturbance(delay_frames=0.5)
+
+
+class Paths:
+    """`paths` (frames, objects, 2), with NaN in the gaps, split once into motion and jitter."""
+
+    def __init__(self, times_s: Floats, paths: Floats) -> None:
+        self.times_s = times_s
+        self.step_s = float(np.median(np.diff(times_s)))
+        filled = paths.copy()
+        self.present = np.zeros(paths.shape[:2], bool)
+        for column in range(paths.shape[1]):
+            seen = np.flatnonzero(np.isfinite(paths[:, column, 0]))
+            if len(seen):
+                self.present[seen[0] : seen[-1] + 1, column] = True
+                for axis in range(2):
+                    filled[:, column, axis] = np.interp(times_s, times_s[seen], paths[seen, column, axis])
+        window = min(round(SMOOTHING_S / self.step_s) | 1, len(paths) - 1 | 1)
+        # At a few frames a second jitter cannot be told from motion.
+        self.motion = savgol_filter(np.nan_to_num(filled), window, 2, axis=0) if window > 3 else filled
+        self.jitter = paths - self.motion
+
+    def disturbed(
+        self, disturbance: Disturbance, onset_s: float, end_s: float = np.inf, seed: int = 0
+    ) -> Floats:
+        """Return the paths with the disturbance applied. Past the recording's end they play backwards."""
+        times, objects = self.times_s, self.motion.shape[1]
+        since = np.maximum(times - onset_s, 0)
+        pace = np.where((times >= onset_s) & (times < end_s), disturbance.pace(since), 1.0)
+        played = times + np.concatenate([[0], np.cumsum((pace[:-1] - 1) * np.diff(times))])
+        played -= (times >= onset_s) * disturbance.delay_frames * self.step_s
+        span = times[-1] - times[0]
+        played = times[-1] - np.abs((played - times[0]) % (2 * span) - span)
+        place = np.interp(played, times, np.arange(len(times)))
+        before = np.minimum(place.astype(int), len(times) - 2)
+        weight = (place - before)[:, None, None]
+
+        chosen = np.arange(objects)
+        if disturbance.share < 1:
+            chosen = np.flatnonzero(self.present[min(np.searchsorted(times, onset_s), len(times) - 1)])
+            chosen = np.random.default_rng(seed).permutation(chosen)
+            chosen = chosen[: max(2, round(disturbance.share * len(chosen)))]
+        motion, own = self.motion.copy(), self.motion[:, chosen]
+        motion[:, chosen] = own[before] * (1 - weight) + own[before + 1] * weight
+        if disturbance.move:
+            ramp = np.clip(np.minimum(since, end_s + RAMP_S - times) / RAMP_S, 0, 1)[:, None, None]
+            rows = self.present.any(axis=1)
+            moved = disturbance.move(np.where(self.present[..., None], motion, np.nan)[rows])
+            motion[rows] += ramp[rows] * (moved - motion[rows])
+        disturbed: Floats = motion + self.jitter
+        return disturbed

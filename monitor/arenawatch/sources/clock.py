@@ -1,0 +1,56 @@
+"""Turning the timestamps that a source gives into a clock that starts at 0 and strictly rises."""
+
+from collections import deque
+from statistics import median
+
+# A longer step is a break in the timestamps and not a pause in the filming. FFmpeg draws the same line.
+LONGEST_STEP_S = 10.0
+# In time-lapse footage every step is long, so a break must also dwarf the usual one.
+LONGEST_STEP_FRAMES = 20
+# How far a network can make a stream's step exceed the wait between two arrivals.
+NETWORK_JITTER_S = 2.0
+# No camera is this fast: such steps come from muxers that nudge a repeated timestamp by one tick.
+SHORTEST_STEP_S = 2e-5
+FALLBACK_RATE = 25.0
+
+
+class Clock:
+    """Follows timestamps while they make sense, and steps over one that is missing, repeats, resets or jumps.
+
+    `rate` is the source's stated frame rate. With `fps`, timestamps are ignored and frames are counted.
+    """
+
+    def __init__(self, rate: float | None, fps: float | None = None) -> None:
+        self.index = -1
+        self.time_s = 0.0
+        self._fps = fps
+        self._stamp_s: float | None = None
+        self._origin_s = 0.0
+        self._steps_s = deque([1 / (rate or FALLBACK_RATE)], maxlen=15)
+
+    def tick(self, stamp_s: float | None, waited_s: float | None = None) -> float:
+        """Return the next frame's time. For a camera, `waited_s` is the real time since the last frame."""
+        self.index += 1
+        if self._fps:
+            self.time_s = self.index / self._fps
+            return self.time_s
+        if stamp_s is not None and self._is_sound(stamp_s, waited_s):
+            self.time_s = stamp_s - self._origin_s
+        else:
+            self.time_s += self.usual_step_s if self.index else 0.0
+            self._origin_s = (stamp_s or 0.0) - self.time_s
+        self._stamp_s = stamp_s
+        return self.time_s
+
+    @property
+    def usual_step_s(self) -> float:
+        return median(self._steps_s)
+
+    def _is_sound(self, stamp_s: float, waited_s: float | None) -> bool:
+        if self._stamp_s is None or (step_s := stamp_s - self._stamp_s) < SHORTEST_STEP_S:
+            return False
+        longest_s = LONGEST_STEP_S if waited_s is None else waited_s + NETWORK_JITTER_S
+        sound = step_s <= longest_s or step_s <= LONGEST_STEP_FRAMES * self.usual_step_s
+        if sound or self.index > 1:  # one early break must not become the usual step
+            self._steps_s.append(step_s)
+        return sound

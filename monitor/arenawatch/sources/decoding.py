@@ -1,0 +1,111 @@
+"""Packets to upright grey pictures, for recordings and cameras alike."""
+
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import ColorRange, VideoReformatter
+from numpy.typing import NDArray
+
+from arenawatch.arrays import Picture
+from arenawatch.errors import InputError
+from arenawatch.limits import MAX_FRAME_PIXELS
+from arenawatch.sources.footage import check_size
+from arenawatch.sources.grey import stretch
+
+# Decoders then refuse a huge picture before they allocate it, also while a source is being probed.
+SIZE_GUARD = {"max_pixels": str(MAX_FRAME_PIXELS)}
+VIDEO_BLACK, VIDEO_WHITE = 16, 235
+
+
+def video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    """Return the main video stream, passing over cover art and thumbnails."""
+    films = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    films = [stream for stream in films if stream.codec_context is not None]
+    if not films:
+        raise InputError(f"{name} holds no video that can be decoded; give a video or a table of tracks.")
+    stream = max(films, key=lambda film: film.width * film.height)
+    check_size(name, stream.width, stream.height)
+    stream.codec_context.options = dict(SIZE_GUARD)
+    return stream
+
+
+def stated_rate(stream: av.VideoStream) -> float | None:
+    rate = stream.guessed_rate or stream.average_rate
+    return float(rate) if rate else None
+
+
+def has_clock(container: InputContainer) -> bool:
+    """Bare streams and runs of JPEGs have no timestamps, though FFmpeg makes some up at 25 a second."""
+    kind = container.format
+    bare = kind.flags & av.format.Flags.no_timestamps.value
+    return not (bare or kind.name == "mpjpeg" or kind.name.endswith("_pipe"))
+
+
+class Decoder:
+    """Decodes one stream, and marks the frames that damage has touched.
+
+    Damage smears every frame up to the next key frame, and a smear looks like motion.
+    """
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self.damaged = False
+        self._codec = stream.codec_context
+        self._smeared = False
+
+    def decode(self, packet: "av.Packet[Any] | None") -> list[tuple[av.VideoFrame, bool]]:
+        """Return each frame that `packet` completes, and whether it is intact. None drains the decoder."""
+        try:
+            frames = self._codec.decode(packet)
+        except av.FFmpegError:
+            self.damaged = self._smeared = True
+            return []
+        self.damaged |= packet is not None and packet.is_corrupt
+        return [(frame, self._is_intact(frame)) for frame in frames]
+
+    def _is_intact(self, frame: av.VideoFrame) -> bool:
+        if frame.is_corrupt:
+            self.damaged = self._smeared = True
+        elif frame.key_frame:
+            self._smeared = False
+        return not self._smeared
+
+
+class Greyscale:
+    """Takes the luma plane of a decoded frame, and has FFmpeg convert only the formats that lack one."""
+
+    def __init__(self) -> None:
+        self.deep_white = 65535.0  # of 16-bit grey, which may hold fewer bits
+        self._reformatter = VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> Picture:
+        pixels = stretch(*self.luma(frame))
+        if quarter_turns := round(frame.rotation / 90) % 4:
+            return np.ascontiguousarray(np.rot90(pixels, quarter_turns))
+        return pixels
+
+    def luma(self, frame: av.VideoFrame) -> tuple[NDArray[Any], float, float]:
+        """Return the brightness of each pixel, and the levels of black and white."""
+        name = frame.format.name
+        if name.startswith("gray16"):
+            return _first_plane(frame, 16), 0, self.deep_white
+        if not name.startswith(("yuv", "nv12", "nv21", "gray")) or name.startswith("grayf"):
+            grey = self._reformatter.reformat(
+                frame, format="gray", dst_color_range=ColorRange.JPEG, threads=1
+            )
+            return _first_plane(grey, 8), 0, 255
+        bits = frame.format.components[0].bits
+        full_unless_tagged = name.startswith(("yuvj", "gray")) and frame.color_range != ColorRange.MPEG
+        if full_unless_tagged or frame.color_range == ColorRange.JPEG:
+            return _first_plane(frame, bits), 0, 2**bits - 1
+        return _first_plane(frame, bits), VIDEO_BLACK << (bits - 8), VIDEO_WHITE << (bits - 8)
+
+
+def _first_plane(frame: av.VideoFrame, bits: int) -> NDArray[Any]:
+    plane = frame.planes[0]
+    if plane.line_size < 0:  # stored bottom-up, as uncompressed AVI is
+        return frame.to_ndarray()[: frame.height]
+    kind = np.dtype("u1" if bits == 8 else ">u2" if frame.format.is_big_endian else "<u2")
+    rows = np.frombuffer(plane, kind).reshape(frame.height, -1)[:, : frame.width]
+    return rows if kind.isnative else rows.astype(np.uint16)

@@ -1,0 +1,54 @@
+"""What every source of pictures offers."""
+
+from collections.abc import Generator
+from typing import Protocol
+
+from arenawatch.errors import InputError
+from arenawatch.limits import MAX_FRAME_PIXELS
+from arenawatch.observations import Frame
+
+Frames = Generator[Frame, None, None]
+Bursts = Generator[list[Frame], None, None]
+
+
+class Footage(Protocol):
+    """A recording or a camera. Its pictures are upright and grey, with black at 0 and white at 255."""
+
+    @property
+    def name(self) -> str:
+        """Safe to print: it holds no password."""
+
+    @property
+    def live(self) -> bool: ...
+
+    @property
+    def duration_s(self) -> float | None:
+        """An estimate, for progress."""
+
+    @property
+    def frame_count(self) -> int | None:
+        """An estimate, for progress."""
+
+    def frames(self) -> Frames:
+        """Make a fresh pass, in which time starts at 0 and strictly rises. Closing it releases the source.
+
+        Raises InputError, EndedEarlyError (a recording) or SourceLostError (a camera).
+        """
+
+    def bursts(self, count: int, length: int) -> Bursts:
+        """Yield up to `count` runs of up to `length` consecutive frames, spread over the recording.
+
+        Their indices and times are estimates. A camera gives them from its next seconds.
+        """
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if width * height > MAX_FRAME_PIXELS:
+        raise InputError(
+            f"{name} has pictures of {width}×{height}, over the limit of {MAX_FRAME_PIXELS:,} pixels; "
+            "scale or crop it."
+        )
+
+
+def no_clock(name: str) -> InputError:
+    return InputError(f"{name} does not say how fast it was filmed; give the frames per second with --fps.")

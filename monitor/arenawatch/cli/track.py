@@ -1,0 +1,47 @@
+"""`arenawatch track`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from arenawatch.cli.tracking_options import tracking_options
+
+if TYPE_CHECKING:
+    from arenawatch.tracking.look import Overrides
+
+
+@click.command("track")
+@click.argument("source")
+@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The CSV to write.")
+@click.option("--overlay", type=click.Path(path_type=Path), help="Also write a video with ids and trails.")
+@click.option("--fps", type=float, help="Frames per second, in place of the source's own clock.")
+@tracking_options
+def command(
+    source: str, output: Path, overlay: Path | None, fps: float | None, overrides: "Overrides"
+) -> None:
+    """Turn a video into a table of tracks: frame,time_s,id,x,y.
+
+    The settings are learnt from SOURCE. A camera is tracked until Ctrl-C.
+    """
+    from contextlib import closing
+
+    from arenawatch.errors import InputError
+    from arenawatch.observations import Tracks
+    from arenawatch.outputs import check_output
+    from arenawatch.sources.encoding import container_for
+    from arenawatch.sources.opening import open_source
+    from arenawatch.sources.tracks_csv import write_tracks
+    from arenawatch.tracking.following import follow
+
+    inputs = [source, overrides.roi or source]
+    check_output(output, inputs)
+    if overlay:
+        check_output(overlay, [*inputs, output])
+        container_for(overlay)
+    footage = open_source(source, fps=fps)
+    if isinstance(footage, Tracks):
+        raise InputError(f"{source} already holds tracks; give it to `train` or `scan`, or track a video.")
+    with closing(follow(footage, overrides, overlay)) as positions:
+        count = write_tracks(output, positions)
+    click.echo(f"Wrote {count} frames to {output}.", err=True)

@@ -1,0 +1,105 @@
+"""What the empty scene looks like right now, under today's light and with today's debris.
+
+Three corrections lie on the learnt background, each measured against it afresh so that none can drift:
+one gain for each frame (flicker, exposure), a smooth field (a lamp, a soft shadow) and, slowly and never
+under an object, a remainder for each cell (debris, the place that a sleeper has left).
+"""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from arenawatch.arrays import Picture
+from arenawatch.tracking.look import Look
+from arenawatch.tracking.pictures import BLACK
+
+PROBES = 400  # cells that measure the gain
+GAIN_STEP = 0.02  # a smaller change of gain is not worth new limits
+UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new field
+NOISE_MARGIN = 5.0  # standard deviations: noise passes it in one cell of three million
+MIN_THRESHOLD = 4.0  # grey levels; compression alone makes smaller differences
+FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 tiles ignores a group
+ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time
+
+
+def noise_floor(noise: float) -> float:
+    return max(MIN_THRESHOLD, NOISE_MARGIN * noise)
+
+
+class Background:
+    def __init__(self, look: Look) -> None:
+        self._look = look
+        rows, columns = look.background.shape
+        tile = max(4.0, min(FIELD_BODIES * look.body.length, max(rows, columns) / 12))
+        self._tiles = (max(1, round(columns / tile)), max(1, round(rows / tile)))
+        inside = np.flatnonzero(look.roi)
+        self._probes = inside[np.random.default_rng(0).integers(len(inside), size=PROBES)]
+        self._outside = look.roi == 0 if len(inside) < look.roi.size else None
+        self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
+        self.align(0j)
+        self.field = np.ones(self._tiles[::-1], np.float32)
+        self.threshold = look.body.threshold
+
+    def align(self, shift: complex) -> None:
+        """Start afresh from the learnt background, moved by `shift` cells."""
+        self.shift = shift
+        move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
+        learnt = self._look.background.astype(np.float32) + np.float32(BLACK)
+        self._learnt = cv2.warpAffine(learnt, move, learnt.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        self._remainder = np.ones_like(learnt)
+        self._expected_probes = self._learnt.take(self._probes)
+        self._scatter = -np.inf
+
+    def measure(self, picture: Picture) -> tuple[float, bool]:
+        """Return the gain since the last `relight`, and whether one gain no longer fits the picture."""
+        gains = (picture.take(self._probes) + BLACK) / self._expected_probes
+        gains.sort()
+        low, gain, high = (gains.item(rank) for rank in self._ranks)
+        return gain, (high - low) / gain > self._scatter + UNEVEN
+
+    def relight(self, picture: Picture, occupied: Picture, elapsed_s: float) -> None:
+        """Fit the field to this picture, and absorb what is not `occupied` for `elapsed_s`."""
+        look, seen = self._look, picture + np.float32(BLACK)
+        ratio = seen / self._learnt
+        columns, rows = self._tiles
+        fine = (3 * columns, 3 * rows)
+        samples = cv2.resize(ratio, fine, interpolation=cv2.INTER_NEAREST_EXACT)
+        hidden = cv2.resize(occupied, fine, interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        before = cv2.resize(self.field, fine)
+        if not hidden.all():
+            samples[hidden] = before[hidden] * np.median((samples / before)[~hidden][::7])
+        tiles = cv2.resize(cv2.medianBlur(samples, 5), self._tiles, interpolation=cv2.INTER_NEAREST_EXACT)
+        self.field = cv2.medianBlur(tiles, 3)
+        field = cv2.resize(self.field, picture.shape[::-1])
+        if elapsed_s:
+            step = min(elapsed_s / ABSORB_S, 1) * look.body.threshold / (look.level + BLACK)
+            change = np.clip((ratio / field - self._remainder) * np.float32(0.5), -step, step)
+            cv2.accumulate(change, self._remainder, cv2.bitwise_not(occupied))
+        self._expected = self._learnt * field * self._remainder
+        self._expected_probes = self._expected.take(self._probes)
+        self._light = float(np.median(self.field))
+        # A dark body takes a share of the light behind it; a bright one shines with the lamp.
+        scale = self._expected * np.float32(1 / (look.level + BLACK)) if look.body.dark else field
+        self._margin = scale * np.float32(look.body.threshold)
+        gains = np.sort(seen.take(self._probes) / self._expected_probes)
+        self._scatter = gains[self._ranks[2]] - gains[self._ranks[0]]
+        self._set_limit(1.0)
+
+    def excess(self, picture: Picture, gain: float) -> Picture:
+        """Return by how many grey levels each cell is past the threshold."""
+        if abs(gain / self._gain - 1) > GAIN_STEP:
+            self._set_limit(gain)
+        pair = (self._limit, picture) if self._look.body.dark else (picture, self._limit)
+        return cast(Picture, cv2.subtract(*pair))
+
+    def _set_limit(self, gain: float) -> None:
+        look = self._look
+        floor = min(noise_floor(look.noise), look.body.threshold)
+        margin = np.maximum(self._margin, np.float32(floor / gain))
+        sign = -1 if look.body.dark else 1
+        self._limit = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
+        if self._outside is not None:
+            self._limit[self._outside] = 0 if look.body.dark else 255
+        self._gain = gain
+        self.threshold = max(floor, look.body.threshold * self._light * gain)

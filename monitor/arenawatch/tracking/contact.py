@@ -1,0 +1,55 @@
+"""Finding each body in a blob that holds several."""
+
+import numpy as np
+
+from arenawatch.arrays import Floats, Ints
+from arenawatch.tracking.blobs import Blobs
+
+OUTLINE = 4.0  # the squared Mahalanobis distance of a filled ellipse's edge
+SOFTNESS = 1.0  # of that edge, in the same measure; bodies are not quite ellipses
+MAX_PAIRS = 200_000  # of a cell and a body; above it cells are skipped, which bounds a huddle's cost
+ROUNDS = 2
+
+
+def fit_bodies(
+    blobs: Blobs, owner: Ints, centre: np.ndarray, spread: Floats, stretch: np.ndarray, rounds: int = ROUNDS
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move and turn ellipses of fixed shape until they cover their blobs; return centres and stretches.
+
+    Each cell counts for a body by the chance that the body covers it, given that one does. Unlike a
+    partition, that lets bodies overlap, so two that cross pass through each other and do not bounce.
+    """
+    sizes = blobs.sizes[owner]
+    skip = 1 + int(sizes.sum()) // MAX_PAIRS
+    sizes = (sizes + (skip - 1)) // skip
+    ends = sizes.cumsum()
+    starts = ends - sizes
+    rows = np.arange(0, ends[-1] * skip, skip) + (blobs.starts[owner] - starts * skip).repeat(sizes)
+    cells, weights = blobs.cells[rows], blobs.weights[rows]
+    elongation = np.abs(stretch)
+    scale = 2 / SOFTNESS / (spread * spread - elongation * elongation)
+    round_part = (spread * scale).repeat(sizes)
+    for _ in range(rounds):
+        offset = cells - centre.repeat(sizes)
+        square = offset * offset
+        distance = round_part * np.abs(square) - (square * (stretch.conj() * scale).repeat(sizes)).real
+        # The tail is heavy, so that a cell far from every body still draws the nearest.
+        odds = (OUTLINE / SOFTNESS / (distance + 0.5)) ** 4
+        surprise = np.log1p(odds)
+        share = weights * np.expm1(-surprise) / np.expm1(-np.bincount(rows, surprise))[rows]
+        area = np.add.reduceat(share, starts)
+        shift = np.add.reduceat(share * offset, starts) / area
+        heading = np.add.reduceat(share * square, starts) / area - shift * shift + 1e-9
+        centre, stretch = centre + shift, heading * (elongation / np.abs(heading))
+    return centre, stretch
+
+
+def spaced_seeds(blobs: Blobs, blob: int, count: int) -> np.ndarray:
+    """Return first guesses for the centres of `count` bodies in a blob, each far from the others."""
+    cells = blobs.cells[blobs.rows(blob)]
+    distance = np.abs(cells - blobs.centre[blob])
+    seeds = np.empty(count, np.complex128)
+    for i in range(count):
+        seeds[i] = cells[distance.argmax()]
+        distance = np.minimum(distance if i else np.inf, np.abs(cells - seeds[i]))
+    return seeds

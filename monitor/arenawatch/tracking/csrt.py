@@ -1,0 +1,56 @@
+"""The published tracker: boxes found in the first frame, then one OpenCV CSRT for each."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from arenawatch.arrays import Ints
+from arenawatch.observations import Frame
+from arenawatch.tracking.blobs import Blobs
+from arenawatch.tracking.look import Box, Look
+from arenawatch.tracking.pictures import thumbnail
+from arenawatch.tracking.tracker import Tracker
+
+SAME_FRAME = 10  # grey levels by which two thumbnails of one frame may differ after compression
+MIN_BOX_PX = 8  # CSRT fails on smaller boxes
+
+
+class CsrtTracker:
+    def __init__(self) -> None:
+        self._trackers: list[Any] = []
+
+    def follow(self, frame: Frame, blobs: Blobs, look: Look) -> tuple[Ints, np.ndarray]:
+        """Return the ids and centres, in cells, of the boxes that CSRT still holds."""
+        picture = cv2.cvtColor(frame.pixels, cv2.COLOR_GRAY2BGR)
+        if self._trackers:
+            results = [tracker.update(picture) for tracker in self._trackers]
+        else:
+            results = [(True, _inside(box, picture.shape)) for box in _first_boxes(frame, blobs, look)]
+            for _, box in results:
+                self._trackers.append(cv2.TrackerCSRT.create())
+                self._trackers[-1].init(picture, box)
+        ids = np.flatnonzero([found for found, _ in results])
+        boxes = np.array([results[i][1] for i in ids], np.float64).reshape(-1, 4)
+        x, y = ((boxes[:, :2] + boxes[:, 2:] / 2) * look.background.shape[::-1] / frame.pixels.shape[::-1]).T
+        return ids, x + 1j * y - (0.5 + 0.5j)
+
+
+def _first_boxes(frame: Frame, blobs: Blobs, look: Look) -> list[Box]:
+    """Given boxes describe one frame; any other footage starts from the bodies found in it."""
+    width, view = frame.pixels.shape[1], thumbnail(frame.pixels)
+    if look.boxes_view is not None and np.abs(view - look.boxes_view.astype(int)).max() <= SAME_FRAME:
+        scale = width / look.width
+        return [(x * scale, y * scale, wide * scale, high * scale) for x, y, wide, high in look.boxes]
+    _, centres = Tracker(look).follow(blobs, frame.time_s)
+    scale = width / look.background.shape[1]
+    side = look.body.length * scale
+    corners = (centres + (0.5 + 0.5j)) * scale - side * (0.5 + 0.5j)
+    return [(corner.real, corner.imag, side, side) for corner in corners]
+
+
+def _inside(box: Box, shape: tuple[int, ...]) -> tuple[int, ...]:
+    limits = np.array(shape[1::-1])
+    size = np.clip(box[2:], MIN_BOX_PX, limits - 1)
+    corner = np.clip(np.add(box[:2], (box[2:] - size) / 2), 0, limits - size)
+    return tuple(round(value) for value in (*corner, *size))

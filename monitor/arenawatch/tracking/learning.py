@@ -1,0 +1,188 @@
+"""Learning the tracker's settings from footage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from arenawatch.arrays import Picture
+from arenawatch.errors import InputError
+from arenawatch.limits import MAX_OBJECTS
+from arenawatch.observations import Frame
+from arenawatch.sources.footage import Footage
+from arenawatch.tracking import pictures
+from arenawatch.tracking.background import Background
+from arenawatch.tracking.blobs import find_blobs
+from arenawatch.tracking.health import Health
+from arenawatch.tracking.look import Look, Overrides
+from arenawatch.tracking.pictures import BLACK, quantile, ranked, resized, thumbnail, unlikeness
+from arenawatch.tracking.region import region_mask
+from arenawatch.tracking.survey import Survey, survey, survey_still
+
+BURSTS = 32  # moments spread over a reference, of two frames each
+KEPT_PIXELS = 3840 * 2160  # larger frames are reduced as they are read, which bounds memory
+FIRST_CELLS = 600_000  # the picture in which the bodies are first measured
+MIN_SIDE = 320  # cells along the longer side: fewer would save little and lose small objects
+MIN_AREA, MIN_WIDTH = 16.0, 2.8  # cells that a body needs for its heading to show
+HASTE = 4.0  # objects may go this many times faster than the reference's fast ones
+ALIKE = 0.3  # log ratio of grey levels; exposure drifts by less, day and night differ by more
+MIN_FRAME_PX = 16
+
+
+@dataclass(frozen=True)
+class _Sample:
+    name: str
+    width: int
+    height: int
+    bursts: list[list[Frame]]
+    roi: Picture
+
+    def shape(self, halvings: int) -> tuple[int, int]:
+        return max(1, self.height >> halvings), max(1, self.width >> halvings)
+
+    def reduced(self, shape: tuple[int, ...]) -> tuple[Picture, Picture]:
+        """Return one picture of each burst, all under the same light, and the region of interest."""
+        stack = np.stack([resized(burst[0].pixels, shape) for burst in self.bursts])
+        views = np.stack([thumbnail(picture) for picture in stack])
+        gains = np.median((ranked(views, 0.5) + BLACK) / (views + BLACK), axis=(1, 2))
+        for picture, gain in zip(stack, gains, strict=True):
+            cv2.addWeighted(picture, gain, picture, 0, BLACK * (gain - 1), dst=picture)
+        roi = resized(self.roi, shape)
+        return stack, (roi >= max(1, roi.max() // 2)).astype(np.uint8) * np.uint8(255)
+
+
+def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides()) -> tuple[Look, ...]:  # noqa: B008
+    """Return one look for each clearly different picture among the references."""
+    looks: list[Look] = []
+    still: list[_Sample] = []
+    first: _Sample | None = None
+    for footage in references:
+        sample = _sample(footage, overrides, first)
+        first = first or replace(sample, bursts=[])
+        if look := _learn(sample, overrides):
+            looks.append(look)
+        else:
+            still.append(sample)
+    if not looks:
+        where = " inside the region of interest" if overrides.roi else ""
+        raise InputError(
+            f"Nothing moves in {', '.join(sample.name for sample in still)}{where}; "
+            "use footage in which the objects move and stand out from the background."
+        )
+    for sample in still:  # such as a night's sleep beside a busy day
+        stack, roi = sample.reduced(looks[0].background.shape)
+        if found := survey_still(stack, roi, looks[0].body):
+            looks.append(replace(_look(sample, found, roi, overrides), reach=looks[0].reach))
+    distinct = _distinct(looks)
+    if overrides.boxes:
+        view = thumbnail(next(references[0].frames()).pixels)
+        distinct = [replace(look, boxes=overrides.boxes, boxes_view=view) for look in distinct]
+    return tuple(distinct)
+
+
+def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _Sample:
+    bursts: list[list[Frame]] = []
+    height = width = 0
+    for burst in footage.bursts(BURSTS, 2):
+        height, width = (height, width) if bursts else burst[0].pixels.shape
+        step = 1 + int((width * height / (KEPT_PIXELS + 1)) ** 0.5)
+        shape = (height // step, width // step)
+        bursts.append([replace(frame, pixels=resized(frame.pixels, shape)) for frame in burst])
+    if min(width, height) < MIN_FRAME_PX:
+        raise InputError(
+            f"{footage.name} has no picture of at least {MIN_FRAME_PX} pixels each way to track in."
+        )
+    if first and not pictures.same_aspect(width, height, first.width, first.height):
+        raise InputError(
+            f"{footage.name} is {width}×{height} but {first.name} is {first.width}×{first.height}, another "
+            "aspect ratio; use references of one view."
+        )
+    roi = first.roi if first else region_mask(overrides.roi, width, height)
+    return _Sample(footage.name, width, height, _in_usual_light(bursts), roi)
+
+
+def _in_usual_light(bursts: list[list[Frame]]) -> list[list[Frame]]:
+    """Leave out the moments at which the picture was unlike most others: dark, covered or in a flash."""
+    views = np.stack([thumbnail(burst[0].pixels) for burst in bursts])
+    typical = views[views.mean(axis=(1, 2)).argsort()[len(views) // 2]]
+    return [burst for burst, view in zip(bursts, views, strict=True) if unlikeness(view, typical) < ALIKE]
+
+
+def _learn(sample: _Sample, overrides: Overrides) -> Look | None:
+    """Survey at a moderate resolution, then at the coarsest that still shows a body's shape."""
+    halvings = 0
+    while np.prod(sample.shape(halvings)) > FIRST_CELLS:
+        halvings += 1
+    dark = None if overrides.polarity is None else overrides.polarity == "dark"
+    tried: dict[int, tuple[Survey | None, Picture]] = {}
+    while halvings not in tried:
+        stack, roi = sample.reduced(sample.shape(halvings))
+        length = overrides.body_px and min(overrides.body_px / 2**halvings, max(roi.shape))
+        found = survey(stack, roi, dark, overrides.threshold, length)
+        tried[halvings] = found, roi
+        if found is None:
+            halvings = max(0, halvings - 1) if len(tried) == 1 else next(iter(tried))
+        elif len(tried) == 1:
+            body = found.body
+            spare = min((body.area / MIN_AREA) ** 0.5, body.width / MIN_WIDTH, max(roi.shape) / MIN_SIDE)
+            halvings = max(0, halvings + int(np.floor(np.log2(spare))))
+    found, roi = tried[halvings]
+    return None if found is None else _look(sample, found, roi, overrides)
+
+
+def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) -> Look:
+    count = overrides.objects or found.count
+    if count > MAX_OBJECTS:
+        raise InputError(
+            f"{sample.name} shows about {count} objects, over the limit of {MAX_OBJECTS}; narrow the view "
+            "with --roi, or give --threshold or --body-px if most of them are specks."
+        )
+    bursts = [
+        [replace(frame, pixels=resized(frame.pixels, roi.shape)) for frame in burst]
+        for burst in sample.bursts[:: max(1, len(sample.bursts) // 8)]
+    ]
+    pairs = [pair for burst in bursts for pair in pairwise(burst)]
+    look = Look(
+        *(sample.width, sample.height, found.background, roi, found.level, found.noise, found.body, count),
+        reach=0.0,
+        sharpness=quantile(np.array([pictures.sharpness(burst[0].pixels) for burst in bursts]), 0.5),
+        never_repeats=bool(pairs) and all(pictures.never_repeats(a.pixels, b.pixels) for a, b in pairs),
+        max_objects=overrides.objects or MAX_OBJECTS,
+        tracker=overrides.tracker,
+    )
+    if overrides.max_step_px and pairs:
+        step_s = quantile(np.array([b.time_s - a.time_s for a, b in pairs]), 0.5)
+        return replace(look, reach=overrides.max_step_px / look.cell_px / step_s)
+    return replace(look, reach=HASTE * _fast_speed(look, pairs))
+
+
+def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
+    """The speed, in cells a second, that a tenth of the objects exceed, going by nearest neighbours."""
+    background, speeds = Background(look), [np.zeros(1)]
+    for pair in pairs:
+        background.relight(pair[0].pixels, np.zeros_like(look.roi), 0)
+        found = [
+            find_blobs(background.excess(f.pixels, 1), background.threshold, look.body.width) for f in pair
+        ]
+        before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
+        if len(after):
+            steps = np.abs(before[:200, None] - after).min(axis=1)
+            speeds.append(steps / (pair[1].time_s - pair[0].time_s))
+    return quantile(np.concatenate(speeds), 0.9)
+
+
+def _distinct(looks: list[Look]) -> list[Look]:
+    """Keep the first of each group of looks that show the same scene under much the same light."""
+    distinct: list[Look] = []
+    for look in looks:
+        for i, kept in enumerate(distinct):
+            alike = unlikeness(thumbnail(kept.background), thumbnail(look.background)) < ALIKE
+            if alike and Health(kept).check(resized(look.background, kept.background.shape), True) is None:
+                reach = look.reach * kept.background.shape[1] / look.background.shape[1]
+                distinct[i] = replace(kept, count=max(kept.count, look.count), reach=max(kept.reach, reach))
+                break
+        else:
+            distinct.append(look)
+    return distinct

@@ -1,0 +1,178 @@
+"""One frame in, one sight out: the look that applies, the camera's health and the objects' positions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from arenawatch.arrays import Ints, Picture
+from arenawatch.errors import InputError
+from arenawatch.limits import MAX_OBJECTS
+from arenawatch.observations import Frame, Positions
+from arenawatch.tracking.background import Background
+from arenawatch.tracking.blobs import Blobs, find_blobs
+from arenawatch.tracking.csrt import CsrtTracker
+from arenawatch.tracking.health import Fault, Health
+from arenawatch.tracking.look import Look
+from arenawatch.tracking.pictures import grown, never_repeats, resized, same_aspect, thumbnail, unlikeness
+from arenawatch.tracking.tracker import CANDIDATE, Tracker
+
+__all__ = ["Fault", "Sight", "Vision"]
+
+CHECK_S = 1.0  # between checks of the look, the camera and the light while the picture is steady
+RECHECK_S = 0.25  # between them during a fault
+JOLT = 1.3  # a change of the gain or of the foreground by this factor brings the check forward
+SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does not flap between two
+FROZEN_S = 0.5  # cameras and converters repeat a frame now and then, but not for this long
+CROWD_FACTOR, CROWD_MARGIN = 5, 300  # more blobs than factor × usual count + margin are no animals
+KEEP_PLACE_S = 60.0  # the background is not learnt where a track was hidden this recently
+NOTHING = (np.empty(0, np.int64), np.empty(0, np.complex128))
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    positions: Positions  # in pixels of this frame; empty during a fault
+    look: int
+    fault: Fault | None
+    repeated: bool  # exactly the last picture: a frozen camera, or still animals under a video codec
+
+
+class Vision:
+    """Tracks one camera's frames, given in order of time."""
+
+    def __init__(self, looks: Sequence[Look]) -> None:
+        self._looks = tuple(looks)
+        self._views = [thumbnail(look.background) for look in looks]
+        self._health = [Health(look) for look in looks]
+        self._index = 0
+        self._background = Background(looks[0])
+        self._tracker = Tracker(looks[0])
+        self._csrt = CsrtTracker() if looks[0].tracker == "csrt" else None
+        self._shape: tuple[int, ...] = ()
+        self._previous = b""
+        self._changed_s = 0.0
+        self._noisy = True
+        self.restart()
+
+    def restart(self) -> None:
+        """Find the objects afresh in the next frame, after a cut in the footage."""
+        self._tracker.restart(self._looks[self._index])
+        if self._csrt:
+            self._csrt = CsrtTracker()
+        self._checked_s: float | None = None
+        self._code: str | None = None
+        self._blobs: Blobs | None = None
+        self._foreground = 0
+
+    def see(self, frame: Frame) -> Sight:
+        if frame.pixels.shape != self._shape:
+            self._fit(frame.pixels.shape)
+        picture = resized(frame.pixels, self._looks[self._index].background.shape)
+        previous, self._previous = self._previous, picture.tobytes()
+        repeated = previous == self._previous
+        if not repeated:
+            self._changed_s = frame.time_s
+        blobs = self._find(frame, picture)
+        look = self._looks[self._index]
+        if look.never_repeats and not repeated and len(previous) == picture.size and frame.index % 8 == 0:
+            self._noisy = never_repeats(np.frombuffer(previous, np.uint8).reshape(picture.shape), picture)
+        code = self._code
+        if not code and look.never_repeats and self._noisy and frame.time_s - self._changed_s > FROZEN_S:
+            code = "frozen"
+        ids, centres = NOTHING if code or blobs is None else self._follow(frame, blobs)
+        rows, columns = look.background.shape
+        scale = (self._shape[1] / columns, self._shape[0] / rows)
+        xy = (centres + (0.5 + 0.5j)).view(np.float64).reshape(-1, 2) * scale - 0.5
+        fault = Fault.of(code) if code else None
+        return Sight(Positions(frame.index, frame.time_s, ids, xy), self._index, fault, repeated)
+
+    def _fit(self, shape: tuple[int, ...]) -> None:
+        look = self._looks[0]
+        if not same_aspect(shape[1], shape[0], look.width, look.height):
+            raise InputError(
+                f"The picture is {shape[1]}×{shape[0]} but the reference was {look.width}×{look.height}, "
+                "another aspect ratio; use the same view, or train again."
+            )
+        self._shape = shape
+        self.restart()
+
+    def _follow(self, frame: Frame, blobs: Blobs) -> tuple[Ints, np.ndarray]:
+        if self._csrt:
+            return self._csrt.follow(frame, blobs, self._looks[self._index])
+        return self._tracker.follow(blobs, frame.time_s)
+
+    def _find(self, frame: Frame, picture: Picture) -> Blobs | None:
+        """Return the blobs, or None during a fault."""
+        elapsed_s = np.inf if self._checked_s is None else abs(frame.time_s - self._checked_s)
+        if self._code and elapsed_s < RECHECK_S:
+            return None
+        excess = None
+        if not self._code and elapsed_s < CHECK_S:
+            gain, uneven = self._background.measure(picture)
+            if not uneven and 1 / JOLT < gain < JOLT:
+                excess = self._background.excess(picture, gain)
+                slack = self._looks[self._index].body.area
+                if not 1 / JOLT < (cv2.countNonZero(excess) + slack) / (self._foreground + slack) < JOLT:
+                    excess = None
+        if excess is None and (excess := self._check(frame, elapsed_s)) is None:
+            return None
+        look = self._looks[self._index]
+        self._blobs = find_blobs(excess, self._background.threshold, look.body.width)
+        limit = min(CROWD_FACTOR * look.count + CROWD_MARGIN, 2 * MAX_OBJECTS)
+        if len(self._blobs) > limit and np.count_nonzero(self._blobs.area > look.body.smallest_area) > limit:
+            self._code, self._blobs = "crowded", None
+        return self._blobs
+
+    def _check(self, frame: Frame, elapsed_s: float) -> Picture | None:
+        """Choose the look, check the camera and fit the light; return the excess if all is well."""
+        was_blind = self._code is not None
+        self._checked_s = frame.time_s
+        index, picture, self._code = self._choose(frame)
+        if self._code:
+            return None
+        look, shift = self._looks[index], self._health[index].shift
+        if index != self._index or was_blind:
+            self._tracker.restart(look, self._looks[self._index].cell_px / look.cell_px)
+            self._blobs = None
+        if index != self._index:
+            self._index, self._background = index, Background(look)
+        if shift != self._background.shift:
+            self._background.align(shift)
+        learning_s = 0.0 if self._blobs is None or self._csrt else min(elapsed_s, CHECK_S)
+        self._background.relight(picture, self._occupied(look, frame.time_s), learning_s)
+        excess = self._background.excess(picture, 1.0)
+        self._foreground = cv2.countNonZero(excess)
+        return excess
+
+    def _choose(self, frame: Frame) -> tuple[int, Picture, str | None]:
+        """Return the nearest look under which the camera is healthy, or else the nearest look's fault."""
+        order = [0]
+        if len(self._looks) > 1:
+            view = thumbnail(frame.pixels)
+            distances = np.array([unlikeness(view, other) for other in self._views])
+            distances[self._index] -= SWITCH_MARGIN * (self._blobs is not None)
+            order = distances.argsort().tolist()
+        failures = []
+        for index in order:
+            picture = resized(frame.pixels, self._looks[index].background.shape)
+            code = self._health[index].check(picture, enlarged=picture.size > 1.5 * frame.pixels.size)
+            if code is None:
+                return index, picture, None
+            failures.append((index, picture, code))
+        return failures[0]
+
+    def _occupied(self, look: Look, time_s: float) -> Picture:
+        """Return the cells that bodies cover, with a margin."""
+        mask = np.zeros(look.background.shape, np.uint8)
+        if (blobs := self._blobs) is None:
+            return mask
+        tracks = self._tracker.tracks
+        tracks = tracks[(tracks["id"] != CANDIDATE) & (time_s - tracks["seen_s"] < KEEP_PLACE_S)]
+        taken = np.zeros(len(blobs) + 1, np.bool_)
+        taken[tracks["label"]] = True
+        cells = blobs.cells[taken[1:].repeat(blobs.sizes)]
+        mask[cells.imag.astype(np.intp), cells.real.astype(np.intp)] = 255
+        for centre in tracks["centre"][tracks["label"] == 0]:
+            cv2.circle(mask, (round(centre.real), round(centre.imag)), round(look.body.length / 2), 255, -1)
+        return grown(mask, 1 + round(look.body.width / 2))

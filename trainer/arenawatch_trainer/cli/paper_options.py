@@ -1,0 +1,47 @@
+"""The options of `train --method paper`."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import wraps
+from typing import Any
+
+import click
+
+from arenawatch.errors import InputError
+from arenawatch_trainer.cli.numbers import Finite
+from arenawatch_trainer.paper.settings import PaperSettings
+
+DEFAULTS = asdict(PaperSettings())
+OPTIONS: dict[str, tuple[click.ParamType, str]] = {
+    "layers": (click.IntRange(1, 8), "LSTM layers in the encoder and in the decoder."),
+    "width": (click.IntRange(2, 256), "units in each layer."),
+    "loss": (click.Choice(["mse", "smoothl1"]), "the reconstruction loss."),
+    "path_window": (click.IntRange(0), "frames of Savitzky–Golay smoothing on the paths; 0 for none."),
+    "latent_window": (click.IntRange(0), "frames of Savitzky–Golay smoothing on the latent."),
+    "degree": (click.IntRange(1, 5), "the highest power in the equation."),
+    "sparsity": (Finite(0), "drop smaller terms, with time scaled to 0…1."),
+    "epochs": (click.IntRange(1), "passes over the reference.  [default: as many as make 6000 steps]"),
+    "start": (click.Choice(["chain", "random"]), "start the latent along the chain of nearest states."),
+}
+
+
+def paper_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options as one argument, `paper_settings`."""
+
+    @wraps(command)
+    def collected(**arguments: Any) -> None:
+        chosen = {name: arguments.pop(name) for name in OPTIONS}
+        changed = [name for name in OPTIONS if chosen[name] != DEFAULTS[name]]
+        if changed and arguments.get("method", "paper") != "paper":
+            raise InputError(f"{_flag(changed[0])} belongs to the published method; add --method paper.")
+        command(paper_settings=PaperSettings(**chosen), **arguments)
+
+    decorated: Callable[..., None] = collected
+    for name, (kind, summary) in reversed(OPTIONS.items()):
+        option = click.option(_flag(name), type=kind, default=DEFAULTS[name], help=f"Paper method: {summary}")
+        decorated = option(decorated)
+    return decorated
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,128 @@
+"""A simulated scene with timed disturbances, written out with its ground truth."""
+
+import json
+import math
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from arenawatch.errors import InputError
+from arenawatch.limits import MAX_FRAME_PIXELS
+from arenawatch.observations import Tracks
+from arenawatch.outputs import check_output, replacing
+from arenawatch.sources.encoding import CONTAINERS
+from arenawatch.sources.tracks_csv import write_tracks
+from arenawatch_trainer.disturbances import DISTURBANCES, Paths
+from arenawatch_trainer.simulation.balls import ball_paths
+from arenawatch_trainer.simulation.rendering import BODY_ASPECT, write_video
+from arenawatch_trainer.simulation.sampling import Chunk
+from arenawatch_trainer.simulation.swarm import swarm_paths
+
+MAX_POSITIONS = 20_000_000  # a day of 20 objects at 10 frames a second
+STARTLE_GAIN_S = 3.0  # how far ahead a startle takes the paths; no other disturbance more than doubles time
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A disturbance, and when it acts. Without an end it lasts."""
+
+    name: str
+    start_s: float
+    end_s: float | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        seconds = r"\s*(\d+\.?\d*|\.\d+)\s*"
+        match = re.fullmatch(rf"([^@]+)@{seconds}(?:-(?:{seconds})?)?", text)
+        if not match or (match[3] and float(match[3]) <= float(match[2])):
+            raise InputError(f"{text!r} is not NAME@START-END in rising seconds; write it like freeze@30-45.")
+        name = match[1].strip().lower()
+        if name not in DISTURBANCES:
+            raise InputError(f"There is no disturbance {name!r}; choose from {', '.join(DISTURBANCES)}.")
+        return cls(name, float(match[2]), float(match[3]) if match[3] else None)
+
+
+@dataclass(frozen=True)
+class Scene:
+    system: Literal["swarm", "balls"] = "swarm"
+    duration_s: float = 60.0
+    objects: int = 20
+    fps: float = 30.0
+    size: tuple[int, int] = (720, 480)
+    body_px: float = 18.0
+    bright: bool = False
+    jitter_px: float = 0.0
+    seed: int = 0
+    disturbances: tuple[Episode, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.duration_s * self.fps <= MAX_POSITIONS / self.objects:
+            raise InputError(
+                f"A simulation needs 2 frames and holds up to {MAX_POSITIONS:,} positions (frames × "
+                "objects); change the duration, the frame rate or the number of objects."
+            )
+        if math.prod(self.size) > MAX_FRAME_PIXELS:
+            raise InputError(
+                f"The picture is over the limit of {MAX_FRAME_PIXELS:,} pixels; make it smaller."
+            )
+        for episode in self.disturbances:
+            if episode.start_s >= self.duration_s:
+                raise InputError(
+                    f"{episode.name} starts at {episode.start_s:g} s, after the end at {self.duration_s:g} s; "
+                    "start it earlier, or raise --duration."
+                )
+
+    def paths(self) -> Chunk:
+        """Return the times and the true paths (frames, objects, 2)."""
+        # Paths that are played faster need more of them.
+        spare_s = sum(
+            min(episode.end_s or math.inf, self.duration_s) - episode.start_s + STARTLE_GAIN_S
+            for episode in self.disturbances
+        )
+        times_s, paths = (swarm_paths if self.system == "swarm" else ball_paths)(
+            self.duration_s + spare_s,
+            objects=self.objects,
+            fps=self.fps,
+            size=self.size,
+            seed=self.seed,
+            body_px=self.body_px,
+        )
+        for episode in sorted(self.disturbances, key=lambda episode: episode.start_s):
+            change, end_s = DISTURBANCES[episode.name], episode.end_s or math.inf
+            paths = Paths(times_s, paths).disturbed(change, episode.start_s, end_s, self.seed)
+        frames = round(self.duration_s * self.fps)
+        return times_s[:frames], paths[:frames]
+
+    def write(self, path: Path) -> list[Path]:
+        """Write a video or a tracks CSV, by suffix, and the truth beside it. Return the files written."""
+        table = path.suffix.lower() == ".csv"
+        if not table and path.suffix.lower() not in CONTAINERS:
+            raise InputError(f"{path} names neither tracks nor a video; end it with .csv or .mp4.")
+        description, true_tracks = Path(f"{path}.truth.json"), Path(f"{path}.truth.csv")
+        written = [path, description] if table and not self.jitter_px else [path, description, true_tracks]
+        for output in written:
+            check_output(output)
+        times_s, paths = self.paths()
+        shown = paths + np.random.default_rng([self.seed, 1]).normal(0, self.jitter_px, paths.shape)
+        if table:
+            write_tracks(path, Tracks.from_paths(times_s, shown))
+        else:
+            write_video(
+                path,
+                times_s,
+                shown,
+                size=self.size,
+                body_px=self.body_px,
+                seed=self.seed,
+                aspect=BODY_ASPECT if self.system == "swarm" else 1.0,
+                bright=self.bright,
+            )
+        if true_tracks in written:
+            write_tracks(true_tracks, Tracks.from_paths(times_s, paths))
+        with replacing(description) as scratch:
+            truth = asdict(self) | {"true_tracks": (true_tracks if true_tracks in written else path).name}
+            scratch.write_text(json.dumps(truth, indent=2) + "\n")
+        return written

@@ -15,7 +15,7 @@ from arenawatch.tracking.pictures import grown
 
 CELL_SPREAD = 1 / 6  # of one square cell; it keeps a line of cells from having no width
 FULL_WEIGHT = 0.5  # thresholds past the threshold; a ramp up to here gives centres finer than a cell
-JOIN_WIDTH = 9  # cells; the parts of a body this wide are joined across gaps of two cells
+
 
 
 @dataclass(slots=True)
@@ -61,9 +61,8 @@ class Blobs:
         return np.maximum.reduceat(self.excess, self.starts).astype(np.float64)
 
 
-def find_blobs(excess: Picture, threshold: float, body_width: float = 0) -> Blobs:
+def find_blobs(excess: Picture, threshold: float, gap: int = 0) -> Blobs:
     """Label the cells at which `excess`, the contrast past the threshold, is not zero."""
-    gap = int(body_width >= JOIN_WIDTH)
     flat = (excess > 0).ravel().nonzero()[0]
     kind = cv2.CV_16U if len(flat) < 2**14 else cv2.CV_32S
     count, labels = cv2.connectedComponents(grown(excess, gap) if gap else excess, ltype=kind)

@@ -16,6 +16,7 @@ from arenawatch.tracking import pictures
 from arenawatch.tracking.background import Background
 from arenawatch.tracking.blobs import find_blobs
 from arenawatch.tracking.health import Health
+from arenawatch.tracking.landmarks import find_landmarks
 from arenawatch.tracking.look import Look, Overrides
 from arenawatch.tracking.pictures import BLACK, quantile, ranked, resized, thumbnail, unlikeness
 from arenawatch.tracking.region import region_mask
@@ -144,9 +145,12 @@ def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) ->
         for burst in sample.bursts[:: max(1, len(sample.bursts) // 8)]
     ]
     pairs = [pair for burst in bursts for pair in pairwise(burst)]
+    # Landmarks may lie a little outside the region, where its walls are.
+    usable = pictures.grown(roi, max(roi.shape) // 20) & ~found.doubtful
     look = Look(
         *(sample.width, sample.height, found.background, roi, found.level, found.noise, found.body, count),
         reach=0.0,
+        landmarks=find_landmarks(found.background, usable, found.stack),
         sharpness=quantile(np.array([pictures.sharpness(burst[0].pixels) for burst in bursts]), 0.5),
         never_repeats=bool(pairs) and all(pictures.never_repeats(a.pixels, b.pixels) for a, b in pairs),
         max_objects=overrides.objects or MAX_OBJECTS,
@@ -164,7 +168,7 @@ def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
     for pair in pairs:
         background.relight(pair[0].pixels, np.zeros_like(look.roi), 0)
         found = [
-            find_blobs(background.excess(f.pixels, 1), background.threshold, look.body.width) for f in pair
+            find_blobs(background.excess(f.pixels, 1), background.threshold, look.body.gap) for f in pair
         ]
         before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
         if len(after):
@@ -179,7 +183,7 @@ def _distinct(looks: list[Look]) -> list[Look]:
     for look in looks:
         for i, kept in enumerate(distinct):
             alike = unlikeness(thumbnail(kept.background), thumbnail(look.background)) < ALIKE
-            if alike and Health(kept).check(resized(look.background, kept.background.shape), True) is None:
+            if alike and Health(kept).check(resized(look.background, kept.background.shape), 0) is None:
                 reach = look.reach * kept.background.shape[1] / look.background.shape[1]
                 distinct[i] = replace(kept, count=max(kept.count, look.count), reach=max(kept.reach, reach))
                 break

@@ -8,6 +8,7 @@ import numpy as np
 
 from arenawatch.arrays import Picture
 from arenawatch.limits import MAX_FRAME_PIXELS, MAX_OBJECTS
+from arenawatch.tracking.landmarks import Landmarks
 
 Box = tuple[float, float, float, float]  # left, top, width, height
 
@@ -37,10 +38,11 @@ class Body:
     length: float
     width: float
     smallest_area: float  # anything smaller is a speck
+    gap: int  # its parts are joined across twice this many cells
 
     def __post_init__(self) -> None:
         sizes = (self.threshold, self.peak, self.area, self.length, self.width, self.smallest_area)
-        if not all(1e-3 < size < MAX_FRAME_PIXELS for size in sizes):
+        if not all(1e-3 < size < MAX_FRAME_PIXELS for size in sizes) or not 0 <= self.gap <= 8:
             raise ValueError("a body's size is out of range")
 
 
@@ -57,6 +59,7 @@ class Look:
     body: Body
     count: int  # how many objects there usually are
     reach: float  # the furthest that an object can go in a second, in cells
+    landmarks: Landmarks
     sharpness: float  # of the strongest edges, the objects' included
     never_repeats: bool  # sensor noise changes all of the picture in every frame
     max_objects: int = MAX_OBJECTS

@@ -59,16 +59,17 @@ def grown(picture: np.ndarray, radius: int) -> Picture:
     return cast(Picture, cv2.dilate(picture.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)))
 
 
+def rise(picture: Picture, step: int) -> float:
+    """The greatest difference between cells `step` apart, across and down added."""
+    if min(picture.shape) <= step:
+        return 1.0
+    pairs = ((picture[step:], picture[:-step]), (picture[:, step:], picture[:, :-step]))
+    return max(1.0, sum(cv2.norm(first, second, cv2.NORM_INF) for first, second in pairs))
+
+
 def sharpness(picture: Picture) -> float:
     """How much of the strongest edges' rise happens within two cells: 1 if crisp, 0.25 if blurred."""
-    if min(picture.shape) <= 8:
-        return 1.0
-    rises = [
-        cv2.norm(picture[step:], picture[:-step], cv2.NORM_INF)
-        + cv2.norm(picture[:, step:], picture[:, :-step], cv2.NORM_INF)
-        for step in (2, 8)
-    ]
-    return rises[0] / max(rises[1], 1)
+    return rise(picture, 2) / rise(picture, 8)
 
 
 def never_repeats(first: Picture, second: Picture) -> bool:

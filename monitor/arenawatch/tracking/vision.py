@@ -118,7 +118,7 @@ class Vision:
         if excess is None and (excess := self._check(frame, elapsed_s)) is None:
             return None
         look = self._looks[self._index]
-        self._blobs = find_blobs(excess, self._background.threshold, look.body.width)
+        self._blobs = find_blobs(excess, self._background.threshold, look.body.gap)
         limit = min(CROWD_FACTOR * look.count + CROWD_MARGIN, 2 * MAX_OBJECTS)
         if len(self._blobs) > limit and np.count_nonzero(self._blobs.area > look.body.smallest_area) > limit:
             self._code, self._blobs = "crowded", None
@@ -156,7 +156,7 @@ class Vision:
         failures = []
         for index in order:
             picture = resized(frame.pixels, self._looks[index].background.shape)
-            code = self._health[index].check(picture, enlarged=picture.size > 1.5 * frame.pixels.size)
+            code = self._health[index].check(picture, frame.pixels.size)
             if code is None:
                 return index, picture, None
             failures.append((index, picture, code))

@@ -12,6 +12,8 @@ NETWORK_JITTER_S = 2.0
 # No camera is this fast: such steps come from muxers that nudge a repeated timestamp by one tick.
 SHORTEST_STEP_S = 2e-5
 FALLBACK_RATE = 25.0
+# Arrival times are fitted over about this many frames, and afresh after a delay this long.
+ARRIVAL_MEMORY, ARRIVAL_PAUSE_S = 30, 0.5
 
 
 class Clock:
@@ -54,3 +56,21 @@ class Clock:
         if sound or self.index > 1:  # one early break must not become the usual step
             self._steps_s.append(step_s)
         return sound
+
+
+class ArrivalStamps:
+    """Timestamps for a stream that has none: arrival times, less the jitter that would read as speed."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._stamp_s = self._step_s = 0.0
+
+    def __call__(self, arrived_s: float) -> float:
+        expected_s = self._stamp_s + self._step_s
+        late_s = arrived_s - expected_s
+        paused = self._count > 1 and abs(late_s) > max(ARRIVAL_PAUSE_S, self._step_s)
+        n = self._count = 1 if paused else min(self._count + 1, ARRIVAL_MEMORY)
+        # These gains make the recursion a least-squares line through the last n arrivals.
+        self._stamp_s = expected_s + late_s * 2 * (2 * n - 1) / (n * (n + 1))
+        self._step_s = 0.0 if n == 1 else self._step_s + late_s * 6 / (n * (n + 1))
+        return self._stamp_s

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from arenawatch.arrays import Picture
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_FRAME_PIXELS
+from arenawatch.sources.clock import SHORTEST_STEP_S
 from arenawatch.sources.footage import check_size
 from arenawatch.sources.grey import stretch
 
@@ -32,8 +33,9 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
 
 
 def stated_rate(stream: av.VideoStream) -> float | None:
-    rate = stream.guessed_rate or stream.average_rate
-    return float(rate) if rate else None
+    """Return the frame rate. When FFmpeg cannot tell, it offers the rate of the timestamps' ticks."""
+    rates = (stream.guessed_rate, stream.average_rate)
+    return next((float(rate) for rate in rates if rate and 0 < rate < 1 / SHORTEST_STEP_S), None)
 
 
 def has_clock(container: InputContainer) -> bool:
@@ -41,6 +43,11 @@ def has_clock(container: InputContainer) -> bool:
     kind = container.format
     bare = kind.flags & av.format.Flags.no_timestamps.value
     return not (bare or kind.name == "mpjpeg" or kind.name.endswith("_pipe"))
+
+
+def seconds(stamp: int | None, stream: av.VideoStream) -> float | None:
+    base = stream.time_base
+    return None if stamp is None or not base else stamp * base.numerator / base.denominator
 
 
 class Decoder:
@@ -52,24 +59,24 @@ class Decoder:
     def __init__(self, stream: av.VideoStream) -> None:
         self.damaged = False
         self._codec = stream.codec_context
-        self._smeared = False
+        self.smeared = False
 
     def decode(self, packet: "av.Packet[Any] | None") -> list[tuple[av.VideoFrame, bool]]:
         """Return each frame that `packet` completes, and whether it is intact. None drains the decoder."""
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
-            self.damaged = self._smeared = True
+            self.damaged = self.smeared = True
             return []
         self.damaged |= packet is not None and packet.is_corrupt
         return [(frame, self._is_intact(frame)) for frame in frames]
 
     def _is_intact(self, frame: av.VideoFrame) -> bool:
         if frame.is_corrupt:
-            self.damaged = self._smeared = True
+            self.damaged = self.smeared = True
         elif frame.key_frame:
-            self._smeared = False
-        return not self._smeared
+            self.smeared = False
+        return not self.smeared
 
 
 class Greyscale:

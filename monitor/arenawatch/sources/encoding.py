@@ -42,9 +42,16 @@ class Encoder:
         self._stream: av.VideoStream | None = None
         self._pts = -1
 
-    def write(self, frame: av.VideoFrame, time_s: float) -> None:
+    def write(self, pixels: Picture, time_s: float) -> None:
+        height, width = pixels.shape[:2]
+        if height % 2 or width % 2:  # H.264 needs even sides, and padding moves no pixel
+            pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)][: pixels.ndim], "edge")
+        frame = av.VideoFrame.from_ndarray(
+            np.ascontiguousarray(pixels), "gray" if pixels.ndim == 2 else "rgb24"
+        )
+        frame.color_range = ColorRange.JPEG
         if self._stream is None:
-            self._stream = self._add_stream(frame.width + frame.width % 2, frame.height + frame.height % 2)
+            self._stream = self._add_stream(frame.width, frame.height)
         frame = self._reformatter.reformat(
             frame,
             self._stream.width,
@@ -78,7 +85,7 @@ class Encoder:
 
 
 class VideoWriter:
-    """A context manager whose file takes the place of `path` if the block succeeds or its source ends early."""
+    """A context manager whose file replaces `path` if the block succeeds or its source ends early."""
 
     def __init__(self, path: Path, fps: float, *, crf: int = 18, preset: str = "veryfast") -> None:
         self._path, self._fps, self._crf, self._preset = Path(path), fps, crf, preset
@@ -96,18 +103,11 @@ class VideoWriter:
         return self
 
     def write(self, pixels: Picture, time_s: float | None = None) -> None:
-        """Add a grey (height, width) or RGB (height, width, 3) picture. The video starts at the first time."""
-        height, width = pixels.shape[:2]
-        if height % 2 or width % 2:  # H.264 needs even sides, and padding moves no pixel
-            pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)][: pixels.ndim], "edge")
-        frame = av.VideoFrame.from_ndarray(
-            np.ascontiguousarray(pixels), "gray" if pixels.ndim == 2 else "rgb24"
-        )
-        frame.color_range = ColorRange.JPEG
+        """Add a grey (height, width) or RGB (height, width, 3) picture. The first time becomes 0."""
         time_s = self._count / self._fps if time_s is None else time_s
         if not self._count:
             self._first_s = time_s
-        self._encoder.write(frame, time_s - self._first_s)
+        self._encoder.write(pixels, time_s - self._first_s)
         self._count += 1
 
     def __exit__(

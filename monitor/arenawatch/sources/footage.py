@@ -7,6 +7,8 @@ from arenawatch.errors import InputError
 from arenawatch.limits import MAX_FRAME_PIXELS
 from arenawatch.observations import Frame
 
+SLOWEST_FPS, FASTEST_FPS = 0.0001, 50_000
+
 Frames = Generator[Frame, None, None]
 Bursts = Generator[list[Frame], None, None]
 
@@ -52,3 +54,10 @@ def check_size(name: str, width: int, height: int) -> None:
 
 def no_clock(name: str) -> InputError:
     return InputError(f"{name} does not say how fast it was filmed; give the frames per second with --fps.")
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not SLOWEST_FPS <= fps <= FASTEST_FPS:
+        raise InputError(
+            f"--fps {fps:g} is not a frame rate; give one from {SLOWEST_FPS:g} to {FASTEST_FPS:g}."
+        )

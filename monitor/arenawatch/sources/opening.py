@@ -1,32 +1,102 @@
 """From what the user named to footage or tracks. Each reader is imported only when it is needed."""
 
+import os
+import re
 from pathlib import Path
 
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
-from arenawatch.sources.footage import Footage
+from arenawatch.sources.footage import Footage, check_fps
+from arenawatch.sources.redaction import redact_name
+
+TEXT_TABLES = {".csv", ".tsv", ".txt", ".tab"}
+STACKS = {".tif", ".tiff", ".btf"}
+PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".webp"}
+# Files that people will try, and what to give instead.
+INSTEAD = {
+    **dict.fromkeys(PICTURES, "a single picture; give a video, or the folder of pictures"),
+    **dict.fromkeys([".xlsx", ".xls", ".ods", ".numbers"], "a spreadsheet; save it as 'CSV UTF-8'"),
+    **dict.fromkeys([".pickle", ".pkl"], "a pickle, which could run any code; use the tracker's CSV export"),
+    **dict.fromkeys([".gz", ".zip", ".bz2", ".xz", ".7z"], "an archive; unpack it first"),
+    **dict.fromkeys(
+        [".json", ".xml", ".parquet", ".feather"], "not a kind of table that is read; export a CSV"
+    ),
+    ".mat": "a MATLAB file; use idTracker's trajectories.txt, or export a CSV",
+    ".slp": "a SLEAP project; use its 'Export Analysis HDF5'",
+    ".pv": "TRex's own video; use the folder of npz or CSV files that TRex exports",
+}
 
 
 def is_live(source: str) -> bool:
-    return source.isdecimal() or "://" in source or source.startswith("/dev/video")
+    """Whether `source` names a camera or a stream. A folder or file that is called 0 is given as ./0."""
+    return bool(re.match(r"[0-9]{1,2}$|[A-Za-z][\w+.-]+://|/dev/(video|v4l/)", source))
 
 
 def open_source(source: str | Path, *, fps: float | None = None) -> Tracks | Footage:
-    path = Path(source)
-    if not path.is_file():
-        raise InputError(f"{path} does not exist; check the name.")
-    if path.suffix.lower() == ".csv":
-        import numpy as np
-        import pandas as pd
+    """Read a track file whole, or return footage. `fps` overrides the source's own clock.
 
-        table = pd.read_csv(path).sort_values("frame", kind="stable")
-        frames, first = np.unique(table["frame"].to_numpy(), return_index=True)
-        seen = table.dropna()
-        offsets = np.append(np.searchsorted(seen["frame"], frames), len(seen))
-        times_s = frames / fps if fps else table["time_s"].to_numpy()[first]
-        return Tracks(
-            frames, times_s, offsets, seen["id"].to_numpy(np.int32), seen[["x", "y"]].to_numpy(np.float32)
+    A camera is not contacted until its frames are asked for.
+    """
+    check_fps(fps)
+    if is_live(str(source)) and (isinstance(source, str) or source.is_absolute()):
+        from arenawatch.sources.camera import Camera
+
+        return Camera(str(source), fps)
+    path, name = Path(os.path.expanduser(source)), redact_name(str(source))  # noqa: PTH111 - never raises
+    try:
+        if not str(source) or not path.exists():
+            raise InputError(f"{name or 'The source'} does not exist; check the name.")
+        return _open_folder(path, fps) if path.is_dir() else _open_file(path, fps)
+    except OSError as error:
+        cause = error.strerror
+    raise InputError(f"{name} cannot be read ({cause}); check its name and its permissions.")
+
+
+def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
+    if not path.is_file():
+        raise InputError(
+            f"{path} is a pipe or a device, which cannot be read twice; save it to a file first."
         )
+    with path.open("rb") as file:
+        if not file.read(1):
+            raise InputError(f"{path} is empty; copy or export it again.")
+    suffix = path.suffix.lower()
+    if suffix in INSTEAD:
+        raise InputError(f"{path} is {INSTEAD[suffix]}.")
+    if suffix in TEXT_TABLES:
+        from arenawatch.sources.text_tables import read_text_table
+
+        return read_text_table(path, fps)
+    if suffix in (".h5", ".hdf5", ".npy", ".npz"):
+        from arenawatch.sources.array_tables import read_hdf5, read_npy, read_trex
+
+        if suffix == ".npz":
+            return read_trex(path, [path], fps)
+        return read_npy(path, fps) if suffix == ".npy" else read_hdf5(path, fps)
+    if suffix in STACKS:
+        from arenawatch.sources.albums import Stack
+        from arenawatch.sources.images import Images
+
+        return Images(Stack(path), fps)
     from arenawatch.sources.video import VideoFile
 
     return VideoFile(path, fps)
+
+
+def _open_folder(folder: Path, fps: float | None) -> Tracks | Footage:
+    files = sorted(path for path in folder.iterdir() if not path.name.startswith(".") and path.is_file())
+    for suffix in ("npz", "csv"):
+        individual = re.compile(rf"(?!.*_(posture|recognition|visual_field)_).*_(id|fish)\d+\.{suffix}", re.I)
+        if exports := [path for path in files if individual.fullmatch(path.name)]:
+            from arenawatch.sources.array_tables import read_trex
+
+            return read_trex(folder, exports, fps)
+    pictures = [path for path in files if path.suffix.lower() in PICTURES | STACKS]
+    if len(pictures) < 2:
+        raise InputError(
+            f"{folder} holds no series of pictures and no TRex exports; name a file in it instead."
+        )
+    from arenawatch.sources.albums import Folder
+    from arenawatch.sources.images import Images
+
+    return Images(Folder(folder, pictures), fps)

@@ -14,7 +14,15 @@ from av.container import InputContainer
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Frame
 from arenawatch.sources.clock import FALLBACK_RATE, Clock
-from arenawatch.sources.decoding import SIZE_GUARD, Decoder, Greyscale, has_clock, stated_rate, video_stream
+from arenawatch.sources.decoding import (
+    SIZE_GUARD,
+    Decoder,
+    Greyscale,
+    has_clock,
+    seconds,
+    stated_rate,
+    video_stream,
+)
 from arenawatch.sources.footage import Bursts, Frames, no_clock
 from arenawatch.sources.grey import white_level
 
@@ -61,10 +69,10 @@ class VideoFile:
                     if clock.index < 0:  # a recording may well begin between two key frames
                         decoder.damaged = False
                     if intact:
-                        time_s = clock.tick(_stamp_s(frame, stream))
+                        time_s = clock.tick(seconds(frame.best_effort_timestamp, stream))
                         yield Frame(clock.index, time_s, self._grey(frame))
                     elif clock.index >= 0:
-                        clock.tick(_stamp_s(frame, stream))
+                        clock.tick(seconds(frame.best_effort_timestamp, stream))
                 if decoder.damaged and damaged_at_s is None and clock.index >= 0:
                     damaged_at_s = clock.time_s
             if clock.index < 0:
@@ -124,7 +132,7 @@ class VideoFile:
         start_s = float((stream.start_time or 0) * (stream.time_base or 0))
         for packet in _Reader(container, stream).packets():
             for frame, intact in decoder.decode(packet):
-                stamp_s = _stamp_s(frame, stream)
+                stamp_s = seconds(frame.best_effort_timestamp, stream)
                 if first_s is None:
                     first_s = max(0.0, (stamp_s or 0.0) - start_s)
                 time_s = first_s + clock.tick(stamp_s)
@@ -199,8 +207,3 @@ def _span_s(container: InputContainer, stream: av.VideoStream) -> float:
         return max(0.0, float(stream.duration * stream.time_base))
     # Matroska states the time of its end, not its length.
     return max(0.0, ((container.duration or 0) - (container.start_time or 0)) / av.time_base)
-
-
-def _stamp_s(frame: av.VideoFrame, stream: av.VideoStream) -> float | None:
-    stamp, base = frame.best_effort_timestamp, stream.time_base
-    return None if stamp is None or not base else stamp * base.numerator / base.denominator

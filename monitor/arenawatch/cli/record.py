@@ -1,0 +1,69 @@
+"""`arenawatch record`."""
+
+import re
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arenawatch.errors import InputError
+from arenawatch.outputs import check_output
+
+UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", text.strip().lower())
+    if not match or match[2] not in UNITS_S or not float(match[1]):
+        raise click.BadParameter(f"{text!r} is not a length of time, such as 90, 20m or 2h.")
+    return float(match[1]) * UNITS_S[match[2]]
+
+
+@click.command()
+@click.argument("source")
+@click.option("-o", "--output", required=True, type=Path, help="The video to write: .mp4, .mkv, .mov or .ts.")
+@click.option(
+    "--duration", callback=_seconds, help="How long: 90 (seconds), 20m or 2h.  [default: until Ctrl-C]"
+)
+@click.option("--fps", type=float, help="Frames per second, in place of the camera's own clock.")
+@click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
+def command(source: str, output: Path, duration: float | None, fps: float | None, overwrite: bool) -> None:
+    """Save reference footage from a camera: 0, /dev/video0, or an RTSP or HTTP address.
+
+    Ctrl-C, SIGTERM or a dropped camera ends the recording and keeps it.
+    """
+    from tqdm import tqdm
+
+    from arenawatch.sources.camera import Camera
+    from arenawatch.sources.opening import is_live, open_source
+    from arenawatch.sources.recording import record
+    from arenawatch.sources.redaction import redact_name
+
+    camera = open_source(source, fps=fps) if is_live(source) else None
+    if not isinstance(camera, Camera):
+        raise InputError(
+            f"{redact_name(source)} is not a camera; give 0, /dev/video0, or an RTSP or HTTP address."
+        )
+    check_output(output)
+    if output.is_file() and not overwrite:  # footage, unlike other outputs, cannot be made again
+        raise InputError(f"{output} already exists; choose another name, or add --overwrite.")
+
+    # The handler only takes note, so that no signal can land in the middle of saving the file.
+    signals: list[int] = []
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
+            signal.signal(getattr(signal, name), lambda number, _: signals.append(number))
+
+    shape = "{l_bar}{bar}| {n:.0f} of {total:.0f} s" if duration else "{desc}: {n:.0f} s (Ctrl-C to finish)"
+    progress: tqdm[Any]
+    with tqdm(desc=f"Recording {camera.name}", total=duration, bar_format=shape, disable=None) as progress:
+
+        def go_on(length_s: float) -> bool:
+            progress.update(min(length_s, duration or length_s) - progress.n)
+            return not signals and (duration is None or round(length_s, 3) < duration)
+
+        length_s = record(camera, output, go_on)
+    click.echo(f"Saved {length_s:.1f} s of {camera.name} to {output}.", err=True)

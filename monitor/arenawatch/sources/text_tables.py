@@ -1,0 +1,181 @@
+"""Tables of tracks in text files: finding the header and the separators, then reading in chunks."""
+
+import csv
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from arenawatch.errors import InputError
+from arenawatch.observations import Tracks
+from arenawatch.sources.layouts import MOT_CHALLENGE, Layout, deeplabcut_layout, named_layout
+from arenawatch.sources.rows import Rows, assemble, check_row_count
+from arenawatch.sources.table_clock import Timing
+from arenawatch.sources.tables import COLUMNS_REMEDY, GAPS, TableReader, chunk_length
+
+SEPARATORS = ",;\t| "
+# How far down the header may be, past titles and notes, and how much is read to see how numbers are written.
+HEADER_LINES, SAMPLE_LINES = 100, 300
+LONGEST_LINE_BYTES = 2**20
+# TrackMate 7 has three rows of longer names and units below its header.
+MOST_SUBHEADINGS = 3
+# Up to this width all columns are parsed, which costs little and lets pandas notice a row that is too long.
+NARROW_COLUMNS = 8
+_NUMBER = re.compile(r"[-+]?([\d.,]*\d[.,]?([eE][-+]?\d+)?|inf)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Form:
+    layout: Layout
+    separator: str
+    decimal: str
+    skipped_lines: int
+    width: int
+
+
+def read_text_table(path: Path, fps: float | None) -> Tracks:
+    form, timing = _find_form(path), Timing(fps)
+    return assemble(_rows(path, form, timing), str(path), timing, tracks_branch=form.layout.tracks_branch)
+
+
+def text_rows(path: Path, timing: Timing) -> Iterator[Rows]:
+    return _rows(path, _find_form(path), timing)
+
+
+def _open(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="backslashreplace")
+
+
+def _rows(path: Path, form: _Form, timing: Timing) -> Iterator[Rows]:
+    layout = form.layout
+    reader = TableReader(layout, str(path), timing, form.decimal, form.skipped_lines + 1)
+    used = {*layout.numbers, *([] if layout.id is None else [layout.id])}
+    with _open(path) as text:
+        for _ in range(form.skipped_lines):
+            text.readline()
+        try:
+            with pd.read_csv(
+                text,
+                sep=r"\s+" if form.separator == " " else form.separator,
+                decimal=form.decimal,
+                names=range(form.width),
+                usecols=sorted(used) if form.width > NARROW_COLUMNS else None,
+                index_col=False,
+                dtype={} if layout.id is None else {layout.id: "category"},
+                skipinitialspace=True,
+                skip_blank_lines=layout.counts_rows,  # otherwise kept, so that messages name the true row
+                low_memory=False,
+                chunksize=chunk_length(form.width),
+            ) as chunks:
+                yield from reader.rows(chunks)
+        except (ValueError, OverflowError) as error:
+            cause = str(error).split("C error: ")[-1].strip()
+            cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + form.skipped_lines), cause)
+            raise InputError(
+                f"{path} is not a regular table ({cause}); mend it or export it again."
+            ) from None
+
+
+def _find_form(path: Path) -> _Form:
+    _check_extent(path)
+    with _open(path) as text:
+        lines = list(islice(text, SAMPLE_LINES))
+    if any("\0" in line for line in lines[:2]):
+        raise InputError(f"{path} is not UTF-8 text; in a spreadsheet, save it as 'CSV UTF-8'.")
+    for at, line in enumerate(lines[:HEADER_LINES]):
+        for separator in (mark for mark in SEPARATORS if mark in line):
+            if found := _header(lines[at:], separator, first=not any(map(_has_data, lines[:at]))):
+                layout, height = found
+                return _form_below(path, layout, separator, lines, at, height)
+    start = next((line.strip() for line in lines if line.strip()), "")[:60]
+    raise InputError(f"{path} has no columns for x and y (it starts {start!r}); {COLUMNS_REMEDY}.")
+
+
+def _header(lines: list[str], separator: str, first: bool) -> tuple[Layout, int] | None:
+    """Return the layout and the number of header lines, if a table starts with these lines."""
+    cells = _cells(lines[0], separator)
+    filled = [cell for cell in cells if cell]
+    if filled and all(_NUMBER.fullmatch(cell) for cell in filled):
+        boxes = 6 <= len(filled) <= 10 and all(re.fullmatch(r"-?\d+([.,]0*)?", cell) for cell in cells[:2])
+        return (MOT_CHALLENGE, 0) if boxes and first else None
+    if cells and cells[0].lower() in ("individuals", "bodyparts"):
+        rows = {row[0].lower(): row for line in lines[:3] if (row := _cells(line, separator))}
+        if "bodyparts" in rows and "coords" in rows:
+            pose = deeplabcut_layout(rows.get("individuals"), rows["bodyparts"], rows["coords"])
+            return (pose, 3 if "individuals" in rows else 2) if pose.bodies else None
+    # A title can mention x and y too, but it has no numbers under those words.
+    if (layout := named_layout(cells)) is None:
+        return None
+    below = [row for line in lines[1:50] if any(row := _cells(line, separator))]
+    x = next(iter(layout.bodies.values()))[0].x
+    headers = (named_layout(_cells(line, mark)) for line in lines[1:6] for mark in SEPARATORS)
+    if (layout.counts_rows and any(headers)) or (below and all(len(row) <= x for row in below)):
+        return None
+    return layout, 1
+
+
+def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at: int, height: int) -> _Form:
+    width, start = len(_cells(lines[at], separator)), at + height
+    for line in lines[start : start + MOST_SUBHEADINGS]:
+        cells = _cells(line, separator)
+        if _has_data(line) or (any(cells) and GAPS.issuperset(cell.lower() for cell in cells)):
+            break
+        if layout.time is not None and layout.time < len(cells):
+            layout = layout.with_time_unit(cells[layout.time])
+        start += 1
+    rows = [_cells(line, separator) for line in lines[start:]]
+    for number, row in enumerate(rows, start + 1):
+        if any(row[width:]):
+            raise InputError(
+                f"{path}, row {number}: there are {len(row)} values for {width} columns; "
+                "if its numbers have decimal commas, save it with semicolons between them."
+            )
+    if not any(map(any, rows)):
+        raise InputError(f"{path} has a header but no rows; export the tracks again.")
+    columns = layout.numbers
+    decimal = _decimal_mark([row[i] for row in rows for i in columns if i < len(row)], separator)
+    return _Form(
+        layout, separator, decimal, start, max(*map(len, rows), max(columns) + 1, (layout.id or 0) + 1)
+    )
+
+
+def _decimal_mark(numbers: list[str], separator: str) -> str:
+    if any("." in number for number in numbers):
+        return "."
+    # 1,234 alone could be either, and is refused later with its row.
+    sure = any("," in number and not re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", number) for number in numbers)
+    return "," if sure or (separator == ";" and any("," in number for number in numbers)) else "."
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        row = next(csv.reader([line.strip("\n ")], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in row]
+
+
+def _has_data(line: str) -> bool:
+    """Whether the line is mostly numbers, unlike a title, a header or a row of units."""
+    words = re.findall(r'[^\s,;|"]+', line[:1000])
+    numbers = sum(bool(_NUMBER.fullmatch(word)) or word.lower() in GAPS for word in words)
+    return bool(words) and 2 * numbers >= len(words)
+
+
+def _check_extent(path: Path) -> None:
+    """Count the lines, far faster than they can be parsed, to refuse a huge file before it fills memory."""
+    count = 0
+    with path.open("rb") as file:
+        while block := file.read(LONGEST_LINE_BYTES):
+            ends = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
+            if not ends and len(block) == LONGEST_LINE_BYTES:
+                raise InputError(
+                    f"{path} has a line of over a megabyte, so it is not a table; export it again."
+                )
+            count += ends
+            check_row_count(str(path), count - HEADER_LINES)

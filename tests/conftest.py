@@ -1,8 +1,11 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from tests.commands import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -15,3 +18,28 @@ def data():
     if not folder:
         pytest.skip("ARENAWATCH_DATA does not name the folder of real recordings")
     return Path(folder)
+
+
+def _scene(folder, suffix, **shape):
+    from arenawatch_trainer.simulation.scene import Episode, Scene
+
+    paths = {name: folder / f"{name}{suffix}" for name in ("reference", "normal", "disturbed")}
+    scene = SimpleNamespace(**paths, model=folder / "swarm.model", onset_s=6.0, end_s=12.0)
+    freeze = (Episode("freeze", scene.onset_s, scene.end_s),)
+    Scene(duration_s=120, seed=1, **shape).write(scene.reference)
+    Scene(duration_s=40, seed=2, **shape).write(scene.normal)
+    Scene(duration_s=45, seed=3, disturbances=freeze, **shape).write(scene.disturbed)
+    run("train", scene.reference, "-o", scene.model)
+    return scene
+
+
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    """A `model` of a small swarm, its `reference`, a `normal` video and one `disturbed` from `onset_s` to `end_s`."""
+    return _scene(tmp_path_factory.mktemp("scene"), ".mp4", objects=12, fps=15, size=(360, 240), body_px=12)
+
+
+@pytest.fixture(scope="session")
+def tracks_scene(tmp_path_factory):
+    """The same as `scene`, as track files."""
+    return _scene(tmp_path_factory.mktemp("tracks"), ".csv", fps=15, jitter_px=0.2)

@@ -1,6 +1,6 @@
 """What flows from a source: pictures, and the positions of the objects in them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -64,6 +64,17 @@ class Tracks:
             np.concatenate([[0], np.cumsum(seen.sum(axis=1))]),
             np.nonzero(seen)[1].astype(np.int32),
             paths[seen].astype(np.float32),
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Tracks"]) -> Self:
+        """Put consecutive runs of frames end to end."""
+        return cls(
+            np.concatenate([part.frames for part in parts]),
+            np.concatenate([part.times_s for part in parts]),
+            np.cumsum(np.concatenate([[0], *(part.counts for part in parts)])),
+            np.concatenate([part.ids for part in parts]),
+            np.concatenate([part.xy for part in parts]),
         )
 
     def to_paths(self) -> Floats:

@@ -44,12 +44,17 @@ class Autoencoder:
             signal, _ = layer.run(signal)
         return self.to_latent(signal[0]).reshape(len(paths))
 
-    def decode(self, latent: Floats) -> Floats:
+    def features(self, latent: Floats) -> Floats:
+        """Return what the decoder's last, linear layer is given."""
         hidden = self.from_latent(latent[:, None])
         state, signal = np.stack([hidden, np.zeros_like(hidden)]), np.zeros((1, len(latent), 1))
         for layer in self.decoder:
             signal, _ = layer.run(signal, state)
-        return self.to_output(signal[0]).reshape(len(latent), *self.mean.shape) * self.extent + self.mean
+        return signal.reshape(hidden.shape)
+
+    def decode(self, latent: Floats) -> Floats:
+        scaled = self.to_output(self.features(latent))
+        return scaled.reshape(len(latent), *self.mean.shape) * self.extent + self.mean
 
     def mse(self, paths: Floats, truth: Floats) -> float:
         """Return the mean squared error in min-max scaled coordinates, over what both hold."""

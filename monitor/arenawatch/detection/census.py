@@ -1,0 +1,47 @@
+"""Lasting changes in how many objects there are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from arenawatch.arrays import Floats
+from arenawatch.detection.ticks import ticks_in
+
+PRESENT_S = 2.0  # as many are present as were seen at once in this time
+BRIEF_S = 16.0  # a change must fill half of this, however large it is
+SMALL_S = 40.0  # and a small change most of this
+
+
+@dataclass(frozen=True)
+class Headcount:
+    """One row a tick. `present` begins with `SMALL_S` of earlier ticks."""
+
+    changes: Floats  # against the usual count; NaN until enough has been seen
+    present: Floats
+
+
+class Census:
+    def __init__(self, usual: float, tick_s: float) -> None:
+        self._usual = usual
+        self._brief = ticks_in(BRIEF_S, tick_s) | 1
+        self._counts: Floats = np.zeros(ticks_in(PRESENT_S, tick_s))
+        self._present: Floats = np.full(ticks_in(SMALL_S, tick_s), usual)
+        self._age = 0
+
+    def push(self, counts: Floats) -> Headcount:
+        size, past = len(counts), len(self._present)
+        counts = np.concatenate([self._counts, counts])
+        present = np.concatenate(
+            [self._present, sliding_window_view(counts[1:], len(self._counts)).max(axis=1)]
+        )
+        self._counts, self._present = counts[size:], present[size:]
+        ages = self._age + np.arange(1, size + 1)
+        self._age += size
+
+        change = present - self._usual
+        median = np.sort(sliding_window_view(change, self._brief)[-size:], axis=1)[:, self._brief // 2]
+        sums = np.cumsum(change)
+        mean = (sums[past:] - sums[:size]) / np.minimum(ages, past)
+        agreed = np.clip(mean, np.minimum(median, 0), np.maximum(median, 0))
+        return Headcount(np.where(ages > self._brief // 2, agreed, np.nan), present)

@@ -1,0 +1,70 @@
+"""The figures that describe a group, the causes that an alert can name, and how both read to a user."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+# Added before a logarithm, in units of the reference's mean speed or size, so that zero stays finite
+# and differences too small to see stay small.
+SPEED_PAD, FINE_PAD, LENGTH_PAD = 0.1, 0.01, 0.02
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A figure is stored in multiples of its `unit`; with a `pad`, as log(multiple + pad)."""
+
+    label: str
+    unit: Literal["speed", "acceleration", "length", "x", "y", ""] = ""
+    pad: float = 0.0
+
+    def multiple(self, value: float) -> float:
+        return max(math.exp(min(value, 50)) - self.pad, 0.0) if self.pad else value
+
+
+FIGURES = {
+    "speed": Quantity("mean speed", "speed", SPEED_PAD),
+    "slow_speed": Quantity("speed of the slowest third", "speed", SPEED_PAD),
+    "fast_speed": Quantity("speed of the fastest third", "speed", SPEED_PAD),
+    "relative_speed": Quantity("speed relative to each other", "speed", SPEED_PAD),
+    "acceleration": Quantity("acceleration", "acceleration", SPEED_PAD / 2),
+    "surge": Quantity("speeding up together"),
+    "unevenness": Quantity("unevenness of speed"),
+    "turning": Quantity("turning"),
+    "still": Quantity("share still"),
+    "progress": Quantity("progress of the least mobile third", "speed", FINE_PAD),
+    "drift_x": Quantity("drift to the right", "speed"),
+    "drift_y": Quantity("drift downward", "speed"),
+    "polarisation": Quantity("alignment"),
+    "rotation": Quantity("clockwise circling"),
+    "spread": Quantity("spread", "length", LENGTH_PAD),
+    "neighbour": Quantity("distance between close neighbours", "length", FINE_PAD),
+    "centre_x": Quantity("centre x", "x"),
+    "centre_y": Quantity("centre y", "y"),
+    "outward": Quantity("distance from the middle", "length"),
+    "rarity": Quantity("rarity of the places used"),
+}
+INDEX = {name: i for i, name in enumerate(FIGURES)}
+COUNT = len(FIGURES)  # the column after the figures; the count is compared with the reference, not forecast
+
+
+@dataclass(frozen=True)
+class CauseOfAlert:
+    """Causes in one `family` are views of the same change, so only the strongest of them is news."""
+
+    phrase: str
+    family: str
+
+
+CAUSES = {
+    "faster": CauseOfAlert("Moving faster", "motion"),
+    "slower": CauseOfAlert("Moving more slowly", "motion"),
+    "stopped": CauseOfAlert("Stopped moving", "motion"),
+    "rhythm": CauseOfAlert("Speeding up and slowing down in a rhythm", "motion"),
+    "gait": CauseOfAlert("Moving in an unusual manner", "motion"),
+    "direction": CauseOfAlert("Moving in an unusual direction", "motion"),
+    "closer": CauseOfAlert("Closer together", "arrangement"),
+    "apart": CauseOfAlert("Further apart", "arrangement"),
+    "place": CauseOfAlert("In an unusual place", "arrangement"),
+    "fewer": CauseOfAlert("Fewer in view", "count"),
+    "more": CauseOfAlert("More in view", "count"),
+}

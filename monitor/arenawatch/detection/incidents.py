@@ -1,0 +1,151 @@
+"""Hysteresis: one episode is one incident, however the score or the camera flickers."""
+
+import math
+import uuid
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from arenawatch.detection.figures import CAUSES
+from arenawatch.events import Cause, Event, Kind
+
+if TYPE_CHECKING:
+    from arenawatch.detection.reasons import Explanation
+
+HOLD_SCORE = 0.55  # a cause that has alerted stays in force above this, which normal footage seldom reaches
+CALM_S, STEADY_S = 5.0, 10.0  # how long behaviour, and a camera, must be well before the incident resolves
+WORSE = 1.6  # a score so many times the last one reported is news
+UPDATE_GAP_S = 4.0
+RELAPSE_S, LONGEST_WAIT_S = 120.0, 300.0
+NAMES, FAMILIES = list(CAUSES), [cause.family for cause in CAUSES.values()]
+ENDINGS: dict[Cause, str] = {
+    "recovered": "Back to normal.",
+    "source_ended": "The source ended with the incident still open.",
+    "model_changed": "The model was replaced with the incident still open.",
+}
+
+
+def resolved(event: Event, time_s: float, cause: Cause, score: float | None = None) -> Event:
+    """Return the event that closes the incident of `event`."""
+    when = max(round(time_s, 3), event.source_s)
+    return replace(event, state="resolved", cause=cause, source_s=when, score=score, reason=ENDINGS[cause])
+
+
+class _Incidents:
+    """The one incident of a kind that a camera can have open."""
+
+    def __init__(self, camera: str, kind: Kind, wait_s: float, open_event: Event | None) -> None:
+        self.open = open_event
+        self._camera, self._kind = camera, kind
+        self._first_wait_s = self._wait_s = wait_s
+        self._resolved_s = -math.inf
+
+    def finish(self, time_s: float, cause: Cause = "source_ended", score: float | None = None) -> list[Event]:
+        events = [resolved(self.open, time_s, cause, score)] if self.open else []
+        self.open, self._resolved_s = None, time_s
+        return events
+
+    def _relapse(self) -> None:
+        self._wait_s = min(2 * self._wait_s, LONGEST_WAIT_S)
+
+    def _report(
+        self, time_s: float, onset_s: float, score: float | None, reason: str, details: dict[str, Any]
+    ) -> list[Event]:
+        if not self.open and time_s - self._resolved_s < RELAPSE_S + self._wait_s:
+            self._relapse()
+        elif not self.open:
+            self._wait_s = self._first_wait_s
+        self.open = Event(
+            incident=self.open.incident if self.open else uuid.uuid4().hex[:16],
+            camera=self._camera,
+            kind=self._kind,
+            state="updated" if self.open else "firing",
+            source_s=round(time_s, 3),
+            onset_s=self.open.onset_s if self.open else round(onset_s, 3),
+            score=score,
+            reason=reason,
+            details=details,
+        )
+        return [self.open]
+
+
+class CameraIncidents(_Incidents):
+    """Each relapse doubles the time for which sight must hold, so that a flapping camera is one incident."""
+
+    def __init__(self, camera: str, open_event: Event | None = None) -> None:
+        super().__init__(camera, "camera", STEADY_S, open_event)
+        self._faults = {open_event.details.get("fault")} if open_event else set()
+        self._steady_since_s: float | None = None
+
+    def lost(self, time_s: float, code: str, reason: str, onset_s: float | None = None) -> list[Event]:
+        self.interrupt()
+        if not self.open:
+            self._faults.clear()
+        if code in self._faults:
+            return []
+        self._faults.add(code)
+        return self._report(time_s, time_s if onset_s is None else onset_s, None, reason, {"fault": code})
+
+    def interrupt(self) -> None:
+        """Note that sight was lost, perhaps too briefly to report."""
+        if self.open and self._steady_since_s is not None:
+            self._relapse()
+        self._steady_since_s = None
+
+    def seen(self, time_s: float) -> list[Event]:
+        if not self.open:
+            return []
+        if self._steady_since_s is None:
+            self._steady_since_s = time_s
+        return self.finish(time_s, "recovered") if time_s - self._steady_since_s >= self._wait_s else []
+
+
+class BehaviourIncidents(_Incidents):
+    def __init__(self, camera: str, open_event: Event | None = None) -> None:
+        super().__init__(camera, "behaviour", CALM_S, open_event)
+        known = open_event.details.get("causes_reported", {}) if open_event else {}
+        # For each cause, the score last reported and the last time that it was in force.
+        self._reported: dict[int, float] = {
+            NAMES.index(n): score for n, score in known.items() if n in CAUSES
+        }
+        self._in_force: dict[int, float] = dict.fromkeys(self._reported, math.inf) or {0: math.inf}
+
+    def step(
+        self,
+        time_s: float,
+        scores: Sequence[float],
+        settled: bool,
+        explain: Callable[[int], "Explanation"] | None,
+    ) -> list[Event]:
+        """Take each cause's score. Nothing is reported without `explain`, and nothing ends unless `settled`."""
+        if not self.open:
+            self._reported, self._in_force = {}, {}
+        for cause, score in enumerate(scores):
+            if score >= 1 or (cause in self._in_force and (score >= HOLD_SCORE or not settled)):
+                self._in_force[cause] = time_s
+            elif cause in self._in_force and time_s - self._in_force[cause] >= self._wait_s:
+                del self._in_force[cause]
+                self._reported.pop(cause, None)
+            elif cause in self._in_force:
+                self._in_force[cause] = min(self._in_force[cause], time_s)
+        if self.open and not self._in_force:
+            return self.finish(time_s, "recovered", round(max(scores), 3))
+        if explain is None or (self.open and time_s - self.open.source_s < UPDATE_GAP_S):
+            return []
+        lead = self._news(scores)
+        if lead is None:
+            return []
+        self._reported |= {cause: round(score, 3) for cause, score in enumerate(scores) if score >= 1}
+        why = explain(lead)
+        details = why.details | {"causes_reported": {NAMES[cause]: s for cause, s in self._reported.items()}}
+        return self._report(time_s, why.onset_s, round(max(scores), 3), why.reason, details)
+
+    def _news(self, scores: Sequence[float]) -> int | None:
+        """Return the strongest cause that leads its family and is new, or clearly worse than was reported."""
+        families = set()
+        for cause in sorted((c for c, score in enumerate(scores) if score >= 1), key=lambda c: -scores[c]):
+            if FAMILIES[cause] not in families and scores[cause] >= WORSE * self._reported.get(cause, 0):
+                return cause
+            families.add(FAMILIES[cause])
+        return None

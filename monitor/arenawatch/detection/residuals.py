@@ -1,0 +1,88 @@
+"""What came, less what the equation forecast, over each window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from arenawatch.arrays import Floats, Ints
+from arenawatch.detection.dynamics import WINDOWS_S, Dynamics, window_ticks
+from arenawatch.detection.figures import FIGURES, INDEX
+from arenawatch.detection.ticks import ticks_in
+
+LASTING = len(WINDOWS_S)  # the last window again, against the usual state instead of a forecast
+PERIODS = 14  # rhythms listened for, evenly spaced in log period
+SHORTEST_PERIOD_S, LONGEST_PERIOD_S, RHYTHM_MEMORY_S = 1.0, 5.0, 7.0
+BLIND_S = 2.0  # after so long without a velocity, what went before is no basis for a forecast
+
+
+def periods_in_ticks(tick_s: float) -> Floats:
+    return np.geomspace(
+        max(3, ticks_in(SHORTEST_PERIOD_S, tick_s)), ticks_in(LONGEST_PERIOD_S, tick_s), PERIODS
+    )
+
+
+def weighted(figures: Floats, coverage: Floats, centre: Floats) -> tuple[Floats, Floats]:
+    """Return each figure's distance from `centre` times its weight, and the weight: the share of the group seen."""
+    known = np.isfinite(figures)
+    weights = known * coverage[:, None]
+    return np.where(known, figures - centre, 0) * weights, weights
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """One row a tick. `deviations`, `weights` and `latents` begin with a longest window of earlier ticks."""
+
+    values: Floats  # (ticks, windows + 1, figures); what was not seen counts as no difference
+    forecasts: Floats  # the same shape, as distances from the centre
+    rhythms: Floats  # (ticks, periods)
+    ages: Ints  # ticks since sight was last regained; 0 while blind
+    deviations: Floats
+    weights: Floats
+    latents: Floats
+
+
+class Forecaster:
+    """Encodes ticks as they come. The results do not depend on how the ticks are grouped into calls."""
+
+    def __init__(self, dynamics: Dynamics) -> None:
+        self._dynamics = dynamics
+        self._windows = window_ticks(dynamics.tick_s)
+        self._blind = ticks_in(BLIND_S, dynamics.tick_s)
+        past = self._windows[-1]
+        lags = np.arange(past)[::-1, None]
+        fade, turn = (
+            1 / ticks_in(RHYTHM_MEMORY_S, dynamics.tick_s),
+            2j * np.pi / periods_in_ticks(dynamics.tick_s),
+        )
+        self._resonators = np.exp(lags * (turn - fade)).view(np.float64)
+        self._state: Floats | None = None
+        self._deviations, self._weights = np.zeros((2, past, len(FIGURES)))
+        self._latents: Floats = np.zeros((past, dynamics.equation.size))
+        self._age = 0
+
+    def push(self, figures: Floats, coverage: Floats) -> Residuals:
+        dynamics, size, past = self._dynamics, len(figures), len(self._latents)
+        new = weighted(figures, coverage, dynamics.centre)
+        latents, self._state = dynamics.encode(*new, self._state)
+        deviations, weights = np.vstack([self._deviations, new[0]]), np.vstack([self._weights, new[1]])
+        latents = np.vstack([self._latents, latents])
+        self._deviations, self._weights, self._latents = deviations[size:], weights[size:], latents[size:]
+
+        sums, seen = np.cumsum(deviations, axis=0), np.cumsum(weights, axis=0)
+        values, forecasts = np.zeros((2, size, LASTING + 1, len(FIGURES)))
+        for i, (window, forecast) in enumerate(zip(self._windows, dynamics.window_forecasts, strict=True)):
+            starts = slice(past - window, -window)
+            forecasts[:, i] = forecast(latents[starts])
+            values[:, LASTING] = (sums[past:] - sums[starts]) / window  # the longest window's is kept
+            values[:, i] = values[:, LASTING] - forecasts[:, i] * (seen[past:] - seen[starts]) / window
+
+        limit = 3 * dynamics.spread[INDEX["surge"]]  # one jolt is not a rhythm
+        surges = sliding_window_view(np.clip(deviations[1:, INDEX["surge"]], -limit, limit), past)
+        rhythms = np.abs((np.ascontiguousarray(surges) @ self._resonators).view(np.complex128))
+
+        tick, sighted = np.arange(1, size + 1), np.cumsum(weights[:, INDEX["speed"]] > 0)
+        blind = sighted[past:] == sighted[past - self._blind : -self._blind]
+        ages = tick - np.maximum.accumulate(np.where(blind, tick, -self._age))
+        self._age = int(ages[-1])
+        return Residuals(values, forecasts, rhythms, ages, deviations, weights, latents)

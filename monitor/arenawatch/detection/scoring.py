@@ -1,0 +1,120 @@
+"""Positions in, one score a tick out. Raising alarms is left to `incidents`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.detection.calibration import channel_values, check_budget
+from arenawatch.detection.census import Census, Headcount
+from arenawatch.detection.figures import CAUSES, COUNT
+from arenawatch.detection.group import context_ticks, group_state
+from arenawatch.detection.model import Model, Regime
+from arenawatch.detection.residuals import BLIND_S, Forecaster, Residuals
+from arenawatch.detection.ticks import Ticker, Ticks, ticks_in
+from arenawatch.observations import Tracks
+
+# After the look changes, the old look's behaviour stays normal until it has left the longest window.
+HANDOVER_S = 18.0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A run of ticks, compared with one regime."""
+
+    regime: Regime
+    residuals: Residuals
+    headcount: Headcount
+    coverage: Floats
+    channels: Floats  # (ticks, channels) of scores; infinite where the regime does not apply
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """One row a tick. A score of 1 is the alert threshold, and NaN is no verdict."""
+
+    times_s: Floats
+    scores: Floats
+    causes: Floats  # (ticks, causes); 0 where nothing is known
+    channels: Floats
+    counts: Floats
+    blind: Bools  # no motion could be measured lately
+    settled: Bools  # every window has filled since, so that a low score means that all is well
+    comparisons: list[Comparison]
+
+    def nearest(self, tick: int) -> Comparison:
+        """Return the comparison with the regime that fits this tick best."""
+        return min(self.comparisons, key=lambda comparison: float((comparison.channels[tick] ** 2).sum()))
+
+
+def unbroken(tracks: Tracks, tick_s: float, previous_s: float = -np.inf) -> Iterator[tuple[bool, Tracks]]:
+    """Split frames where too many are missing to forecast across, saying of each run if it follows a gap."""
+    gaps = np.diff(tracks.times_s, prepend=previous_s) > (ticks_in(BLIND_S, tick_s) + 0.5) * tick_s
+    for start, stop in pairwise(sorted({0, *np.flatnonzero(gaps).tolist(), len(tracks)})):
+        yield bool(gaps[start]), tracks.cut(start, stop)
+
+
+class Scorer:
+    """Scores frames as they come, from the past alone, however they are grouped into calls."""
+
+    def __init__(self, model: Model, false_alarms_per_day: float | None = None) -> None:
+        budget = (
+            model.false_alarms_per_day if false_alarms_per_day is None else check_budget(false_alarms_per_day)
+        )
+        self._model = model
+        self._thresholds = [regime.calibration.threshold(budget) for regime in model.regimes]
+        self._censuses = [Census(regime.usual_count, model.tick_s) for regime in model.regimes]
+        self._applied_s = [-np.inf] * len(model.regimes)
+        layout = model.regimes[0].calibration
+        self._by_cause: Ints = np.argsort(layout.causes)
+        self._cause_starts = np.searchsorted(layout.causes[self._by_cause], np.arange(len(CAUSES)))
+        self._forecast_ages = layout.ages[layout.figures != COUNT]
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget how the objects were moving, as after a cut in the footage."""
+        self._ticker = Ticker(self._model.tick_s, context_ticks(self._model.tick_s))
+        self._forecasters = [Forecaster(regime.dynamics) for regime in self._model.regimes]
+        self._previous_s = np.inf
+
+    def push(self, tracks: Tracks, look: int | None = None) -> Iterator[Verdicts]:
+        """Score the next frames. Without a picture to choose a `look`, every regime applies."""
+        for after_gap, run in unbroken(tracks, self._model.tick_s, self._previous_s):
+            if after_gap:
+                self.restart()
+            self._previous_s = float(run.times_s[-1])
+            for ticks in self._ticker.push(run):
+                yield self._verdicts(ticks, look)
+
+    def _verdicts(self, ticks: Ticks, look: int | None) -> Verdicts:
+        comparisons = [self._compare(i, ticks, look) for i in range(len(self._model.regimes))]
+        # A channel is one-sided, so what lies between two regimes, as in passing from one to the other,
+        # is quiet in at least one of them.
+        channels = np.min([comparison.channels for comparison in comparisons], axis=0)
+        causes = np.maximum.reduceat(channels[:, self._by_cause], self._cause_starts, axis=1)
+        ages, top = (
+            np.max([comparison.residuals.ages for comparison in comparisons], axis=0),
+            causes.max(axis=1),
+        )
+        scores = np.where((ages >= self._forecast_ages.min()) | (top >= 1), top, np.nan)
+        settled = ages >= self._forecast_ages.max()
+        return Verdicts(
+            ticks.times_s, scores, causes, channels, ticks.counts, ages == 0, settled, comparisons
+        )
+
+    def _compare(self, index: int, ticks: Ticks, look: int | None) -> Comparison:
+        regime = self._model.regimes[index]
+        figures, seen = group_state(ticks, regime.scales, self._model.tick_s)
+        coverage = np.minimum(seen / regime.usual_seen, 1)
+        residuals = self._forecasters[index].push(figures, coverage)
+        headcount = self._censuses[index].push(ticks.counts)
+        calibration = regime.calibration
+        surprise = calibration.surprise(channel_values(calibration.projection, residuals, headcount))
+        known = (residuals.ages[:, None] >= calibration.ages) & (surprise == surprise)
+        channels = np.where(known, surprise / self._thresholds[index], 0)
+        if look is None or look in regime.looks:
+            self._applied_s[index] = ticks.times_s[-1]
+        channels[ticks.times_s > self._applied_s[index] + HANDOVER_S] = np.inf
+        return Comparison(regime, residuals, headcount, coverage, channels)

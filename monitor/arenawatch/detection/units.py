@@ -1,0 +1,30 @@
+"""Whether a table of tracks is in the units that a model was trained on."""
+
+import numpy as np
+
+from arenawatch.detection.model import Model
+from arenawatch.errors import InputError
+from arenawatch.observations import Tracks
+
+SAMPLE_ROWS = 100_000
+SHRUNK = 4.0  # a group can huddle, but hardly to so small a part of its extent and also onto the origin
+
+
+def check_units(model: Model, tracks: Tracks) -> None:
+    points = tracks.xy[:: max(1, len(tracks.xy) // SAMPLE_ROWS) | 1].astype(np.float64)
+    if not len(points):
+        return
+    corners = np.array([regime.bounds for regime in model.regimes]).reshape(-1, 2)
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    first, last = np.quantile(points, [0.01, 0.99], axis=0)
+    side = (high - low).max()
+    outside = ((points < low - side) | (points > high + side)).any(axis=1).mean() > 0.5
+    shrunk = (last - first).max() < side / SHRUNK and np.abs([first, last]).max() < np.abs(
+        corners
+    ).max() / SHRUNK
+    if outside or shrunk:
+        raise InputError(
+            f"The tracks span x {first[0]:.4g} to {last[0]:.4g} and y {first[1]:.4g} to {last[1]:.4g}, but the "
+            f"model knows x {low[0]:.4g} to {high[0]:.4g} and y {low[1]:.4g} to {high[1]:.4g}; export them in the "
+            "units of the reference, or train on tracks like these."
+        )

@@ -1,0 +1,1 @@
+"""The default method: from normal footage to a calibrated model."""

@@ -1,0 +1,184 @@
+"""Fitting the chain of encoder, equation and decoder, once for the model and once without each fold."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.detection.dynamics import Dynamics, window_ticks
+from arenawatch.detection.equation import Equation
+from arenawatch.detection.figures import FIGURES
+from arenawatch.detection.lstm import Dense
+from arenawatch.detection.model import HeldOut
+from arenawatch.detection.residuals import LASTING, PERIODS, Forecaster, Residuals, weighted
+from arenawatch.detection.ticks import ticks_in
+from arenawatch_trainer.exporting import export_dense, export_lstm
+from arenawatch_trainer.fitting.channels import WARM_UP_S
+from arenawatch_trainer.fitting.network import Examples, Network, fit_network
+from arenawatch_trainer.fitting.series import FOLDS, Series
+from arenawatch_trainer.fitting.sindy import SPARSITIES, fit_equation, mean_courses
+
+HORIZONS_S = (0.4, 1.0, 2.0, 4.0, 8.0, 14.0)
+LEAST_SHARE = 0.02  # a latent that decodes to less of the figures' variance than this is dropped
+CLAMP = 0.01  # the share of the reference's latents beyond each of the bounds
+TOLERANCE = 0.005  # of the held-out error, given up for an equation with fewer terms
+BLOCK_TICKS = 8192
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """Each tick's residuals and forecasts, from the chain that was fitted without its fold."""
+
+    values: np.ndarray  # (ticks, windows + 1, figures)
+    rhythms: Floats
+    ages: Ints
+    forecasts: Floats  # (ticks, figures), over the middle window
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A trained encoder and decoder with the latent of every tick, waiting for an equation."""
+
+    dynamics: Dynamics
+    latents: Floats
+    usable: Bools
+
+    def with_equation(self, sparsity: float, chosen: Bools) -> Dynamics:
+        if (self.usable & chosen).sum() < 2:
+            return self.dynamics
+        courses = mean_courses(self.latents, self.usable & chosen)
+        return replace(self.dynamics, equation=fit_equation(courses, self.dynamics.tick_s, sparsity))
+
+
+def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tuple[Dynamics, Unseen, HeldOut]:
+    folds = [fold for fold in range(FOLDS) if series.seen[series.fold != fold].any()]
+    encoders, everything = [], np.ones(len(series.seen), bool)
+    for chosen in [*(series.fold != fold for fold in folds), everything]:
+        encoders.append(_encode(series, chosen, seed))
+        progress()
+    final = encoders.pop()
+
+    rivals = [
+        [e.with_equation(s, series.fold != f) for f, e in zip(folds, encoders, strict=True)]
+        for s in SPARSITIES
+    ]
+    errors = np.array([_errors(series, folds, encoders, chains) for chains in rivals])
+    loss = ((errors[:, 0] / final.dynamics.spread) ** 2).mean(axis=(1, 2))
+    best = int(np.flatnonzero(loss <= loss.min() * (1 + TOLERANCE))[-1])
+
+    unseen = _unseen(series, folds, rivals[best])
+    warm = unseen.values[unseen.ages > 0]
+    held_out = HeldOut(
+        np.array([ticks_in(horizon_s, series.tick_s) * series.tick_s for horizon_s in HORIZONS_S]),
+        *errors[best],
+        np.sqrt(np.einsum("twf,twf->wf", warm, warm, dtype=np.float64) / len(warm)),
+        np.array(
+            [final.with_equation(SPARSITIES[best], series.fold != f).equation.coefficients for f in folds]
+        ),
+    )
+    return final.with_equation(SPARSITIES[best], everything), unseen, held_out
+
+
+def export(network: Network, examples: Examples, tick_s: float) -> Dynamics:
+    """Return the network as the monitor runs it, with a stand-in equation and no bounds on the latent."""
+    size = network.head.out_features
+    decoder = Dense(network.decoder.weight.detach().numpy().T * examples.spread, np.zeros(len(FIGURES)))
+    lstm, head, far = export_lstm(network.lstm)[0], export_dense(network.head), np.full(size, 1e9)
+    return Dynamics(
+        tick_s, examples.centre, examples.spread, lstm, head, -far, far, _decay(size, tick_s), decoder
+    )
+
+
+def _decay(size: int, tick_s: float) -> Equation:
+    return Equation(np.eye(size, dtype=np.int64), -np.eye(size) / (10 * tick_s))
+
+
+def _encode(series: Series, chosen: Bools, seed: int) -> Encoded:
+    """Train, then keep the latents that matter, strongest first, with mean 0 and deviation 1."""
+    examples = Examples.of(series, chosen)
+    raw = export(fit_network(examples, series.tick_s, seed), examples, series.tick_s)
+    del examples
+    blocks, state, coverage = [], None, series.coverage
+    for rows in _blocks(0, len(coverage)):
+        block, state = raw.encode(*weighted(series.figures[rows], coverage[rows], raw.centre), state)
+        blocks.append(block)
+    latents, usable = (
+        np.concatenate(blocks),
+        (series.seen > 0) & (_ages(series) >= ticks_in(WARM_UP_S, series.tick_s)),
+    )
+    known = latents[usable & chosen] if (usable & chosen).sum() > 1 else latents
+    mean, deviation = known.mean(axis=0), known.std(axis=0) + 1e-9
+    effects = deviation[:, None] * raw.decoder.weight / raw.spread
+    shares = (effects**2).sum(axis=1)
+    kept = np.argsort(-shares)[: max(1, int((shares >= LEAST_SHARE * shares.sum()).sum()))]
+    # The sign is free: let each latent rise with the figure that it says most about.
+    unit = (deviation * np.where(effects.max(axis=1) >= -effects.min(axis=1), 1, -1))[kept]
+    low, high = np.quantile((known - mean)[:, kept] / unit, [CLAMP, 1 - CLAMP], axis=0)
+    dynamics = replace(
+        raw,
+        head=Dense(raw.head.weight[:, kept] / unit, (raw.head.bias - mean)[kept] / unit),
+        low=low,
+        high=high,
+        equation=_decay(len(kept), series.tick_s),
+        decoder=Dense(raw.decoder.weight[kept] * unit[:, None], raw.decoder.bias),
+    )
+    return Encoded(dynamics, np.clip((latents - mean)[:, kept] / unit, low, high), usable)
+
+
+def _ages(series: Series) -> Ints:
+    """Count the ticks since each run began."""
+    tick = np.arange(len(series.piece))
+    ages: Ints = tick - np.maximum.accumulate(np.where(series.piece < 0, tick, 0))
+    return ages
+
+
+def _errors(series: Series, folds: list[int], encoders: list[Encoded], chains: list[Dynamics]) -> Floats:
+    """Return (3, horizons, figures): the held-out errors of the equation, of "no change" and of the mean."""
+    squares, counts = np.zeros((2, 3, len(HORIZONS_S), len(FIGURES)))
+    ages = _ages(series)
+    for fold, encoded, dynamics in zip(folds, encoders, chains, strict=True):
+        origins = np.flatnonzero((series.fold == fold) & encoded.usable)
+        origins = origins[:: 1 + len(origins) // BLOCK_TICKS]
+        for i, horizon_s in enumerate(HORIZONS_S):
+            ahead = ticks_in(horizon_s, series.tick_s)
+            starts = origins[origins + ahead < len(ages)]
+            starts = starts[ages[starts + ahead] > ahead]
+            forecast = dynamics.centre + dynamics.decoder(dynamics.ahead(ahead)(encoded.latents[starts]))
+            guesses = np.broadcast_arrays(forecast, series.figures[starts], dynamics.centre)
+            misses = series.figures[starts + ahead] - np.array(guesses)
+            known = np.isfinite(misses).all(axis=0)
+            squares[:, i] += (np.where(known, misses, 0) ** 2).sum(axis=1)
+            counts[:, i] += known.sum(axis=0)
+    return np.sqrt(squares / np.maximum(counts, 1))
+
+
+def _unseen(series: Series, folds: list[int], chains: list[Dynamics]) -> Unseen:
+    size = len(series.seen)
+    unseen = Unseen(
+        np.zeros((size, LASTING + 1, len(FIGURES)), np.float32),
+        np.zeros((size, PERIODS)),
+        np.zeros(size, np.int64),
+        np.full((size, len(FIGURES)), np.nan),
+    )
+    for fold, dynamics in zip(folds, chains, strict=True):
+        start, stop = np.searchsorted(series.fold, [fold, fold + 1]).tolist()
+        for rows, residuals in _residuals(series, dynamics, start, stop):
+            unseen.values[rows], unseen.rhythms[rows] = residuals.values, residuals.rhythms
+            unseen.ages[rows] = residuals.ages
+            unseen.forecasts[rows] = dynamics.centre + residuals.forecasts[:, LASTING // 2]
+    return unseen
+
+
+def _residuals(
+    series: Series, dynamics: Dynamics, start: int, stop: int
+) -> Iterator[tuple[slice, Residuals]]:
+    forecaster, coverage = Forecaster(dynamics), series.coverage
+    for rows in _blocks(max(0, start - 2 * window_ticks(series.tick_s)[-1]), start):
+        forecaster.push(series.figures[rows], coverage[rows])
+    for rows in _blocks(start, stop):
+        yield rows, forecaster.push(series.figures[rows], coverage[rows])
+
+
+def _blocks(start: int, stop: int) -> list[slice]:
+    return [slice(first, min(first + BLOCK_TICKS, stop)) for first in range(start, stop, BLOCK_TICKS)]

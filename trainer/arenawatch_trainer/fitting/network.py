@@ -1,0 +1,128 @@
+"""The causal LSTM-VAE, trained so that its latent, advanced by linear dynamics, decodes to the future."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from arenawatch.arrays import Bools, Floats
+from arenawatch.detection.dynamics import INPUT_LIMIT, encoder_inputs, window_ticks
+from arenawatch.detection.figures import FIGURES
+from arenawatch.detection.residuals import weighted
+from arenawatch_trainer.fitting.channels import FLOORS
+from arenawatch_trainer.fitting.series import Series
+
+LATENTS, WIDTH = 6, 16
+STEPS, BATCH, SEQUENCE, BURN_IN = 200, 24, 56, 8
+LEARNING_RATE = 0.03
+KL_WEIGHT = 0.01
+SIMPLICITY = 0.003  # the price of each coupling and each weight: fewer terms, and less overfitting
+# Where the group is changes slowly and would fill the latent, though motion is what needs forecasting.
+MINOR = {"spread", "centre_x", "centre_y", "outward", "rarity", "rotation", "polarisation"}
+MINOR_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Each tick's input, and the standardised means of the windows that follow it, the tick itself first."""
+
+    centre: Floats
+    spread: Floats
+    inputs: Tensor  # (ticks, figures + 1)
+    targets: Tensor  # (ticks, windows + 1, figures)
+    weights: Tensor
+
+    @classmethod
+    def of(cls, series: Series, chosen: Bools) -> "Examples":
+        """Nothing outside the `chosen` ticks is learnt from."""
+        values, weights = weighted(series.figures, series.coverage * chosen, np.zeros(len(FIGURES)))
+        total = weights.sum(axis=0) + 1e-9
+        centre = values.sum(axis=0) / total
+        values -= weights * centre
+        spread = np.hypot(np.sqrt((values * values).sum(axis=0) / total), FLOORS)
+        inputs = encoder_inputs(values, weights, spread)
+        sums, seen = (np.cumsum(np.vstack([0 * centre, v]), axis=0) for v in (inputs[:, :-1], weights))
+        spans = [(0, 1), *((1, 1 + k) for k in window_ticks(series.tick_s))]
+        targets, trust = torch.empty(2, len(values), len(spans), len(FIGURES))
+        for i, (first, last) in enumerate(spans):
+            start, stop = (np.minimum(np.arange(len(values)) + k, len(values)) for k in (first, last))
+            share = seen[stop] - seen[start]
+            targets[:, i] = torch.from_numpy((sums[stop] - sums[start]) / np.maximum(share, 1e-3))
+            trust[:, i] = torch.from_numpy((share / (last - first)) ** 2 * (weights[:, :1] > 0))
+        trust *= torch.tensor([MINOR_WEIGHT if name in MINOR else 1.0 for name in FIGURES])
+        return cls(
+            centre, spread, torch.from_numpy(inputs).float(), targets.clamp_(-INPUT_LIMIT, INPUT_LIMIT), trust
+        )
+
+
+class Network(nn.Module):
+    def __init__(self, tick_s: float) -> None:
+        super().__init__()
+        inputs = len(FIGURES) + 1
+        self.lstm = nn.LSTM(inputs, WIDTH, batch_first=True)
+        self.head = nn.Linear(WIDTH + inputs, LATENTS)
+        self.log_deviation = nn.Parameter(torch.full((LATENTS,), -1.5))
+        self.decoder = nn.Linear(LATENTS, len(FIGURES), bias=False)
+        # Decay plus rotation is stable whatever the values. Both are per tick.
+        self.log_decay = nn.Parameter(torch.linspace(-1.5, -4, LATENTS))
+        self.coupling = nn.Parameter(torch.zeros(LATENTS, LATENTS))
+        self.windows = window_ticks(tick_s)
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        means: Tensor = self.head(torch.cat([self.lstm(inputs)[0], inputs], dim=-1))
+        return means
+
+    def window_maps(self) -> Tensor:
+        """Return, for the present and for each window, the map from a latent to its mean over that time."""
+        rates = 0.1 * (self.coupling.triu(1) - self.coupling.triu(1).T) - torch.diag(
+            self.log_decay.exp() + 0.003
+        )
+        spans, identity = torch.tensor(self.windows)[:, None, None], torch.eye(LATENTS)
+        ends = torch.linalg.matrix_exp(rates * torch.cat([spans + 0.5, torch.full((1, 1, 1), 0.5)]))
+        return torch.cat([identity[None], torch.linalg.solve(rates, ends[:-1] - ends[-1]) / spans])
+
+    def loss(self, inputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        means = self.encode(inputs)[:, BURN_IN::2]
+        latents = means + self.log_deviation.exp() * torch.randn_like(means)
+        forecasts = latents @ (self.decoder.weight @ self.window_maps()).flatten(0, 1).T
+        error = ((forecasts - targets.flatten(2)) ** 2 * weights.flatten(2)).sum() / (weights.sum() + 1e-6)
+        variance = (2 * self.log_deviation).exp()
+        divergence = 0.5 * ((means**2).mean(dim=(0, 1)) + variance - variance.log() - 1).mean()
+        size = (
+            self.coupling.abs().sum()
+            + sum(w.abs().sum() for w in (self.head.weight, self.decoder.weight)) / 10
+        )
+        loss: Tensor = error + KL_WEIGHT * divergence + SIMPLICITY * size
+        return loss
+
+
+def fit_network(examples: Examples, tick_s: float, seed: int) -> Network:
+    """Train for a fixed number of steps, so that a day of reference takes no longer than a minute of it."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # faster at this size, and the same on any machine's number of cores
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            return _fit(examples, Network(tick_s))
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _fit(examples: Examples, network: Network) -> Network:
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, LEARNING_RATE, total_steps=STEPS, pct_start=0.15
+    )
+    seen = torch.nonzero(examples.weights[:, 0, 0])[:, 0]
+    for _ in range(STEPS):
+        middles = seen[torch.randint(len(seen), (BATCH, 1))]
+        rows = (middles + torch.arange(SEQUENCE) - SEQUENCE // 2) % len(examples.inputs)
+        scored = rows[:, BURN_IN::2]
+        optimiser.zero_grad()
+        torch.autograd.backward(
+            network.loss(examples.inputs[rows], examples.targets[scored], examples.weights[scored])
+        )
+        optimiser.step()
+        schedule.step()
+    return network

@@ -1,0 +1,73 @@
+"""Held-out scores of the reference itself, and the few seconds of it that the rest says are not normal."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import find_objects, label, maximum_filter1d
+
+from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.detection.calibration import Calibration
+from arenawatch.detection.ticks import ticks_in
+from arenawatch_trainer.fitting.chain import BLOCK_TICKS, Unseen
+from arenawatch_trainer.fitting.series import Series
+from arenawatch_trainer.fitting.tails import calibrate
+
+SUSPECT = 5.0  # robust standard deviations
+ODD_SCORE = 1.3  # at one false alarm a day, with every suspect left out of the calibration
+MARGIN_S = 2.0
+FEW, FEW_PER_HOUR, LARGEST_SHARE = 3, 1, 0.15  # what happens more than this is part of normal life
+
+
+def held_out_surprise(calibration: Calibration, unseen: Unseen, ages: Ints) -> Floats:
+    """Return each tick's highest surprise, the count's aside; NaN where no channel has a whole window."""
+    highest = []
+    for start in range(0, len(ages), BLOCK_TICKS):
+        rows = slice(start, start + BLOCK_TICKS)
+        mixtures = unseen.values[rows].reshape(len(ages[rows]), -1) @ calibration.projection
+        values = np.column_stack([mixtures, unseen.rhythms[rows], np.full((len(mixtures), 2), np.nan)])
+        known = ages[rows, None] >= calibration.ages
+        highest.append(np.fmax.reduce(np.where(known, calibration.surprise(values), np.nan), axis=1))
+    return np.concatenate(highest)
+
+
+def odd_ticks(series: Series, unseen: Unseen, calibration: Calibration) -> Bools:
+    """Mark the episodes that would raise a clear alert had they not been in the reference."""
+    suspects = _suspects(series, unseen, calibration)
+    odd, tick = np.zeros(len(unseen.ages), bool), np.arange(len(unseen.ages))
+    while suspects:
+        odd[:] = False
+        for rows in suspects:
+            odd[rows] = True
+        since = tick - np.maximum.accumulate(np.where(odd, tick, -len(tick)))
+        rest = calibrate(series, unseen, np.minimum(unseen.ages, since))
+        scores = np.nan_to_num(held_out_surprise(rest, unseen, unseen.ages)) / rest.threshold(1.0)
+        confirmed = [rows for rows in suspects if scores[rows].max() >= ODD_SCORE]
+        if confirmed == suspects:
+            return odd
+        suspects = confirmed
+    return np.zeros_like(odd)
+
+
+def _suspects(series: Series, unseen: Unseen, calibration: Calibration) -> list[slice]:
+    """Find the strongest episodes by scales that they cannot have inflated: medians, over short windows."""
+    mixtures, warm = calibration.projection.shape[1], np.flatnonzero(unseen.ages >= calibration.ages[0])
+    sample = unseen.values[warm[:: 1 + len(warm) // BLOCK_TICKS]]
+    typical = 1.5 * np.median(np.abs(sample.reshape(len(sample), -1) @ calibration.projection), axis=0)
+    scales = calibration.scales.copy()
+    scales[:mixtures] = np.clip(typical, scales[:mixtures] / 4, scales[:mixtures])
+    robust = replace(
+        calibration,
+        scales=scales,
+        freedom=np.full(len(scales), 1e6),
+        weights=np.where(calibration.windows <= 2, calibration.weights, 1e-9),
+    )
+    surprise = np.nan_to_num(held_out_surprise(robust, unseen, unseen.ages))
+    near = maximum_filter1d(surprise, 2 * ticks_in(MARGIN_S, series.tick_s) + 1) > SUSPECT
+    episodes = sorted(
+        (rows for (rows,) in find_objects(label(near)[0])), key=lambda rows: -surprise[rows].max()
+    )
+    most = FEW + int(FEW_PER_HOUR * len(near) * series.tick_s / 3600)
+    lengths = np.cumsum([rows.stop - rows.start for rows in episodes[:most]])
+    return episodes[
+        : int((lengths <= LARGEST_SHARE * len(near) + 2 * ticks_in(MARGIN_S, series.tick_s)).sum())
+    ]

@@ -1,0 +1,149 @@
+"""The pieces of a reference as one series of group states, split into folds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.detection.figures import FIGURES
+from arenawatch.detection.group import PLACE_CELLS, Scales, context_ticks, group_state, velocities
+from arenawatch.detection.residuals import BLIND_S
+from arenawatch.detection.scoring import unbroken
+from arenawatch.detection.ticks import Ticker, ticks_in
+from arenawatch.errors import InputError
+from arenawatch.observations import Tracks
+from arenawatch_trainer.references import Piece
+
+TICK_S = 0.2  # long enough for a step to outgrow the tracker's jitter, short enough to see a fish kick
+FOLDS = 4
+SAMPLE_ROWS = 2_000_000  # positions from which the scales are learnt, at most
+NEVER_VISITED = 0.03  # of the usual density; bounds the rarity of a place
+
+
+@dataclass(frozen=True)
+class Series:
+    """One row a tick. Pieces are joined by enough unseen ticks that no forecast reaches across; their `piece` is -1."""
+
+    tick_s: float
+    figures: Floats
+    seen: Floats
+    counts: Floats
+    times_s: Floats
+    piece: Ints
+    fold: Ints
+
+    @property
+    def usual_seen(self) -> float:
+        return float(np.quantile(self.seen[self.seen > 0], 0.9))
+
+    @property
+    def coverage(self) -> Floats:
+        return np.minimum(self.seen / self.usual_seen, 1)
+
+    def without(self, ticks: Bools) -> "Series":
+        return replace(self, seen=np.where(ticks, 0, self.seen), piece=np.where(ticks, -1, self.piece))
+
+
+def choose_tick(pieces: Sequence[Piece]) -> float:
+    periods = [float(np.median(np.diff(piece.tracks.times_s))) for piece in pieces]
+    return round(max(TICK_S, *periods), 3)
+
+
+def learn_scales(pieces: Sequence[Piece], tick_s: float) -> Scales:
+    """Learn the usual speed and extent. The map of places is left blank."""
+    share = SAMPLE_ROWS / max(sum(len(piece.tracks.ids) for piece in pieces), 1)
+    samples = [np.empty(0)]
+    for piece in pieces:
+        for stretch in _stretches(piece.tracks, share):
+            with np.errstate(invalid="ignore", divide="ignore"):
+                samples += [
+                    np.abs(velocities(t.samples, tick_s)).ravel() for t in Ticker(tick_s, 2).push(stretch)
+                ]
+    speeds = np.concatenate(samples)
+    speeds = speeds[np.isfinite(speeds)]
+    names = ", ".join(dict.fromkeys(piece.name for piece in pieces))
+    if not len(speeds):
+        raise InputError(
+            f"No object in {names} is followed from frame to frame; check the ids, or the tracking."
+        )
+    speed = float(np.minimum(speeds, np.quantile(speeds, 0.995)).mean())
+    points = _points([piece.tracks for piece in pieces])
+    if speed <= 1e-7 * np.abs(points).max():
+        raise InputError(f"Nothing moves in {names}; train on footage in which the objects move as usual.")
+    deviation = np.maximum(points.std(axis=0), 0.1 * points.std(axis=0).max())  # a lane has hardly any width
+    (x, y), (dx, dy) = points.mean(axis=0).tolist(), deviation.tolist()
+    return Scales(
+        speed, float(np.quantile(speeds[speeds > 0], 0.95)), (x, y), (dx, dy), np.zeros(PLACE_CELLS**2)
+    )
+
+
+def bounds_of(pieces: Sequence[Piece]) -> tuple[float, float, float, float]:
+    (left, top), (right, bottom) = np.quantile(
+        _points([p.tracks for p in pieces]), [0.001, 0.999], axis=0
+    ).tolist()
+    return left, top, right, bottom
+
+
+def measure(pieces: Sequence[Piece], tick_s: float) -> tuple[Series, Scales]:
+    """Run the monitor's own code over the pieces. A fold's places are rated by the map of the other folds."""
+    scales, parts = learn_scales(pieces, tick_s), list(_parts(pieces, tick_s))
+    visits = np.zeros((FOLDS, PLACE_CELLS**2))
+    for fold in range(FOLDS):
+        points = _points([part for _, f, _, part in parts if f == fold]) @ [1, 1j]
+        visits[fold] = np.bincount(scales.cells(points), minlength=PLACE_CELLS**2)
+    without = [replace(scales, rarity=_rarity(visits.sum(axis=0) - own)) for own in visits]
+
+    blocks, joint = [], ticks_in(BLIND_S, tick_s) + 1
+    ticker = Ticker(tick_s, context_ticks(tick_s))
+    for index, fold, begins, part in parts:
+        if begins:
+            ticker = Ticker(tick_s, context_ticks(tick_s))
+            blocks.append(np.tile([*[np.nan] * len(FIGURES), 0, 0, part.times_s[0], -1, fold], (joint, 1)))
+        for ticks in ticker.push(part):
+            figures, seen = group_state(ticks, without[fold], tick_s)
+            labels = np.tile([index, fold], (len(seen), 1))
+            blocks.append(np.column_stack([figures, seen, ticks.counts, ticks.times_s, labels]))
+    table = np.concatenate(blocks)
+    seen, counts, times_s, piece, folds = table[:, -5:].T
+    series = Series(
+        tick_s, table[:, :-5], seen, counts, times_s, piece.astype(np.int64), folds.astype(np.int64)
+    )
+    return series, replace(scales, rarity=_rarity(visits.sum(axis=0)))
+
+
+def _parts(pieces: Sequence[Piece], tick_s: float) -> Iterator[tuple[int, int, bool, Tracks]]:
+    """Cut at the gaps and the folds' edges; yield the piece, the fold, whether a run begins, and the frames."""
+    runs = [(i, run) for i, piece in enumerate(pieces) for _, run in unbroken(piece.tracks, tick_s)]
+    fold_s, before_s = sum(run.duration_s + tick_s for _, run in runs) / FOLDS, 0.0
+    for index, run in runs:
+        folds = ((before_s + run.times_s - run.times_s[0]) // fold_s).astype(int)
+        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(folds)) + 1).tolist(), len(run)]):
+            yield index, int(folds[start]), start == 0, run.cut(start, stop)
+        before_s += run.duration_s + tick_s
+
+
+def _stretches(tracks: Tracks, share: float, count: int = 50) -> list[Tracks]:
+    if share >= 1:
+        return [tracks]
+    length = max(100, round(share * len(tracks) / count))
+    return [tracks.cut(start, start + length) for start in range(0, len(tracks), round(length / share))]
+
+
+def _points(parts: Sequence[Tracks]) -> Floats:
+    rows = sum(len(part.xy) for part in parts)
+    rng = np.random.default_rng(0)
+    chosen = [
+        part.xy if rows <= SAMPLE_ROWS else rng.choice(part.xy, SAMPLE_ROWS * len(part.xy) // rows)
+        for part in parts
+    ]
+    return np.concatenate([np.empty((0, 2)), *chosen], dtype=np.float64)
+
+
+def _rarity(visits: Floats) -> Floats:
+    # The root keeps one resting animal from making every other place rare.
+    density = gaussian_filter(np.sqrt(visits).reshape(PLACE_CELLS, -1), 0.6).ravel() + 1e-9
+    rarity: Floats = -np.log(density / np.average(density, weights=density) + NEVER_VISITED)
+    return rarity

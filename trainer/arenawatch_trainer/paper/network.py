@@ -21,7 +21,7 @@ from arenawatch_trainer.paper.settings import PaperSettings
 
 RECONSTRUCTION_WEIGHT = 1000  # the authors', against a weight of 1 for the KL term
 STEPS, BATCH_PER_UNIT, MIN_BATCH = 6000, 8, 256  # a batch must overdetermine the last layer
-DECODER_RATE, ENCODER_RATE = 1e-2, 1e-3  # a slow encoder holds the latent still for the decoder
+FAST_RATE, SLOW_RATE = 1e-2, 1e-3  # what would shift the latent under the decoder learns slowly
 WARM_UP_STEPS = 100
 CHAINED_SHARE = 0.4  # of the steps; in the rest only the paper's loss acts
 LANDMARKS = 1500  # frames in the chain, whose cost grows with their square
@@ -113,14 +113,23 @@ def _descend(network: Network, states: Tensor, settings: PaperSettings) -> None:
     landmarks = states[torch.randperm(len(states))[:LANDMARKS]]
     chain = torch.from_numpy(chain_order(landmarks.double().numpy())).float()[:, None]
     error = (nn.MSELoss if settings.loss == "mse" else nn.SmoothL1Loss)(reduction="sum")
-    slow = [value for name, value in network.named_parameters() if not name.startswith("decoder")]
-    groups = [{"params": network.decoder.parameters(), "lr": DECODER_RATE}, {"params": slow}]
-    optimizer = torch.optim.Adam(groups, ENCODER_RATE, betas=(0.9, 0.99), fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min(1, (step + 1) / min(WARM_UP_STEPS, steps / 10), 2 - 2 * step / steps)
+    encoder = [
+        value for name, value in network.named_parameters() if not name.startswith(("decoder", "from"))
+    ]
+    optimizer = torch.optim.Adam(
+        [
+            {"params": part}
+            for part in (network.decoder.parameters(), encoder, network.from_latent.parameters())
+        ],
+        betas=(0.9, 0.99),
+        fused=True,
     )
     rng = np.random.default_rng(torch.initial_seed())
     for step in tqdm(range(steps), "Training", leave=False, unit="step", disable=None):
+        share = min(1, (step + 1) / min(WARM_UP_STEPS, steps / 10), 2 - 2 * step / steps)
+        rates = FAST_RATE, FAST_RATE if step < chained_steps else SLOW_RATE, SLOW_RATE
+        for group, rate in zip(optimizer.param_groups, rates, strict=True):
+            group["lr"] = share * rate
         pool = landmarks if step < chained_steps else states
         chosen = torch.from_numpy(rng.choice(len(pool), min(batch, len(pool)), replace=False))
         inputs = pool[chosen]
@@ -137,4 +146,3 @@ def _descend(network: Network, states: Tensor, settings: PaperSettings) -> None:
         optimizer.zero_grad()
         (loss / len(inputs)).backward()
         optimizer.step()
-        schedule.step()

@@ -71,7 +71,7 @@ class Scene:
         for episode in self.disturbances:
             if episode.start_s >= self.duration_s:
                 raise InputError(
-                    f"{episode.name} starts at {episode.start_s:g} s, after the end at {self.duration_s:g} s; "
+                    f"{episode.name} starts at {episode.start_s:g} s of only {self.duration_s:g}; "
                     "start it earlier, or raise --duration."
                 )
 

@@ -1,0 +1,190 @@
+"""The paper's experiments on its four systems, each beside the control that says what it shows."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import rankdata
+
+from arenawatch import archive
+from arenawatch.detection.paper import PaperModel, PaperScorer
+from arenawatch.errors import InputError
+from arenawatch.observations import Tracks
+from arenawatch.outputs import replacing
+from arenawatch.sources.opening import open_source
+from arenawatch.sources.tracks_csv import write_tracks
+from arenawatch.tracking.following import follow
+from arenawatch.tracking.look import Overrides
+from arenawatch_trainer.disturbances import DISTURBANCES, Paths
+from arenawatch_trainer.paper import decoding, figures
+from arenawatch_trainer.paper.coordinates import filled
+from arenawatch_trainer.paper.diffusion import correlation, densities, displacement
+from arenawatch_trainer.paper.recordings import recording
+from arenawatch_trainer.paper.results import write_figure
+from arenawatch_trainer.paper.settings import PaperSettings
+from arenawatch_trainer.paper.training import train_paper
+from arenawatch_trainer.simulation.scene import Scene
+
+log = logging.getLogger(__name__)
+
+SYSTEMS = {  # the settings that the paper gives for each
+    "ants20": PaperSettings(),
+    "termites8": PaperSettings(),
+    "zebrafish5": PaperSettings(layers=1, width=64, path_window=31),
+    "balls5": PaperSettings(),
+}
+BALLS = Scene("balls", objects=5, body_px=30)
+UNFORMED_EPOCHS = 10
+Measures = dict[str, float | None]
+
+
+def reproduce(data: Path, folder: Path, frames: int = 500, epochs: int | None = None, seed: int = 0) -> str:
+    """Write models, figures and results into `folder`, and return the results as a Markdown table."""
+    recordings = {name: _read(data, name, 2 * frames) for name in SYSTEMS if name != "balls5"}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder} ({error.strerror}); choose another.") from error
+    recordings["balls5"], tracking = _track_balls(folder, 2 * frames, seed)
+    results: dict[str, Measures] = {}
+    models: list[tuple[str, PaperModel]] = []
+    for name, tracks in recordings.items():
+        log.info("Training on %s", name)
+        settings = replace(SYSTEMS[name], epochs=epochs)
+        short, long = (train_paper([tracks.cut(0, n)], settings, seed=seed) for n in (frames, 2 * frames))
+        unguided = train_paper([tracks], replace(settings, start="random"), seed=seed)
+        unformed = train_paper([tracks], replace(settings, epochs=UNFORMED_EPOCHS, start="random"), seed=seed)
+        for model, count in ((short, frames), (long, 2 * frames)):
+            archive.save(folder / f"{name}_{count}.model", "paper", model)
+        stem = folder / name
+        results[name] = _fit(stem, tracks, short, long, unguided) | _future(stem, tracks, short, long)
+        results[name] |= _diffusion(stem, tracks.cut(0, frames), short) | _repair(
+            stem, tracks, short, unformed
+        )
+        models.append((name, short))
+    results["balls5"] |= tracking
+    write_figure(folder / "latents.png", figures.latents_figure(f"Latents of {frames} frames", models))
+    table = _markdown(results, frames)
+    for name, text in (("results.json", json.dumps(results, indent=2)), ("results.md", table)):
+        with replacing(folder / name) as scratch:
+            scratch.write_text(text + "\n", encoding="utf-8")
+    return table
+
+
+def _read(data: Path, name: str, frames: int) -> Tracks:
+    found = [path for path in (data / "tracks" / f"{name}.csv", data / f"{name}.csv") if path.is_file()]
+    if not found:
+        raise InputError(f"{data} holds no {name}.csv or tracks/{name}.csv; name the folder of the data.")
+    with recording(str(found[0])) as tracks:
+        if len(tracks) < frames:
+            raise InputError(f"{found[0]} has {len(tracks)} frames and {frames} are needed; lower --frames.")
+        return tracks.cut(0, frames)
+
+
+def _track_balls(folder: Path, frames: int, seed: int) -> tuple[Tracks, Measures]:
+    """Start CSRT from the true boxes, as the authors drew theirs by hand."""
+    scene, video = replace(BALLS, duration_s=frames / BALLS.fps, seed=seed), folder / "balls5.mp4"
+    scene.write(video)
+    truth, side = scene.paths()[1], scene.body_px
+    boxes = tuple((x - side / 2, y - side / 2, side, side) for x, y in truth[0].tolist())
+    footage = open_source(video)
+    assert not isinstance(footage, Tracks)
+    tracks = Tracks.from_positions(follow(footage, Overrides("csrt", scene.objects, boxes=boxes)))
+    write_tracks(folder / "balls5.csv", tracks)
+    errors = np.linalg.norm(tracks.to_paths() - truth, axis=2)
+    return tracks, {"CSRT: share of positions on their own ball": float((errors < side / 2).mean())}
+
+
+def _fit(stem: Path, tracks: Tracks, short: PaperModel, long: PaperModel, unguided: PaperModel) -> Measures:
+    observed = decoding.encoded(short, tracks.cut(0, len(tracks) // 2))
+    courses = {
+        "observed": observed,
+        "reconstructed": decoding.decoded(short, observed.times_s, observed.latent),
+    }
+    write_figure(Path(f"{stem}_paths.png"), figures.courses_figure(f"{stem.name}: reconstruction", courses))
+    named = [("short", short), ("long", long), ("long, from a random start", unguided)]
+    write_figure(Path(f"{stem}_latent.png"), figures.latents_figure(f"{stem.name}: equation", named))
+    measures: Measures = {}
+    for name, model in named:
+        ranks = rankdata(model.pieces[0].latent)
+        measures[f"Reconstruction MSE, {name}"] = model.reconstruction_mse
+        measures[f"Correlation of solution and latent, {name}"] = model.correlation
+        measures[f"Rank correlation of latent and time, {name}"] = abs(correlation(ranks, np.sort(ranks)))
+    return measures
+
+
+def _future(stem: Path, tracks: Tracks, short: PaperModel, long: PaperModel) -> Measures:
+    longer, frames = decoding.encoded(long, tracks), len(tracks) // 2
+    stretched, solved = decoding.stretched(short, longer), decoding.normal_course(short, tracks.times_s)
+    title = f"{stem.name}: from {frames} frames to {2 * frames}"
+    write_figure(Path(f"{stem}_forecast.png"), figures.extension_figure(title, short, longer, stretched))
+    finite = int(np.isfinite(solved.latent).sum())
+    later, last = longer.paths[frames:finite], filled(tracks.times_s, longer.paths)[frames - 1]
+    mse = long.autoencoder.mse
+    return {
+        "Solution stretched to the long span: correlation": correlation(stretched, longer.latent),
+        "Solution on the true clock: correlation, while finite": abs(
+            correlation(solved.latent, longer.latent)
+        ),
+        "Frame at which it runs off to infinity": finite if finite < len(tracks) else None,
+        "Forecast MSE on unseen frames": mse(solved.paths[frames:finite], later) if len(later) else None,
+        "The same if nothing is taken to move": mse(last, later) if len(later) else None,
+        "Share of unseen, normal frames in alarm": float(
+            (PaperScorer(short).score(tracks)[frames:] > 1).mean()
+        ),
+    }
+
+
+def _diffusion(stem: Path, tracks: Tracks, model: PaperModel) -> Measures:
+    found = densities(tracks, np.linspace(tracks.times_s[0], tracks.times_s[-1], 3).tolist())
+    write_figure(Path(f"{stem}_density.png"), figures.density_figure(f"{stem.name}: density", found))
+    observed = decoding.encoded(model, tracks)
+    moved = displacement(tracks.times_s, filled(tracks.times_s, observed.paths))
+    figure = figures.displacement_figure(f"{stem.name}: mean squared displacement", moved, observed.latent)
+    write_figure(Path(f"{stem}_displacement.png"), figure)
+    with_msd, with_time, beyond_time = moved.relation_to(observed.latent)
+    return {
+        "Area occupied, last short frame over first": found.areas[-1] / found.areas[0],
+        "MSD exponent": moved.exponent,
+        "Correlation of latent and MSD": with_msd,
+        "Correlation of latent and time": with_time,
+        "Correlation of latent and MSD, trends removed": beyond_time,
+    }
+
+
+def _repair(stem: Path, tracks: Tracks, short: PaperModel, unformed: PaperModel) -> Measures:
+    truth = decoding.encoded(short, tracks).paths
+    times_s, known = tracks.times_s[: len(tracks) // 2], truth[: len(tracks) // 2]
+    start_s, end_s = np.quantile(times_s, [0.3, 0.7])
+    disturbed = Paths(times_s, known).disturbed(DISTURBANCES["freeze"], start_s, end_s)
+    measures: Measures = {}
+    for name, decoder, source, normal in (
+        ("under-trained", unformed, tracks, truth),
+        ("frozen", None, decoding.Course(times_s, times_s, disturbed).tracks(short), known),
+    ):
+        observed, before, after = decoding.repair(short, source, decoder)
+        courses = {"observed": observed, "reconstructed": before, "repaired": after}
+        figure = figures.courses_figure(f"{stem.name}: repair, {name}", courses)
+        write_figure(Path(f"{stem}_repair_{name}.png"), figure)
+        for stage, course in (("before", before), ("after", after)):
+            measures[f"MSE {stage} repair, {name}"] = (decoder or short).autoencoder.mse(course.paths, normal)
+    swapped = decoding.repair(short, tracks, unformed, refit=False)[2].paths
+    measures["MSE after repair, under-trained, as published"] = unformed.autoencoder.mse(swapped, truth)
+    normal_course, changed = decoding.anomaly(short, start_s, end_s, pace=0)
+    figure = figures.courses_figure(
+        f"{stem.name}: latent held", {"normal": normal_course, "anomaly": changed}
+    )
+    write_figure(Path(f"{stem}_anomaly.png"), figure)
+    return measures
+
+
+def _markdown(results: Mapping[str, Measures], frames: int) -> str:
+    rows = [[f"Short is {frames} frames, long {2 * frames}", *results], ["---"] * (len(results) + 1)]
+    for measure in dict.fromkeys(name for measures in results.values() for name in measures):
+        values = [measures.get(measure) for measures in results.values()]
+        style = ".2e" if "MSE" in measure or "move" in measure else ".0f" if "Frame" in measure else ".3f"
+        rows.append([measure, *("–" if value is None else format(value, style) for value in values)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

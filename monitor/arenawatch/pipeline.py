@@ -88,9 +88,10 @@ class Pipeline:
         self._positions = positions
         return self.push_tracks(Tracks.from_positions([positions])).events
 
-    def push_tracks(self, tracks: Tracks) -> Outcome:
+    def push_tracks(self, tracks: Tracks, look: int | None = None) -> Outcome:
+        """Take many frames of positions at once. Unless their `look` is known, every regime applies."""
         outcome = Outcome()
-        self._judge(tracks, None, None, outcome)
+        self._judge(tracks, look, None, outcome)
         return outcome
 
     def see(self, frame: Frame) -> "Sight":

@@ -20,45 +20,47 @@ RAMP_S = 5.0
 class Disturbance:
     """`pace` maps seconds since the onset to a playing speed, for a `share` of the objects.
 
-    `move` maps the paths (frames, objects, 2) to where they lie once the change has ramped up.
+    `move` maps the paths (frames, objects, 2), those seconds and the arena's left edge to where the paths lie
+    once the change has ramped up. An alert explains it rightly if it leads with one of `causes`.
     """
 
+    description: str
+    causes: tuple[str, ...] = ()
     pace: Callable[[Floats], Floats | float] = lambda _: 1.0
     share: float = 1.0
-    move: Callable[[Floats], Floats] | None = None
+    move: Callable[[Floats, Floats, float], Floats] | None = None
     delay_frames: float = 0.0
 
 
-def _huddled(paths: Floats) -> Floats:
+def _huddled(paths: Floats, _since_s: Floats, _left: float) -> Floats:
     centre: Floats = np.nanmean(paths, axis=1, keepdims=True)
     return (paths + centre) / 2
 
 
-def _to_the_side(paths: Floats) -> Floats:
-    moved = paths.copy()
-    moved[..., 0] = (paths[..., 0] + np.nanmin(paths[..., 0])) / 2
-    return moved
+def _to_the_side(paths: Floats, _since_s: Floats, left: float) -> Floats:
+    return np.stack([(paths[..., 0] + left) / 2, paths[..., 1]], axis=-1)
 
 
 DISTURBANCES = {
-    "fast2": Disturbance(lambda _: 2.0),
-    "fast1.5": Disturbance(lambda _: 1.5),
-    "slow0.4": Disturbance(lambda _: 0.4),
-    "freeze": Disturbance(lambda _: 0.02),
-    "third_stop": Disturbance(lambda _: 0.0, share=1 / 3),
-    "startle": Disturbance(lambda t: 1 + 3 * np.exp(-t)),
-    "pulse": Disturbance(lambda t: 1 + 0.5 * np.sin(np.pi * t)),
-    "huddle": Disturbance(move=_huddled),
-    "side": Disturbance(move=_to_the_side),
+    "fast2": Disturbance("twice as fast", ("faster",), lambda _: 2.0),
+    "fast1.5": Disturbance("half as fast again", ("faster",), lambda _: 1.5),
+    "slow0.4": Disturbance("at 0.4 of the speed", ("slower",), lambda _: 0.4),
+    "freeze": Disturbance("all but motionless", ("stopped", "slower"), lambda _: 0.02),
+    "third_stop": Disturbance("a third of them stop", ("stopped",), lambda _: 0.0, share=1 / 3),
+    "startle": Disturbance("a one-second dash", ("faster",), lambda t: 1 + 3 * np.exp(-t)),
+    "pulse": Disturbance("speed swings every 2 s", ("rhythm",), lambda t: 1 + 0.5 * np.sin(np.pi * t)),
+    "huddle": Disturbance("drawn to half their spread", ("closer",), move=_huddled),
+    "side": Disturbance("pushed into the left half", ("place", "direction"), move=_to_the_side),
 }
-SHAM = Disturbance(delay_frames=0.5)
+SHAM = Disturbance("unchanged, half a frame late", delay_frames=0.5)
 
 
 class Paths:
     """`paths` (frames, objects, 2), with NaN in the gaps, split once into motion and jitter."""
 
-    def __init__(self, times_s: Floats, paths: Floats) -> None:
+    def __init__(self, times_s: Floats, paths: Floats, left: float | None = None) -> None:
         self.times_s = times_s
+        self.left = float(np.nanmin(paths[..., 0])) if left is None else left
         self.step_s = float(np.median(np.diff(times_s)))
         filled = paths.copy()
         self.present = np.zeros(paths.shape[:2], bool)
@@ -68,10 +70,10 @@ class Paths:
                 self.present[seen[0] : seen[-1] + 1, column] = True
                 for axis in range(2):
                     filled[:, column, axis] = np.interp(times_s, times_s[seen], paths[seen, column, axis])
-        window = min(round(SMOOTHING_S / self.step_s) | 1, len(paths) - 1 | 1)
+        window = min(round(SMOOTHING_S / self.step_s) | 1, (len(paths) - 1) | 1)
         # At a few frames a second jitter cannot be told from motion.
         self.motion = savgol_filter(np.nan_to_num(filled), window, 2, axis=0) if window > 3 else filled
-        self.jitter = paths - self.motion
+        self.jitter = np.where(self.present[..., None], paths - self.motion, 0)
 
     def disturbed(
         self, disturbance: Disturbance, onset_s: float, end_s: float = np.inf, seed: int = 0
@@ -95,10 +97,14 @@ class Paths:
             chosen = chosen[: max(2, round(disturbance.share * len(chosen)))]
         motion, own = self.motion.copy(), self.motion[:, chosen]
         motion[:, chosen] = own[before] * (1 - weight) + own[before + 1] * weight
+        present = self.present.copy()  # an object enters and leaves where it did, not when it did
+        present[:, chosen] = self.present[np.rint(place).astype(int)][:, chosen]
+        motion[~present] = np.nan
         if disturbance.move:
             ramp = np.clip(np.minimum(since, end_s + RAMP_S - times) / RAMP_S, 0, 1)[:, None, None]
-            rows = self.present.any(axis=1)
-            moved = disturbance.move(np.where(self.present[..., None], motion, np.nan)[rows])
-            motion[rows] += ramp[rows] * (moved - motion[rows])
+            rows = present.any(axis=1)
+            motion[rows] += ramp[rows] * (
+                disturbance.move(motion[rows], since[rows], self.left) - motion[rows]
+            )
         disturbed: Floats = motion + self.jitter
         return disturbed

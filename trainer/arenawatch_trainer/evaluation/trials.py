@@ -1,0 +1,102 @@
+"""Trials: a stretch of normal tracks, with one disturbance applied part-way through."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from tqdm import tqdm
+
+from arenawatch.detection.model import Model
+from arenawatch.observations import Tracks
+from arenawatch.pipeline import Outcome, Pipeline
+from arenawatch_trainer.disturbances import DISTURBANCES, Disturbance, Paths
+from arenawatch_trainer.references import Piece
+
+DEADLINE_S = 15.0  # a disturbance counts as caught only within this
+LEAD_S, LEAST_LEAD_S = 24.0, 4.0  # of normal footage before the onset
+SOURCE_S = 2 * DEADLINE_S + 1  # of the recording after the onset, so that it can be played twice as fast
+SHORTEST_S = LEAST_LEAD_S + 5.0
+MAX_CELLS = 20_000_000  # frames × ids in a trial
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The normal tracks around one onset."""
+
+    paths: Paths
+    onset_s: float
+    look: int
+    seed: int
+
+    def with_(self, disturbance: Disturbance) -> Tracks:
+        paths = self.paths.disturbed(disturbance, self.onset_s, seed=self.seed)
+        return Tracks.from_paths(self.paths.times_s, paths).between(-np.inf, self.onset_s + DEADLINE_S)
+
+
+@dataclass(frozen=True)
+class CatchRate:
+    """`named` counts the alerts that led with the right cause. `peaks` holds each trial's highest score."""
+
+    name: str
+    description: str
+    trials: int
+    caught: int
+    median_delay_s: float | None
+    named: int
+    peaks: tuple[float, ...]
+
+
+def stretches(pieces: Sequence[Piece], onsets: int) -> Iterator[Stretch]:
+    """Spread the onsets evenly over the pieces. A short piece gives shorter trials."""
+    usable = [piece for piece in pieces if piece.tracks.duration_s >= SHORTEST_S and len(piece.tracks.ids)]
+    ends_s = np.cumsum([0.0] + [piece.tracks.duration_s for piece in usable])
+    for seed, place_s in enumerate((np.arange(onsets if usable else 0) + 0.5) / onsets * ends_s[-1]):
+        index = int(np.searchsorted(ends_s, place_s)) - 1
+        tracks = usable[index].tracks
+        lead_s = float(np.clip(tracks.duration_s - SOURCE_S, LEAST_LEAD_S, LEAD_S))
+        room_s = max(tracks.duration_s - lead_s - SOURCE_S, 0)
+        onset_s = float(tracks.times_s[0] + lead_s + room_s * (place_s - ends_s[index]) / tracks.duration_s)
+        part = tracks.between(onset_s - LEAD_S, onset_s + SOURCE_S)
+        ids = len(np.unique(part.ids))
+        if ids and len(part.between(onset_s, onset_s + DEADLINE_S)) > 4 and len(part) * ids <= MAX_CELLS:
+            left = float(tracks.xy[:: 1 + len(tracks.xy) // 10**6, 0].min())
+            yield Stretch(Paths(part.times_s, part.to_paths(), left), onset_s, usable[index].look, seed)
+
+
+def peak(outcome: Outcome, start_s: float, end_s: float = np.inf) -> float:
+    """Return the highest score between two times, 0 if there was no verdict."""
+    times_s = np.array(outcome.times_s)
+    return float(np.nanmax(np.array(outcome.scores)[(times_s >= start_s) & (times_s <= end_s)], initial=0))
+
+
+def catch_rates(
+    model: Model,
+    pieces: Sequence[Piece],
+    onsets: int = 8,
+    disturbances: Mapping[str, Disturbance] = DISTURBANCES,
+    false_alarms_per_day: float | None = None,
+) -> list[CatchRate]:
+    """Run every disturbance at each onset. Where the undisturbed tracks already alert, there is no trial."""
+
+    def run(stretch: Stretch, disturbance: Disturbance) -> Outcome:
+        pipeline = Pipeline(model, false_alarms_per_day=false_alarms_per_day)
+        return pipeline.push_tracks(stretch.with_(disturbance), stretch.look if model.looks else None)
+
+    results: dict[str, list[tuple[float, float | None, bool]]] = {name: [] for name in disturbances}
+    for stretch in tqdm(stretches(pieces, onsets), "Trying disturbances", onsets, leave=False, disable=None):
+        if run(stretch, Disturbance("none")).events:
+            continue
+        for name, disturbance in disturbances.items():
+            outcome = run(stretch, disturbance)
+            alert = next((event for event in outcome.events if event.kind == "behaviour"), None)
+            delay_s = alert.source_s - stretch.onset_s if alert else None
+            named = alert is not None and alert.details["leading_cause"] in disturbance.causes
+            results[name].append((peak(outcome, stretch.onset_s), delay_s, named))
+    return [_rate(name, disturbances[name].description, trials) for name, trials in results.items()]
+
+
+def _rate(name: str, description: str, trials: list[tuple[float, float | None, bool]]) -> CatchRate:
+    delays_s = [delay_s for _, delay_s, _ in trials if delay_s is not None]
+    median_s = round(float(np.median(delays_s)), 1) if delays_s else None
+    peaks, named = tuple(trial[0] for trial in trials), sum(trial[2] for trial in trials)
+    return CatchRate(name, description, len(trials), len(delays_s), median_s, named, peaks)

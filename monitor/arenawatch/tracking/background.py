@@ -5,12 +5,11 @@ one gain for each frame (flicker, exposure), a smooth field (a lamp, a soft shad
 under an object, a remainder for each cell (debris, the place that a sleeper has left).
 """
 
-from typing import cast
-
 import cv2
 import numpy as np
 
 from arenawatch.arrays import Picture
+from arenawatch.tracking.blobs import Blobs, find_blobs
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import BLACK
 
@@ -38,8 +37,7 @@ class Background:
         self._outside = look.roi == 0 if len(inside) < look.roi.size else None
         self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
         self.align(0j)
-        self.field = np.ones(self._tiles[::-1], np.float32)
-        self.threshold = look.body.threshold
+        self._field = np.ones(self._tiles[::-1], np.float32)
 
     def align(self, shift: complex) -> None:
         """Start afresh from the learnt background, moved by `shift` cells."""
@@ -66,19 +64,19 @@ class Background:
         fine = (3 * columns, 3 * rows)
         samples = cv2.resize(ratio, fine, interpolation=cv2.INTER_NEAREST_EXACT)
         hidden = cv2.resize(occupied, fine, interpolation=cv2.INTER_NEAREST_EXACT) > 0
-        before = cv2.resize(self.field, fine)
+        before = cv2.resize(self._field, fine)
         if not hidden.all():
             samples[hidden] = before[hidden] * np.median((samples / before)[~hidden][::7])
         tiles = cv2.resize(cv2.medianBlur(samples, 5), self._tiles, interpolation=cv2.INTER_NEAREST_EXACT)
-        self.field = cv2.medianBlur(tiles, 3)
-        field = cv2.resize(self.field, picture.shape[::-1])
+        self._field = cv2.medianBlur(tiles, 3)
+        field = cv2.resize(self._field, picture.shape[::-1])
         if elapsed_s:
-            step = min(elapsed_s / ABSORB_S, 1) * look.body.threshold / (look.level + BLACK)
+            step = float(min(elapsed_s / ABSORB_S, 1) * look.body.threshold / (look.level + BLACK))
             change = np.clip((ratio / field - self._remainder) * np.float32(0.5), -step, step)
             cv2.accumulate(change, self._remainder, cv2.bitwise_not(occupied))
         self._expected = self._learnt * field * self._remainder
         self._expected_probes = self._expected.take(self._probes)
-        self._light = float(np.median(self.field))
+        self._light = float(np.median(self._field))
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
         scale = self._expected * np.float32(1 / (look.level + BLACK)) if look.body.dark else field
         self._margin = scale * np.float32(look.body.threshold)
@@ -86,12 +84,10 @@ class Background:
         self._scatter = gains[self._ranks[2]] - gains[self._ranks[0]]
         self._set_limit(1.0)
 
-    def excess(self, picture: Picture, gain: float) -> Picture:
-        """Return by how many grey levels each cell is past the threshold."""
+    def blobs(self, picture: Picture, gain: float = 1.0) -> Blobs:
         if abs(gain / self._gain - 1) > GAIN_STEP:
             self._set_limit(gain)
-        pair = (self._limit, picture) if self._look.body.dark else (picture, self._limit)
-        return cast(Picture, cv2.subtract(*pair))
+        return find_blobs(picture, self._limit, self._look.body.dark, self._threshold, self._look.body.gap)
 
     def _set_limit(self, gain: float) -> None:
         look = self._look
@@ -102,4 +98,4 @@ class Background:
         if self._outside is not None:
             self._limit[self._outside] = 0 if look.body.dark else 255
         self._gain = gain
-        self.threshold = max(floor, look.body.threshold * self._light * gain)
+        self._threshold = max(floor, look.body.threshold * self._light * gain)

@@ -17,12 +17,14 @@ CELL_SPREAD = 1 / 6  # of one square cell; it keeps a line of cells from having 
 FULL_WEIGHT = 0.5  # thresholds past the threshold; a ramp up to here gives centres finer than a cell
 
 
-
 @dataclass(slots=True)
 class Blobs:
     """Blob `i` has the label `i + 1` and owns the `sizes[i]` cells from `starts[i]` on."""
 
+    picture: Picture
+    dark: bool  # whether they are darker than the background
     threshold: float
+    flat: Ints  # the cells, as indices into the picture
     labels: np.ndarray  # (rows, columns)
     cells: np.ndarray
     weights: Floats
@@ -39,9 +41,14 @@ class Blobs:
 
     def at(self, points: np.ndarray) -> Ints:
         """Return the label under each point, or 0."""
+        return self.labels.take(self._nearest(points)).astype(np.int64)
+
+    def grey_at(self, points: np.ndarray) -> Floats:
+        return self.picture.take(self._nearest(points)).astype(np.float64)
+
+    def _nearest(self, points: np.ndarray) -> Ints:
         xy = (points + (0.5 + 0.5j)).view(np.float64).astype(np.intp)
-        flat = np.ravel_multi_index((xy[1::2], xy[::2]), self.labels.shape, mode="clip")
-        return self.labels.take(flat).astype(np.int64)
+        return np.ravel_multi_index((xy[1::2], xy[::2]), self.labels.shape, mode="clip")
 
     def rows(self, blob: int) -> slice:
         start = self.starts[blob]
@@ -57,12 +64,19 @@ class Blobs:
         return np.asarray(np.sqrt(8 * (self.spread - np.abs(self.stretch))))
 
     @property
+    def shade(self) -> Floats:
+        """The grey level of the part that stands out most."""
+        extreme = np.minimum if self.dark else np.maximum
+        return extreme.reduceat(self.picture.take(self.flat), self.starts).astype(np.float64)
+
+    @property
     def peak(self) -> Floats:
         return np.maximum.reduceat(self.excess, self.starts).astype(np.float64)
 
 
-def find_blobs(excess: Picture, threshold: float, gap: int = 0) -> Blobs:
-    """Label the cells at which `excess`, the contrast past the threshold, is not zero."""
+def find_blobs(picture: Picture, limit: Picture, dark: bool, threshold: float, gap: int) -> Blobs:
+    """Label the cells that are past their `limit`, which lies about `threshold` from the background."""
+    excess = cv2.subtract(limit, picture) if dark else cv2.subtract(picture, limit)
     flat = (excess > 0).ravel().nonzero()[0]
     kind = cv2.CV_16U if len(flat) < 2**14 else cv2.CV_32S
     count, labels = cv2.connectedComponents(grown(excess, gap) if gap else excess, ltype=kind)
@@ -74,7 +88,19 @@ def find_blobs(excess: Picture, threshold: float, gap: int = 0) -> Blobs:
     weights = np.minimum(values * (1 / (FULL_WEIGHT * threshold)), 1)
     cells = np.empty(len(flat), np.complex128)
     cells.imag, cells.real = np.divmod(flat, excess.shape[1])
-    return Blobs(threshold, labels, cells, weights, values, starts, sizes, *moments(cells, weights, starts))
+    return Blobs(
+        picture,
+        dark,
+        threshold,
+        flat,
+        labels,
+        cells,
+        weights,
+        values,
+        starts,
+        sizes,
+        *moments(cells, weights, starts),
+    )
 
 
 def moments(

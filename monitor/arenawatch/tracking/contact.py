@@ -4,6 +4,7 @@ import numpy as np
 
 from arenawatch.arrays import Floats, Ints
 from arenawatch.tracking.blobs import Blobs
+from arenawatch.tracking.look import Body
 
 OUTLINE = 4.0  # the squared Mahalanobis distance of a filled ellipse's edge
 SOFTNESS = 1.0  # of that edge, in the same measure; bodies are not quite ellipses
@@ -12,7 +13,7 @@ ROUNDS = 2
 
 
 def fit_bodies(
-    blobs: Blobs, owner: Ints, centre: np.ndarray, spread: Floats, stretch: np.ndarray, rounds: int = ROUNDS
+    blobs: Blobs, owner: Ints, centre: np.ndarray, spread: Floats, stretch: np.ndarray, rounds: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Move and turn ellipses of fixed shape until they cover their blobs; return centres and stretches.
 
@@ -29,7 +30,7 @@ def fit_bodies(
     elongation = np.abs(stretch)
     scale = 2 / SOFTNESS / (spread * spread - elongation * elongation)
     round_part = (spread * scale).repeat(sizes)
-    for _ in range(rounds):
+    for _ in range(rounds or ROUNDS):
         offset = cells - centre.repeat(sizes)
         square = offset * offset
         distance = round_part * np.abs(square) - (square * (stretch.conj() * scale).repeat(sizes)).real
@@ -44,8 +45,21 @@ def fit_bodies(
     return centre, stretch
 
 
-def spaced_seeds(blobs: Blobs, blob: int, count: int) -> np.ndarray:
-    """Return first guesses for the centres of `count` bodies in a blob, each far from the others."""
+def place_bodies(
+    blobs: Blobs, owner: Ints, counts: Ints, body: Body
+) -> tuple[np.ndarray, Floats, np.ndarray]:
+    """Fit `counts` typical bodies to each blob, with no earlier frame; return centres, spreads, stretches."""
+    centre = np.concatenate([_seeds(blobs, blob, count) for blob, count in zip(owner, counts, strict=True)])
+    spread = np.full(len(centre), (body.length**2 + body.width**2) / 16)
+    # Nearly round bodies find their places and headings, and then take their true shape.
+    centre, heading = fit_bodies(blobs, owner.repeat(counts), centre, spread / 2, spread * (1e-3 + 0j), 4)
+    stretch = heading / np.abs(heading) * (body.length**2 - body.width**2) / 16
+    centre, stretch = fit_bodies(blobs, owner.repeat(counts), centre, spread, stretch, 8)
+    return centre, spread, stretch
+
+
+def _seeds(blobs: Blobs, blob: int, count: int) -> np.ndarray:
+    """Return cells of the blob that are each far from the others."""
     cells = blobs.cells[blobs.rows(blob)]
     distance = np.abs(cells - blobs.centre[blob])
     seeds = np.empty(count, np.complex128)

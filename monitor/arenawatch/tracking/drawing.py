@@ -11,6 +11,7 @@ import numpy as np
 from arenawatch.arrays import Picture
 from arenawatch.observations import Positions
 from arenawatch.tracking.look import Look
+from arenawatch.tracking.pictures import grown
 
 TRAIL_S = 1.5
 REGION_COLOUR = (255, 214, 0)
@@ -48,8 +49,7 @@ def draw(
     if look and not look.roi.all():
         inside = (cv2.resize(look.roi, size) > 127).astype(np.uint8)
         picture[inside == 0] //= 2
-        outlines, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-        cv2.polylines(picture, outlines, True, REGION_COLOUR, line, cv2.LINE_AA)
+        picture[grown(inside, line) > inside] = REGION_COLOUR
     if recent:
         ids = np.concatenate([positions.ids for positions in recent])
         points = (np.concatenate([positions.xy for positions in recent]) * scale * 2**FINE).astype(np.int32)

@@ -76,7 +76,10 @@ class Health:
         if code:
             return "glare" if quantile(seen, 0.5) >= 250 > look.level else code
         # Faint landmarks are too coarse to show a blur, but the objects' own edges do.
-        if 1.5 * source_pixels > picture.size and (coarse := rise(picture, 8)) > 1.5 * light * self._scene_rise:
+        if (
+            1.5 * source_pixels > picture.size
+            and (coarse := rise(picture, 8)) > 1.5 * light * self._scene_rise
+        ):
             return "defocused" if rise(picture, 2) / coarse < BLURRED * look.sharpness else None
         return None
 

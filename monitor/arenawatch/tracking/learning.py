@@ -14,10 +14,10 @@ from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
 from arenawatch.tracking import pictures
 from arenawatch.tracking.background import Background
-from arenawatch.tracking.blobs import find_blobs
+from arenawatch.tracking.captions import caption_mask
 from arenawatch.tracking.health import Health
 from arenawatch.tracking.landmarks import find_landmarks
-from arenawatch.tracking.look import Look, Overrides
+from arenawatch.tracking.look import HASTE, Look, Overrides
 from arenawatch.tracking.pictures import BLACK, quantile, ranked, resized, thumbnail, unlikeness
 from arenawatch.tracking.region import region_mask
 from arenawatch.tracking.survey import Survey, survey, survey_still
@@ -27,7 +27,6 @@ KEPT_PIXELS = 3840 * 2160  # larger frames are reduced as they are read, which b
 FIRST_CELLS = 600_000  # the picture in which the bodies are first measured
 MIN_SIDE = 320  # cells along the longer side: fewer would save little and lose small objects
 MIN_AREA, MIN_WIDTH = 16.0, 2.8  # cells that a body needs for its heading to show
-HASTE = 4.0  # objects may go this many times faster than the reference's fast ones
 ALIKE = 0.3  # log ratio of grey levels; exposure drifts by less, day and night differ by more
 MIN_FRAME_PX = 16
 
@@ -75,7 +74,7 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
     for sample in still:  # such as a night's sleep beside a busy day
         stack, roi = sample.reduced(looks[0].background.shape)
         if found := survey_still(stack, roi, looks[0].body):
-            looks.append(replace(_look(sample, found, roi, overrides), reach=looks[0].reach))
+            looks.append(replace(_look(sample, found, roi, overrides), speed=looks[0].speed))
     distinct = _distinct(looks)
     if overrides.boxes:
         view = thumbnail(next(references[0].frames()).pixels)
@@ -101,7 +100,10 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
             "aspect ratio; use references of one view."
         )
     roi = first.roi if first else region_mask(overrides.roi, width, height)
-    return _Sample(footage.name, width, height, _in_usual_light(bursts), roi)
+    bursts = _in_usual_light(bursts)
+    if not first and not overrides.roi:
+        roi = ~caption_mask([burst[0].pixels for burst in bursts])
+    return _Sample(footage.name, width, height, bursts, roi)
 
 
 def _in_usual_light(bursts: list[list[Frame]]) -> list[list[Frame]]:
@@ -149,7 +151,7 @@ def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) ->
     usable = pictures.grown(roi, max(roi.shape) // 20) & ~found.doubtful
     look = Look(
         *(sample.width, sample.height, found.background, roi, found.level, found.noise, found.body, count),
-        reach=0.0,
+        speed=0.0,
         landmarks=find_landmarks(found.background, usable, found.stack),
         sharpness=quantile(np.array([pictures.sharpness(burst[0].pixels) for burst in bursts]), 0.5),
         never_repeats=bool(pairs) and all(pictures.never_repeats(a.pixels, b.pixels) for a, b in pairs),
@@ -158,8 +160,8 @@ def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) ->
     )
     if overrides.max_step_px and pairs:
         step_s = quantile(np.array([b.time_s - a.time_s for a, b in pairs]), 0.5)
-        return replace(look, reach=overrides.max_step_px / look.cell_px / step_s)
-    return replace(look, reach=HASTE * _fast_speed(look, pairs))
+        return replace(look, speed=overrides.max_step_px / look.cell_px / step_s / HASTE)
+    return replace(look, speed=_fast_speed(look, pairs))
 
 
 def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
@@ -167,9 +169,7 @@ def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
     background, speeds = Background(look), [np.zeros(1)]
     for pair in pairs:
         background.relight(pair[0].pixels, np.zeros_like(look.roi), 0)
-        found = [
-            find_blobs(background.excess(f.pixels, 1), background.threshold, look.body.gap) for f in pair
-        ]
+        found = [background.blobs(frame.pixels) for frame in pair]
         before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
         if len(after):
             steps = np.abs(before[:200, None] - after).min(axis=1)
@@ -184,8 +184,8 @@ def _distinct(looks: list[Look]) -> list[Look]:
         for i, kept in enumerate(distinct):
             alike = unlikeness(thumbnail(kept.background), thumbnail(look.background)) < ALIKE
             if alike and Health(kept).check(resized(look.background, kept.background.shape), 0) is None:
-                reach = look.reach * kept.background.shape[1] / look.background.shape[1]
-                distinct[i] = replace(kept, count=max(kept.count, look.count), reach=max(kept.reach, reach))
+                speed = look.speed * kept.background.shape[1] / look.background.shape[1]
+                distinct[i] = replace(kept, count=max(kept.count, look.count), speed=max(kept.speed, speed))
                 break
         else:
             distinct.append(look)

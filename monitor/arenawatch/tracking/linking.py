@@ -7,7 +7,7 @@ from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.look import Body
 
 ROOM = 0.55  # of a body: with this much area unexplained, a blob can take another track
-FRAGMENT = 0.4  # of a track's area: it does not leave a shared blob for anything smaller
+FRAGMENT = 0.35  # of a track's area: it does not move to anything smaller
 SIZE_COST = 0.5  # body lengths of distance that weigh as much as an area wrong by a factor of e
 TOUCH = 0.35  # body lengths from a blob within which a track with nowhere else to go has slid under it
 CHOICES = 4  # blobs considered for a track, which bounds the work in a crowd
@@ -31,6 +31,7 @@ def link(
     # In a blob larger than one body, the place to fill may be far from the centre.
     slack = np.maximum(np.sqrt(3 * blobs.spread[wanted]) - body.length / 2, 0)
     near = distance - slack < gate[spare, None]
+    near &= room[wanted] > FRAGMENT * area[spare, None]
     if len(wanted) > CHOICES:
         near &= distance <= np.partition(distance, CHOICES, axis=1)[:, CHOICES, None]
     rows, columns = near.nonzero()
@@ -44,8 +45,7 @@ def link(
         if track in moved or source == target or (load[target + 1] and room[target] < ROOM * own):
             continue
         if source >= 0:
-            stays = load[source + 1] < 2 or room[target] < FRAGMENT * own
-            if stays or room[source] > (-ROOM * own if load[target + 1] else 0):
+            if load[source + 1] < 2 or room[source] > (-ROOM * own if load[target + 1] else 0):
                 continue
             load[source + 1] -= 1
             room[source] += own

@@ -11,6 +11,8 @@ from arenawatch.limits import MAX_FRAME_PIXELS, MAX_OBJECTS
 from arenawatch.tracking.landmarks import Landmarks
 
 Box = tuple[float, float, float, float]  # left, top, width, height
+HASTE = 4.0  # objects are followed at this many times the speed of the reference's fast ones
+PART = 0.25  # of a typical area: anything smaller is a speck or a limb, unless it is always there
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,24 @@ class Body:
     length: float
     width: float
     smallest_area: float  # anything smaller is a speck
+    variety: float  # the scatter of log areas among single bodies
     gap: int  # its parts are joined across twice this many cells
 
     def __post_init__(self) -> None:
         sizes = (self.threshold, self.peak, self.area, self.length, self.width, self.smallest_area)
-        if not all(1e-3 < size < MAX_FRAME_PIXELS for size in sizes) or not 0 <= self.gap <= 8:
+        in_range = all(1e-3 < size < MAX_FRAME_PIXELS for size in sizes) and self.width <= self.length
+        if not (in_range and 0 <= self.gap <= 8 and 0 <= self.variety < 20):
             raise ValueError("a body's size is out of range")
+
+    @property
+    def another(self) -> float:
+        """How much of a typical area must be to spare in a blob for it to hold another body."""
+        return min(0.5 + self.variety, 0.9)
+
+    @property
+    def has_small_kind(self) -> bool:
+        """Whether some objects are no larger than a part of the typical one."""
+        return self.smallest_area < 0.99 * PART * self.area
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,7 @@ class Look:
     noise: float  # standard deviation of a cell, in grey levels
     body: Body
     count: int  # how many objects there usually are
-    reach: float  # the furthest that an object can go in a second, in cells
+    speed: float  # of the fastest tenth of the objects, in cells a second
     landmarks: Landmarks
     sharpness: float  # of the strongest edges, the objects' included
     never_repeats: bool  # sensor noise changes all of the picture in every frame
@@ -78,7 +92,7 @@ class Look:
             raise ValueError("the background does not fit the frame")
         if not (0 < self.count <= self.max_objects <= MAX_OBJECTS and self.body.length <= rows + columns):
             raise ValueError("the objects do not fit the scene")
-        if not all(0 <= value < math.inf for value in (self.level, self.noise, self.reach, self.sharpness)):
+        if not all(0 <= value < math.inf for value in (self.level, self.noise, self.speed, self.sharpness)):
             raise ValueError("a look's figure is out of range")
 
     @property

@@ -6,15 +6,17 @@ from typing import cast
 import cv2
 import numpy as np
 
-from arenawatch.arrays import Floats, Picture
+from arenawatch.arrays import Floats, Ints, Picture
+from arenawatch.limits import MAX_OBJECTS
 from arenawatch.tracking.background import noise_floor
 from arenawatch.tracking.blobs import Blobs, find_blobs
-from arenawatch.tracking.look import Body
+from arenawatch.tracking.look import PART, Body
 from arenawatch.tracking.pictures import BLACK, grown, quantile, ranked, resized
 
 OUTLINE = 0.42  # of a body's strongest contrast: low enough for thin parts, above most shadows
 UNCOVERED = 0.93  # the quantile of a cell over time that shows the floor, even where an animal mostly rests
-PART = 0.25  # of a typical area: anything smaller is a speck or a limb, unless it is always there
+MAX_LONERS = 200
+STIRRED = 0.2
 IN_PIECES = 0.7
 LOOKALIKE = 1.45  # factor within which a mark in the background must match a body to be a sleeper
 
@@ -48,7 +50,8 @@ def survey(
         return None
     level = quantile((~empty if dark else empty)[strongest >= contrast / 2], 0.5)
     outline = threshold or max(floor, OUTLINE * contrast)
-    scene = _Scene(pictures, usual, usual, roi, dark, level, floor).uncovered(empty, outline)
+    scene = _Scene(pictures, usual, _surroundings(usual), usual, roi, dark, level, floor)
+    scene = scene.without_resters(empty, outline)
     gap = scene.gap(outline)
     body = scene.body(outline, gap, length)
     for _ in range(2):
@@ -64,11 +67,14 @@ def survey_still(stack: Picture, roi: Picture, body: Body) -> Survey | None:
     median = ranked(stack, 0.5)
     noise = _noise(stack, median, roi)
     pictures, usual = (~stack, ~median) if body.dark else (stack, median)
-    contrast = _contrast(cv2.subtract(usual, _opened(usual, body)) & roi, noise_floor(noise))
+    around = _surroundings(usual)
+    contrast = _contrast(cv2.subtract(usual, around) & roi, noise_floor(noise))
     if contrast is None:
         return None
     body = replace(body, threshold=contrast / body.peak)
-    scene = _Scene(pictures, usual, usual, roi, body.dark, quantile(median[roi > 0], 0.5), noise_floor(noise))
+    scene = _Scene(
+        pictures, usual, around, usual, roi, body.dark, quantile(median[roi > 0], 0.5), noise_floor(noise)
+    )
     scene = scene.without_sleepers(body)
     found = scene.body(body.threshold, body.gap, None)
     return None if found is None else scene.result(found, noise)
@@ -80,6 +86,7 @@ class _Scene:
 
     pictures: Picture
     median: Picture
+    around: Picture
     background: Picture
     roi: Picture
     dark: bool
@@ -94,22 +101,29 @@ class _Scene:
     def blobs(self, threshold: float, gap: int) -> list[Blobs]:
         limit = self.limit(self.background, threshold)
         pictures = self.pictures[:: max(1, len(self.pictures) // 12)]
-        return [find_blobs(cast(Picture, cv2.subtract(each, limit)), threshold, gap) for each in pictures]
+        return [find_blobs(each, limit, False, threshold, gap) for each in pictures]
 
-    def uncovered(self, empty: Picture, threshold: float) -> "_Scene":
-        """Where an animal mostly rested, take the background from the moments when it was away.
+    def marks(self, threshold: float, gap: int) -> Blobs:
+        """What stands out of the background as an object would."""
+        return find_blobs(self.background, self.limit(self.around, threshold), False, threshold, gap)
 
-        Those are darker than usual, but so are a halo and a passer-by of the other shade: the floor is
-        the candidate that is nearest to its surroundings.
-        """
-        around = _surroundings(self.median)
-        candidates = [self.median, ranked(self.pictures, 0.25), empty]
-        best = self.median
-        for candidate in candidates[1:]:
-            nearer = cv2.absdiff(candidate, around) < cv2.absdiff(best, around)
-            best = np.where(nearer, candidate, best)
-        rested = grown(cv2.subtract(self.median, best) > threshold / 2, 1) > 0
-        return replace(self, background=np.where(rested, best, self.median))
+    def without(self, marks: Blobs, chosen: np.ndarray) -> "_Scene":
+        """Paint the chosen marks, and their fringes, over with their surroundings."""
+        cells = np.zeros_like(self.roi)
+        cells.put(marks.flat[chosen.repeat(marks.sizes)], 1)
+        return replace(self, background=np.where(grown(cells, 2) > 0, self.around, self.background))
+
+    def without_resters(self, empty: Picture, threshold: float) -> "_Scene":
+        """Take out the marks that are at times partly gone: animals that rested for most of the time."""
+        marks = self.marks(threshold, 1)
+        bare = cv2.subtract(self.background, empty).take(marks.flat) > 0.7 * threshold
+        gone = np.add.reduceat(bare, marks.starts, dtype=np.float64) / marks.sizes > STIRRED
+        scene = self.without(marks, gone)
+        # Where the floor itself was seen, that is better than a guess.
+        seen = (scene.background != self.background) & (cv2.absdiff(empty, self.around) < threshold / 2)
+        lower = ranked(self.pictures, 0.25)
+        floor = np.where(cv2.absdiff(lower, self.around) < cv2.absdiff(empty, self.around), lower, empty)
+        return replace(scene, background=np.where(seen, floor, scene.background))
 
     def gap(self, threshold: float) -> int:
         """Join across gaps if bodies are in pieces, which shows as a steep fall in the count of blobs."""
@@ -134,34 +148,23 @@ class _Scene:
         size = length or quantile(lengths[single], 0.5)
         peak = 1 + quantile(peaks[single], 0.5) / threshold
         width = min(size, quantile(widths[single], 0.5))
-        return Body(self.dark, threshold, peak, area, size, width, _smallest(found, area, size, peak), gap)
+        # Clumps make the larger half of the areas, so only the smaller half shows how bodies vary.
+        variety = float(np.log(area / quantile(areas[whole], 0.16)))
+        smallest = _smallest(found, area, size, peak)
+        return Body(self.dark, threshold, peak, area, size, width, smallest, variety, gap)
 
     def without_sleepers(self, body: Body) -> "_Scene":
-        """Take out of the background the marks that look like a body, or that stir at their edges."""
-        floor = _opened(self.background, body)
-        limit = self.limit(floor, body.threshold)
-        marks = find_blobs(cast(Picture, cv2.subtract(self.background, limit)), body.threshold, body.gap)
-        if not len(marks):
-            return self
+        """Take out the marks that look just like a body: animals that never stirred."""
+        marks = self.marks(body.threshold, body.gap)
         ratios = np.log([marks.area / body.area, marks.length / body.length, marks.width / body.width])
         contrast = np.abs(np.log((1 + marks.peak / body.threshold) / body.peak))
         alike = (np.abs(ratios).max(axis=0) < np.log(LOOKALIKE)) & (contrast < np.log(LOOKALIKE) / 2)
         border = np.concatenate([marks.labels[[0, -1]].ravel(), marks.labels[:, [0, -1]].ravel()])
         alike[border[border > 0] - 1] = False  # the rest of it is out of sight
-        near = grown(np.asarray(marks.labels > 0), 1) > 0
-        owner = cv2.dilate(marks.labels.astype(np.float32), np.ones((3, 3), np.uint8))[near].astype(np.intp)
-        moving = self.pictures[:, near] > self.limit(self.background, body.threshold)[near]
-        stirs = np.mean([np.bincount(owner, row, len(marks) + 1)[1:] > 0 for row in moving], axis=0)
-        stirring = (stirs > 0.75) & (contrast < np.log(LOOKALIKE)) & (marks.length < 3 * body.length)
-        sleepers = np.concatenate([[False], alike | stirring])[marks.labels]
-        lifted = grown(sleepers, 2 + int(body.width / 3)) > 0
-        return replace(self, background=np.where(lifted, floor, self.background))
+        return self.without(marks, alike)
 
     def result(self, body: Body, noise: float) -> Survey:
-        counts = [
-            np.maximum(1, np.floor(blobs.area[blobs.area >= body.smallest_area] / body.area + 0.4)).sum()
-            for blobs in self.blobs(body.threshold, body.gap)
-        ]
+        counts = [_count(blobs, body) for blobs in self.blobs(body.threshold, body.gap)]
         background = ~self.background if self.dark else self.background
         doubtful = grown(self.background != self.median, 1 + round(body.width)) * np.uint8(255)
         stack, count = ~self.pictures if self.dark else self.pictures, round(quantile(np.array(counts), 0.5))
@@ -201,24 +204,32 @@ def _contrast(strongest: Picture, floor: float) -> float | None:
     return float(values[weight.searchsorted(weight[-1] / 2)])
 
 
-def _opened(background: Picture, body: Body) -> Picture:
-    """The background without anything bright that is narrower than two bodies side by side."""
-    side = 2 * round(1.5 * body.width) + 3
-    smooth = cv2.medianBlur(background, 3)
-    return cast(Picture, cv2.morphologyEx(smooth, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)))
-
-
 def _weighted_median(areas: Floats) -> float:
     ordered = np.sort(areas)
     total = (ordered**0.7).cumsum()  # between counting specks and being ruled by one large thing
     return float(ordered[total.searchsorted(total[-1] / 2)])
 
 
+def _count(blobs: Blobs, body: Body) -> int:
+    whole = blobs.area >= PART * body.area
+    bodies = np.floor(blobs.area[whole] / body.area + 1 - body.another)
+    return int(np.maximum(bodies, 1).sum()) + len(_loners(blobs, body.area, body.length, body.smallest_area))
+
+
+def _loners(blobs: Blobs, area: float, length: float, smallest: float) -> Ints:
+    """Return the small blobs that are too far from any large one to be a part of it."""
+    large = blobs.area >= PART * area
+    small = (~large & (blobs.area >= smallest)).nonzero()[0][:MAX_LONERS]
+    apart = np.abs(blobs.centre[small, None] - blobs.centre[large][:MAX_OBJECTS]) > 1.5 * length
+    return small[apart.all(axis=1)]
+
+
 def _smallest(found: list[Blobs], area: float, length: float, peak: float) -> float:
-    """Small blobs are objects too if nearly every picture has one that is far from all large ones."""
-    loners = []
+    """Small blobs are objects too if nearly every picture has a clear one, and not always in one place."""
+    largest = []
     for blobs in found:
-        small = (blobs.area < PART * area) & (blobs.area >= 2) & (blobs.peak > 0.2 * peak * blobs.threshold)
-        apart = np.abs(blobs.centre[small][:200, None] - blobs.centre[blobs.area >= PART * area]) > 1.5 * length
-        loners.append(blobs.area[small][:200][apart.all(axis=1)].max(initial=0))
-    return quantile(np.array(loners), 0.2) / 2 or PART * area
+        loners = _loners(blobs, area, length, 2)
+        still = np.mean([other.at(blobs.centre[loners]) > 0 for other in found], axis=0) > 0.5
+        clear = blobs.peak[loners] > 0.2 * peak * blobs.threshold
+        largest.append(blobs.area[loners[clear & ~still]].max(initial=0))
+    return quantile(np.array(largest), 0.3) / 2 or PART * area

@@ -1,214 +1,147 @@
-"""Following bodies from frame to frame: the life of a track.
-
-A new blob starts a candidate, which is not reported. It gets an id once it has moved, which debris never
-does, or at once where an animal is due: in the first moments, or on parting from another. A track with an
-id keeps it however long it rests, and waits to be found again when it is hidden.
-"""
+"""Following bodies from frame to frame."""
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Ints
-from arenawatch.limits import MAX_OBJECTS
+from arenawatch.arrays import Floats, Ints
 from arenawatch.tracking.blobs import Blobs
-from arenawatch.tracking.contact import fit_bodies, spaced_seeds
+from arenawatch.tracking.contact import fit_bodies
 from arenawatch.tracking.linking import link, slide_under
-from arenawatch.tracking.look import Look
+from arenawatch.tracking.look import HASTE, Look
+from arenawatch.tracking.marks import Marks
+from arenawatch.tracking.roster import LARGEST, Roster
+from arenawatch.tracking.tracks import CANDIDATE, TRACK
 
-CANDIDATE = -1
-TRACK = np.dtype(
-    [
-        *[(name, np.complex128) for name in ("centre", "velocity", "stretch", "origin")],
-        *[(name, np.float64) for name in ("area", "spread", "seen_s", "fitted_s")],
-        *[(name, np.int64) for name in ("id", "born", "label")],
-    ]
-)
-VELOCITY_S = 0.05  # smoothing: steps are noisy, but animals turn quickly
-SHAPE_S = 0.3  # smoothing of a body's area
+VELOCITY_S = 0.025  # smoothing: steps are noisy, but animals turn quickly
+SHAPE_S = 0.3  # smoothing of a body's size and outline
 COAST_S = 0.2  # a hidden body is expected to carry on for this long
 GATE_BODIES = 1.0  # how far from where it was expected a body may always be
-SEARCH_BODIES = 3.0  # how far a hidden body is looked for, at most, without waiting for a candidate to move
-OPENING_S = 0.5  # after a start, bodies need not move to count
-PROOF_FRAMES, PROOF_BODIES = 3, 0.4  # a candidate lasts this long and goes this far to get an id
-HIDDEN = 0.2  # a track that adds less than this share of its area to a blob is not visible in it
-HIDDEN_S = 3.0  # animals climb over each other for this long; after it, the track is no longer reported
-EXTRA_HIDDEN_S = 0.2  # the same with more tracks than usual, when it is probably a body that fell apart
-SWAMPED = 4.0  # a blob this many times the area of its bodies is a hand or a shadow, and locates nothing
-FORGET_S = 5.0  # hidden tracks beyond the usual count are dropped after this time
+SEARCH_BODIES = 2.0  # how much further a hidden body is looked for, without waiting for a candidate to move
+REMNANT = 0.2  # of a track's area: a smaller blob is something that it left behind
+BURIED_S = 3.0  # animals lie on each other for this long; after it, the one below is no longer reported
+EXTRA_BURIED_S = 0.2  # the same with more tracks than usual, when it is probably a body that fell apart
+RESHAPED = 1.4  # a blob whose area changed by this factor has gained or lost something, so its centre jumps
+JUMP_BODIES = 0.3  # a centre this far from the expected one, at a merge or a split, is not reported
 
 
 class Tracker:
     def __init__(self, look: Look) -> None:
         self.tracks = np.zeros(0, TRACK)
-        self._next_id = self._frame = 0
-        self._time_s = -np.inf
+        self._roster = Roster(look)
+        self._frame = 0
+        self._time_s = 0.0
         self.restart(look)
 
-    def restart(self, look: Look, scale: float = 1.0) -> None:
-        """Find the bodies afresh, in cells `scale` times as many. Each takes the id last seen nearest."""
-        self._look, self._body = look, look.body
-        self.tracks = self.tracks[self.tracks["id"] != CANDIDATE]
-        self.tracks["centre"] *= scale
-        self.tracks["label"] = 0
+    def restart(self, look: Look) -> None:
+        """Find the bodies afresh, under this look. Each takes the id that was last seen nearest to it."""
+        scale = look.background.shape[1] / self._roster.look.background.shape[1]
+        self._look = self._roster.look = look
+        self.tracks = tracks = self.tracks[self.tracks["id"] != CANDIDATE]
+        tracks["centre"] *= scale
+        for field in ("area", "spread", "stretch"):
+            tracks[field] *= scale**2
+        for field in ("label", "velocity", "marks", "samples", "known"):
+            tracks[field] = 0
+        self._marks = Marks()
         self._opened_s: float | None = None
 
     def follow(self, blobs: Blobs, time_s: float) -> tuple[Ints, np.ndarray]:
-        """Return the ids and centres of the bodies seen in this frame."""
+        """Return the ids and centres of the bodies measured in this frame."""
         if self._opened_s is None:
-            self._opened_s = time_s
-            self.tracks["seen_s"] = np.minimum(self.tracks["seen_s"], time_s - COAST_S)
-            load = np.zeros(len(blobs) + 1, np.int64)
-        else:
-            load = self._advance(blobs, time_s)
-        self._time_s = time_s
+            self._opened_s, self._time_s = time_s, time_s - 1e-3
+            self.tracks["seen_s"] = np.minimum(self.tracks["seen_s"], self._time_s)
         self._frame += 1
-        if not load[1:].all():
-            self._add_candidates(blobs, (load[1:] == 0) & (blobs.area >= self._body.smallest_area))
-        ids, seen = self.tracks["id"], self.tracks["label"] > 0
-        if len(ids) and (ids.min() == CANDIDATE or len(ids) > self._look.count):
-            self._review(blobs, opening=time_s - self._opened_s <= OPENING_S)
-            ids = self.tracks["id"]
-            seen = (self.tracks["label"] > 0) & (ids != CANDIDATE)
-        return ids[seen], self.tracks["centre"][seen]
+        load, jumped = self._advance(blobs, time_s, max(time_s - self._time_s, 1e-6))
+        self._time_s, tracks = time_s, self.tracks
+        if np.count_nonzero(load[1:]) < len(blobs):
+            tracks = self._roster.add(tracks, blobs, load[1:] == 0, self._frame, time_s)
+        self._marks.update(tracks, blobs, time_s, self._look.body.length)
+        if load[0] or len(jumped) or np.count_nonzero(tracks["id"] == CANDIDATE):
+            withheld = tracks["id"][jumped]
+            self.tracks = tracks = self._roster.review(tracks, blobs, self._frame, time_s, self._opened_s)
+            seen = (tracks["label"] > 0) & (tracks["id"] != CANDIDATE)
+            if len(withheld):
+                seen &= (tracks["id"][:, None] != withheld).all(axis=1)
+            return tracks["id"][seen], tracks["centre"][seen]
+        return tracks["id"].copy(), tracks["centre"].copy()
 
-    def _advance(self, blobs: Blobs, time_s: float) -> Ints:
-        """Move the tracks onto the blobs, and return how many each label holds."""
-        tracks, body, step_s = self.tracks, self._body, max(time_s - self._time_s, 1e-6)
+    def _advance(self, blobs: Blobs, time_s: float, step_s: float) -> tuple[Ints, Ints]:
+        """Move the tracks onto the blobs. Return how many each label holds, and the tracks that jumped."""
+        tracks = self.tracks
         unseen_s = np.maximum(time_s - tracks["seen_s"], step_s)
-        guess = tracks["centre"] + tracks["velocity"] * np.minimum(unseen_s, max(COAST_S, step_s))
-        present = tracks["label"] > 0
-        claim = blobs.at(guess) * present
-        gate = np.minimum(
-            self._look.reach * unseen_s, SEARCH_BODIES * body.length + self._look.reach * step_s
-        )
-        delay = 0.5 * ~present + 0.25 * (tracks["id"] == CANDIDATE)
-        link(blobs, claim, guess, tracks["area"], gate + GATE_BODIES * body.length, delay, body)
-        if not claim.all():
-            vanished = (claim == 0) & present & (tracks["id"] != CANDIDATE)
-            if vanished.any():
-                slide_under(blobs, claim, guess, vanished, body)
-        load = self._release(blobs, claim, time_s)
+        guess = tracks["centre"] + tracks["velocity"] * np.minimum(unseen_s, COAST_S)
+        claim, load = self._claim(blobs, guess, unseen_s, step_s)
         tracks["label"] = claim
         rows = claim.nonzero()[0] if load[0] else slice(None)
-        owner = claim[rows] - 1
-        centre, stretch, spread = blobs.centre[owner], blobs.stretch[owner], blobs.spread[owner]
-        area = tracks["area"][rows]
-        grown = area + (blobs.area[owner] - area) * min(1, step_s / SHAPE_S)
+        found, owner, guess = tracks[rows], claim[rows] - 1, guess[rows]
+        centre, stretch, area = blobs.centre[owner], blobs.stretch[owner], blobs.area[owner]
+        spread = blobs.spread[owner]
+        doubtful = (found["touched_s"] == self._time_s) | (
+            np.abs(np.log(area / found["area"])) > np.log(RESHAPED)
+        )
         shared = (load[1:][owner] > 1).nonzero()[0]
         if len(shared):
-            spread[shared], grown[shared] = tracks["spread"][rows][shared], area[shared]
+            spread[shared], area[shared] = found["spread"][shared], found["area"][shared]
             centre[shared], stretch[shared] = fit_bodies(
-                blobs, owner[shared], guess[rows][shared], spread[shared], tracks["stretch"][rows][shared]
+                blobs, owner[shared], guess[shared], spread[shared], found["stretch"][shared]
             )
-        velocity = tracks["velocity"][rows]
-        measured = (centre - tracks["centre"][rows]) / unseen_s[rows]
-        tracks["velocity"][rows] = velocity + (measured - velocity) * (step_s / (step_s + VELOCITY_S))
-        tracks["centre"][rows], tracks["stretch"][rows], tracks["spread"][rows] = centre, stretch, spread
-        tracks["area"][rows], tracks["seen_s"][rows] = grown, time_s
-        return load
+            found["touched_s"][shared], doubtful[shared] = time_s, True
+        change = (centre - found["centre"]) / unseen_s[rows] - found["velocity"]
+        usual = max(JUMP_BODIES * self._look.body.length, self._look.speed * step_s)
+        jumped = (np.abs(centre - guess) > usual).nonzero()[0]
+        if len(jumped):
+            found["jolted_s"][jumped] = time_s
+            jumped = jumped[doubtful[jumped]]
+            change[jumped] = 0
+        found["velocity"] += change * (step_s / (step_s + VELOCITY_S))
+        rate = min(1, step_s / SHAPE_S)
+        found["area"] += (area - found["area"]) * rate
+        found["centre"], found["stretch"], found["spread"], found["seen_s"] = centre, stretch, spread, time_s
+        if isinstance(rows, slice):
+            return load, jumped
+        tracks[rows] = found
+        return load, rows[jumped]
 
-    def _release(self, blobs: Blobs, claim: Ints, time_s: float) -> Ints:
-        """Take tracks out of the blobs in which they cannot be seen, and return the labels' loads."""
-        tracks = self.tracks
-        load = np.bincount(claim, minlength=len(blobs) + 1)
-        if not len(blobs):
-            return load
-        filled, area = np.bincount(claim, tracks["area"])[claim], blobs.area[claim - 1]
-        shared = load[claim] > 1
-        hidden = shared & (filled - area > (1 - HIDDEN) * tracks["area"])
-        swamped = area > SWAMPED * np.maximum(filled, self._body.area)
-        np.putmask(tracks["fitted_s"], ~hidden, time_s)
-        out = swamped | (shared & (tracks["id"] == CANDIDATE))
-        if not ((out | hidden) & (claim > 0)).any():
-            return load
-        extra = np.count_nonzero(claim[tracks["id"] != CANDIDATE]) > self._look.count
-        overdue = (time_s - tracks["fitted_s"] > (EXTRA_HIDDEN_S if extra else HIDDEN_S)).nonzero()[0][::-1]
-        claim[out] = 0
-        load = np.bincount(claim, minlength=len(load))
-        for track in overdue[claim[overdue] > 0]:
-            if load[claim[track]] > 1:
-                tracks["fitted_s"][claim == claim[track]] = time_s
-                load[claim[track]] -= 1
-                load[0] += 1
-                claim[track] = 0
-        return load
-
-    def _add_candidates(self, blobs: Blobs, free: Bools) -> None:
-        body, look = self._body, self._look
-        owner = free.nonzero()[0][: max(0, 2 * MAX_OBJECTS - len(self.tracks))]
-        if not len(owner):
-            return
-        due = look.count - np.count_nonzero(self.tracks["label"][self.tracks["id"] != CANDIDATE])
-        bodies = np.ones(len(owner), np.int64)
-        area = blobs.area[owner]
-        for _ in range(due - np.count_nonzero(area > body.area / 2)):
-            room = area / body.area - bodies
-            if room.max() < 0.3:
-                break
-            bodies[room.argmax()] += 1
-        new = np.zeros(bodies.sum(), TRACK)
-        blob = owner.repeat(bodies)
-        new["centre"], new["stretch"], new["spread"] = (
-            blobs.centre[blob],
-            blobs.stretch[blob],
-            blobs.spread[blob],
+    def _claim(self, blobs: Blobs, guess: np.ndarray, unseen_s: Floats, step_s: float) -> tuple[Ints, Ints]:
+        """Return the label of each track's blob, or 0, and how many tracks each label holds."""
+        tracks, look, body = self.tracks, self._look, self._look.body
+        present, areas = tracks["label"] > 0, np.concatenate([[0], blobs.area])
+        claim = blobs.at(guess)
+        share = areas[claim] / tracks["area"]
+        claim *= present & (share > REMNANT)
+        load = np.bincount(claim, minlength=len(areas))
+        if not load[0] and np.count_nonzero(load) == len(tracks) and not np.count_nonzero(share > LARGEST):
+            tracks["buried_s"] = 0
+            return claim, load
+        named = tracks["id"] != CANDIDATE
+        reach = np.minimum(
+            HASTE * look.speed * unseen_s, HASTE * look.speed * step_s + SEARCH_BODIES * body.length
         )
-        new["area"], new["label"] = (area / bodies).repeat(bodies), blob + 1
-        shared = (bodies > 1).repeat(bodies)
-        if shared.any():
-            seeds = [spaced_seeds(blobs, b, n) for b, n in zip(owner, bodies, strict=True) if n > 1]
-            spread = new["spread"][shared] = np.full(shared.sum(), (body.length**2 + body.width**2) / 16)
-            centre, stretch = np.concatenate(seeds), (spread * 1e-3).astype(np.complex128)
-            centre, stretch = fit_bodies(blobs, blob[shared], centre, spread, stretch, rounds=4)
-            stretch *= 1e3 * (body.length**2 - body.width**2) / 16 / spread
-            new["centre"][shared], new["stretch"][shared] = fit_bodies(
-                blobs, blob[shared], centre, spread, stretch, rounds=8
-            )
-        new["origin"], new["id"], new["born"] = new["centre"], CANDIDATE, self._frame
-        new["seen_s"] = new["fitted_s"] = self._time_s
-        self.tracks = np.concatenate([self.tracks, new])
+        # What lay in a clump comes out of it nearby, and a candidate must show steady motion.
+        clumped = present & (tracks["touched_s"] == self._time_s) & (tracks["buried_s"] == 0)
+        reach[clumped | (~named & (tracks["velocity"] != 0))] *= 0.25
+        delay = 0.5 * ~present + 0.25 * ~named
+        link(blobs, claim, guess, tracks["area"], reach + GATE_BODIES * body.length, delay, body)
+        if np.count_nonzero(vanished := (claim == 0) & present & named):
+            slide_under(blobs, claim, guess, vanished, body)
+        self._release(areas, claim, named, step_s)
+        return claim, np.bincount(claim, minlength=len(areas))
 
-    def _review(self, blobs: Blobs, opening: bool) -> None:
-        """Give ids to the candidates that have earned them, and drop the tracks that are over."""
-        tracks, body, look = self.tracks, self._body, self._look
-        seen, named = tracks["label"] > 0, tracks["id"] != CANDIDATE
-        keep = seen | named
-        candidates = (seen & ~named).nonzero()[0]
-        count = np.count_nonzero(seen & named)
-        if len(candidates):
-            new = tracks[candidates]
-            lasted = self._frame - new["born"] >= PROOF_FRAMES - 1
-            moved = lasted & (np.abs(new["centre"] - new["origin"]) > PROOF_BODIES * body.length)
-            misfit = np.abs(np.log(new["area"] / body.area))
-            due = np.zeros_like(moved)
-            if count < look.count:
-                due = blobs.peak[new["label"] - 1] > 0.5 * (body.peak - 1) * blobs.threshold
-                if not opening:
-                    others = tracks["centre"][seen & named]
-                    parted = (np.abs(new["origin"][:, None] - others) < 2 * body.length).any(axis=1)
-                    due &= lasted & parted & (misfit < 0.5)
-            chosen = (moved | due).nonzero()[0]
-            for i in chosen[misfit[chosen].argsort()]:
-                if count < (look.max_objects if moved[i] else look.count):
-                    self._name(candidates[i], keep, anywhere=opening)
-                    count += 1
-        hidden = (keep & ~seen).nonzero()[0]
-        oldest = hidden[tracks["seen_s"][hidden].argsort()][: max(0, count + len(hidden) - look.count)]
-        keep[oldest[self._time_s - tracks["seen_s"][oldest] > FORGET_S]] = False
-        keep[oldest[: max(0, len(oldest) - look.count - 20)]] = False
-        if not keep.all():
-            self.tracks = tracks[keep]
-
-    def _name(self, track: int, keep: Bools, anywhere: bool) -> None:
-        """Give a candidate the id of the nearest hidden track that could have got there, or a new one."""
-        tracks = self.tracks
-        hidden = (keep & (tracks["label"] == 0)).nonzero()[0]
-        distance = np.abs(tracks["centre"][hidden] - tracks["origin"][track])
-        if not anywhere and self._next_id < self._look.max_objects:
-            reach = self._look.reach * (self._time_s - tracks["seen_s"][hidden])
-            distance[distance > SEARCH_BODIES * self._body.length + reach] = np.inf
-        if np.isfinite(distance).any():
-            former = hidden[distance.argmin()]
-            tracks["id"][track], keep[former] = tracks["id"][former], False
-        else:
-            tracks["id"][track] = self._next_id
-            self._next_id += 1
+    def _release(self, areas: Floats, claim: Ints, named: np.ndarray, step_s: float) -> None:
+        """Take tracks out of the blobs in which they cannot be seen."""
+        tracks, own, area = self.tracks, self.tracks["area"], areas[claim]
+        filled = np.bincount(claim, own)[claim]
+        displaced = ~named & (np.bincount(claim, named)[claim] > 0)
+        swamped = area > LARGEST * np.maximum(filled, self._look.body.area)
+        claim[displaced | swamped | (area < REMNANT * own)] = 0
+        # Bodies in a clump overlap by up to a fifth, and one that shows less than this besides is buried.
+        buried = (claim > 0) & (filled > own) & (area < 0.8 * (filled - own) + 0.4 * own)
+        tracks["buried_s"] = (tracks["buried_s"] + step_s) * buried
+        if not np.count_nonzero(buried):
+            return
+        limit_s = EXTRA_BURIED_S if np.count_nonzero(claim[named]) > self._look.count else BURIED_S
+        for label in set(claim[tracks["buried_s"] > limit_s].tolist()):
+            rows = (claim == label).nonzero()[0][::-1]
+            apart = np.abs(tracks["centre"][rows, None] - tracks["centre"][rows])
+            np.fill_diagonal(apart, np.inf)
+            tracks["buried_s"][rows] = 0
+            claim[rows[apart.min(axis=1).argmin()]] *= len(rows) == 1

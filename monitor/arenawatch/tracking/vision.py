@@ -11,12 +11,13 @@ from arenawatch.errors import InputError
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame, Positions
 from arenawatch.tracking.background import Background
-from arenawatch.tracking.blobs import Blobs, find_blobs
+from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.csrt import CsrtTracker
 from arenawatch.tracking.health import Fault, Health
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import grown, never_repeats, resized, same_aspect, thumbnail, unlikeness
-from arenawatch.tracking.tracker import CANDIDATE, Tracker
+from arenawatch.tracking.tracker import Tracker
+from arenawatch.tracking.tracks import CANDIDATE
 
 __all__ = ["Fault", "Sight", "Vision"]
 
@@ -107,25 +108,23 @@ class Vision:
         elapsed_s = np.inf if self._checked_s is None else abs(frame.time_s - self._checked_s)
         if self._code and elapsed_s < RECHECK_S:
             return None
-        excess = None
+        blobs = None
         if not self._code and elapsed_s < CHECK_S:
             gain, uneven = self._background.measure(picture)
             if not uneven and 1 / JOLT < gain < JOLT:
-                excess = self._background.excess(picture, gain)
-                slack = self._looks[self._index].body.area
-                if not 1 / JOLT < (cv2.countNonZero(excess) + slack) / (self._foreground + slack) < JOLT:
-                    excess = None
-        if excess is None and (excess := self._check(frame, elapsed_s)) is None:
+                blobs, slack = self._background.blobs(picture, gain), self._looks[self._index].body.area
+                if not 1 / JOLT < (len(blobs.cells) + slack) / (self._foreground + slack) < JOLT:
+                    blobs = None
+        if blobs is None and (blobs := self._check(frame, elapsed_s)) is None:
             return None
-        look = self._looks[self._index]
-        self._blobs = find_blobs(excess, self._background.threshold, look.body.gap)
+        look, self._blobs = self._looks[self._index], blobs
         limit = min(CROWD_FACTOR * look.count + CROWD_MARGIN, 2 * MAX_OBJECTS)
         if len(self._blobs) > limit and np.count_nonzero(self._blobs.area > look.body.smallest_area) > limit:
             self._code, self._blobs = "crowded", None
         return self._blobs
 
-    def _check(self, frame: Frame, elapsed_s: float) -> Picture | None:
-        """Choose the look, check the camera and fit the light; return the excess if all is well."""
+    def _check(self, frame: Frame, elapsed_s: float) -> Blobs | None:
+        """Choose the look, check the camera and fit the light; return the blobs if all is well."""
         was_blind = self._code is not None
         self._checked_s = frame.time_s
         index, picture, self._code = self._choose(frame)
@@ -133,7 +132,7 @@ class Vision:
             return None
         look, shift = self._looks[index], self._health[index].shift
         if index != self._index or was_blind:
-            self._tracker.restart(look, self._looks[self._index].cell_px / look.cell_px)
+            self._tracker.restart(look)
             self._blobs = None
         if index != self._index:
             self._index, self._background = index, Background(look)
@@ -141,9 +140,9 @@ class Vision:
             self._background.align(shift)
         learning_s = 0.0 if self._blobs is None or self._csrt else min(elapsed_s, CHECK_S)
         self._background.relight(picture, self._occupied(look, frame.time_s), learning_s)
-        excess = self._background.excess(picture, 1.0)
-        self._foreground = cv2.countNonZero(excess)
-        return excess
+        blobs = self._background.blobs(picture)
+        self._foreground = len(blobs.cells)
+        return blobs
 
     def _choose(self, frame: Frame) -> tuple[int, Picture, str | None]:
         """Return the nearest look under which the camera is healthy, or else the nearest look's fault."""
@@ -171,8 +170,7 @@ class Vision:
         tracks = tracks[(tracks["id"] != CANDIDATE) & (time_s - tracks["seen_s"] < KEEP_PLACE_S)]
         taken = np.zeros(len(blobs) + 1, np.bool_)
         taken[tracks["label"]] = True
-        cells = blobs.cells[taken[1:].repeat(blobs.sizes)]
-        mask[cells.imag.astype(np.intp), cells.real.astype(np.intp)] = 255
+        mask.put(blobs.flat[taken[1:].repeat(blobs.sizes)], 255)
         for centre in tracks["centre"][tracks["label"] == 0]:
             cv2.circle(mask, (round(centre.real), round(centre.imag)), round(look.body.length / 2), 255, -1)
         return grown(mask, 1 + round(look.body.width / 2))

@@ -1,0 +1,75 @@
+"""Undoing swaps of identity by what tells individuals apart: their size and their shade.
+
+Both are logarithms, held as the real and imaginary part of one number. How steady they are is learnt as
+the footage runs, so animals that look alike, or whose outline keeps changing, are left to motion alone.
+"""
+
+import numpy as np
+
+from arenawatch.arrays import Bools
+from arenawatch.tracking.blobs import Blobs
+from arenawatch.tracking.pictures import BLACK
+from arenawatch.tracking.tracks import CANDIDATE
+
+SAMPLE_S = 0.06
+SAMPLES, MIN_SAMPLES = 4, 2  # taken between two reviews, and needed of a track
+MEMORY = 0.12  # the share of a difference by which the usual marks follow at each review
+STEADIEST = np.array([0.01, 0.015])  # floors under the scatter of size and shade
+UNSTEADY = 0.12  # with more scatter of size than this, outlines are too broken for marks to mean anything
+NEAR_BODIES = 1.6  # two tracks can have swapped only if they were this near
+DOUBT_S = 1.5  # and one of them touched something, or was jolted, this recently
+ODDS = 4.0  # log odds needed to swap them back
+MAX_SUSPECTS = 200
+
+
+class Marks:
+    def __init__(self) -> None:
+        self._sampled_s = -np.inf
+        self._samples = self._reviews = 0
+        self._scatter = np.full(2, 0.1)
+
+    def update(self, tracks: np.ndarray, blobs: Blobs, time_s: float, length: float) -> None:
+        if abs(time_s - self._sampled_s) < SAMPLE_S or not len(blobs):
+            return
+        self._sampled_s = time_s
+        label = tracks["label"]
+        alone = (label > 0) & (tracks["touched_s"] != time_s)
+        marks = np.log(blobs.area) + 1j * np.log(blobs.shade + 4 * BLACK)
+        tracks["marks"] += marks[label - 1] * alone
+        tracks["samples"] += alone
+        self._samples += 1
+        if self._samples % SAMPLES == 0:
+            ready = (tracks["samples"] >= MIN_SAMPLES) & (tracks["id"] != CANDIDATE)
+            if ready.any():
+                self._review(tracks, ready, time_s, length)
+            tracks["marks"], tracks["samples"] = 0, 0
+            tracks["past"][:, self._samples // SAMPLES % 4] = tracks["centre"]
+
+    def _review(self, tracks: np.ndarray, ready: Bools, time_s: float, length: float) -> None:
+        rows = ready.nonzero()[0]
+        now, known = tracks["marks"][rows] / tracks["samples"][rows], tracks["known"][rows]
+        tracks["known"][rows] = known = np.where(known == 0, now, known)
+        now_z, known_z = (marks.view(np.float64).reshape(-1, 2) / self._scatter for marks in (now, known))
+        surprise = np.square(now_z - known_z).sum(axis=1)
+        doubt = time_s - np.maximum(tracks["touched_s"], tracks["jolted_s"])[rows] < DOUBT_S
+        suspects = (doubt & (surprise > ODDS / 2)).nonzero()[0][:MAX_SUSPECTS]
+        if len(suspects) and self._scatter[0] < UNSTEADY and self._reviews >= 3:
+            past = np.column_stack([tracks["past"][rows], tracks["centre"][rows]])
+            first, second = (np.abs(past[suspects, None] - past).min(axis=2) < NEAR_BODIES * length).nonzero()
+            first = suspects[first]
+            # Only differences within the pair count, so a change of light that falls on both does not.
+            seen, usual = now_z[first] - now_z[second], known_z[first] - known_z[second]
+            odds = -(seen * usual).sum(axis=1) - np.square(seen + usual).sum(axis=1) / 4
+            swapped: set[int] = set()
+            for pair in sorted((odds > ODDS).nonzero()[0], key=lambda pair: -odds[pair]):
+                if swapped.isdisjoint(both := [first[pair], second[pair]]):
+                    swapped.update(both)
+                    for field in ("id", "known"):
+                        tracks[field][rows[both]] = tracks[field][rows[both[::-1]]]
+        change = (now - tracks["known"][rows]).view(np.float64).reshape(-1, 2)
+        tracks["known"][rows] += MEMORY * change.view(np.complex128)[:, 0]
+        if change.any():
+            self._reviews += 1
+            scatter = 1.25 * np.minimum(np.abs(change), 4 * self._scatter).mean(axis=0)
+            self._scatter += (scatter - self._scatter) * max(0.02, 1 / self._reviews)
+            self._scatter = np.maximum(self._scatter, STEADIEST)

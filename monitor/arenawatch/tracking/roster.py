@@ -1,0 +1,144 @@
+"""Which tracks are animals, and what each is called.
+
+A new blob starts a candidate, which is not reported. It gets an id once it has moved, which debris never
+does, or at once where an animal is due: in the first moments, or on parting from another. A track with an
+id keeps it however long it rests, and waits to be found again when it is hidden.
+"""
+
+import numpy as np
+
+from arenawatch.arrays import Bools, Ints
+from arenawatch.limits import MAX_OBJECTS
+from arenawatch.tracking.blobs import Blobs
+from arenawatch.tracking.contact import place_bodies
+from arenawatch.tracking.look import PART, Look
+from arenawatch.tracking.tracks import CANDIDATE, TRACK
+
+OPENING_S = 0.5  # after a start, bodies need not move to count
+PROOF_FRAMES, PROOF_BODIES = 3, 0.4  # a candidate lasts this long and goes this far to get an id
+EXTRA_PROOF_S = 0.25  # and lasts this long if it would be one more than usual
+LARGEST = 4.0  # times a body's area; anything larger is a hand or a shadow
+ALIKE = 0.6  # log ratio of areas within which a still candidate may be an animal
+LONGEST = 1.7  # times a body's length; anything longer is the edge of a shadow
+RETURN_BODIES = 5.0  # a candidate this near to where a track was hidden is that animal
+FORGET_S = 5.0  # hidden tracks beyond the usual count are dropped after this time
+RING = np.exp(2j * np.pi * np.arange(12) / 12)
+
+
+class Roster:
+    def __init__(self, look: Look) -> None:
+        self.look = look
+        self._next_id = 0
+
+    def add(self, tracks: np.ndarray, blobs: Blobs, free: Bools, frame: int, time_s: float) -> np.ndarray:
+        """Start a candidate for each body in the `free` blobs."""
+        body = self.look.body
+        owner = (free & (blobs.area >= body.smallest_area)).nonzero()[0]
+        owner = owner[: max(0, 2 * MAX_OBJECTS - len(tracks))]
+        if not len(owner):
+            return tracks
+        area, bodies = blobs.area[owner], np.ones(len(owner), np.int64)
+        missing = self.look.count - np.count_nonzero(tracks["label"][tracks["id"] != CANDIDATE])
+        # A blob that could hold more than all the missing animals is something else.
+        room = np.where(area < 1.5 * missing * body.area, area / body.area - 1, 0)
+        for _ in range(missing - np.count_nonzero(area > body.area / 2)):
+            if room[roomiest := room.argmax()] < body.another - 0.2:
+                break
+            bodies[roomiest] += 1
+            room[roomiest] -= 1
+        new, blob = np.zeros(bodies.sum(), TRACK), owner.repeat(bodies)
+        new["centre"], new["stretch"] = blobs.centre[blob], blobs.stretch[blob]
+        new["spread"], new["area"], new["label"] = (
+            blobs.spread[blob],
+            (area / bodies).repeat(bodies),
+            blob + 1,
+        )
+        if (shared := (bodies > 1).repeat(bodies)).any():
+            placed = place_bodies(blobs, owner[bodies > 1], bodies[bodies > 1], body)
+            new["centre"][shared], new["spread"][shared], new["stretch"][shared] = placed
+        new["origin"], new["id"], new["born"] = new["centre"], CANDIDATE, frame
+        new["born_s"] = new["seen_s"] = time_s
+        new["touched_s"] = new["jolted_s"] = -np.inf
+        new["past"] = new["centre"][:, None]
+        return np.concatenate([tracks, new])
+
+    def review(
+        self, tracks: np.ndarray, blobs: Blobs, frame: int, time_s: float, opened_s: float
+    ) -> np.ndarray:
+        """Give ids to the candidates that have earned them, and drop the tracks that are over."""
+        look, opening = self.look, time_s - opened_s <= OPENING_S
+        seen, named = tracks["label"] > 0, tracks["id"] != CANDIDATE
+        keep, count = seen | named, int(np.count_nonzero(seen & named))
+        candidates = (seen & ~named).nonzero()[0]
+        if len(candidates):
+            new = tracks[candidates]
+            lasted = frame - new["born"] >= PROOF_FRAMES - 1
+            moved = lasted & (np.abs(new["centre"] - new["origin"]) > PROOF_BODIES * look.body.length)
+            moved &= new["area"] < LARGEST * look.body.area
+            proven = moved & (time_s - new["born_s"] >= EXTRA_PROOF_S)
+            if count < look.count and (opening or lasted.any()):
+                others = None if opening else tracks["centre"][seen & named]
+                moved |= self._due(new, blobs, others) & (lasted | opening)
+            chosen = moved.nonzero()[0]
+            for i in chosen[np.abs(np.log(new["area"][chosen] / look.body.area)).argsort()]:
+                allowed = look.max_objects if proven[i] else look.count
+                if count < allowed and not self._is_part(tracks, candidates[i]):
+                    self._name(tracks, candidates[i], (keep & ~seen).nonzero()[0], keep, opened_s)
+                    count += 1
+        hidden = (keep & ~seen).nonzero()[0]
+        if (surplus := min(len(hidden), count + len(hidden) - look.count)) > 0:
+            oldest = hidden[tracks["seen_s"][hidden].argsort()][:surplus]
+            keep[oldest[time_s - tracks["seen_s"][oldest] > FORGET_S]] = False
+            keep[oldest[: max(0, surplus - look.count - 20)]] = False
+        return tracks if keep.all() else tracks[keep]
+
+    def _due(self, new: np.ndarray, blobs: Blobs, others: np.ndarray | None) -> Bools:
+        """Which candidates look like an animal, and have come out from one of the `others`, if given."""
+        body = self.look.body
+        size = np.log(new["area"] / body.area)
+        if others is None:
+            due = (np.abs(size) < ALIKE + 2 * body.variety) | ((size < 0) & body.has_small_kind)
+            due &= 8 * (new["spread"] + np.abs(new["stretch"])) < (LONGEST * body.length) ** 2
+        else:
+            due = np.abs(size) < ALIKE
+            due[due] = (np.abs(new["origin"][due, None] - others) < 2 * body.length).any(axis=1)
+        if due.any():
+            # A patch that differs from the background but not from its surroundings is a trick of the light.
+            around = blobs.grey_at((new["centre"][due, None] + RING * 0.75 * body.length).ravel())
+            floor = np.sort(around.reshape(-1, len(RING)), axis=1)[:, -4 if body.dark else 3]
+            contrast = (blobs.shade[new["label"][due] - 1] - floor) * (-1 if body.dark else 1)
+            clump = blobs.area[new["label"][due] - 1] > 3 * new["area"][due]
+            due[due] = clump | (contrast > blobs.threshold)
+        return np.asarray(due)
+
+    def _is_part(self, tracks: np.ndarray, track: int) -> bool:
+        """Whether a candidate is a limb or a scrap beside a much larger body."""
+        larger = (
+            (tracks["id"] != CANDIDATE)
+            & (tracks["label"] > 0)
+            & (PART * tracks["area"] > tracks["area"][track])
+        )
+        return bool(
+            (np.abs(tracks["centre"][larger] - tracks["centre"][track]) < self.look.body.length).any()
+        )
+
+    def _name(self, tracks: np.ndarray, track: int, hidden: Ints, keep: Bools, opened_s: float) -> None:
+        """Give a candidate the id of the nearest hidden track that it could be, or a new one."""
+        look, last = self.look, tracks["centre"][hidden]
+        distance = np.abs(last - tracks["origin"][track])
+        rows, columns = look.roi.shape
+        margin = np.minimum(
+            np.minimum(last.real, columns - last.real), np.minimum(last.imag, rows - last.imag)
+        )
+        only_one_left_in = len(hidden) == 1 and margin[0] > look.body.length
+        if not (only_one_left_in or self._next_id >= look.max_objects):
+            lost_in_cut = (tracks["seen_s"][hidden] < opened_s) & (
+                tracks["born_s"][track] < opened_s + OPENING_S
+            )
+            distance[(distance > RETURN_BODIES * look.body.length) & ~lost_in_cut] = np.inf
+        if np.isfinite(distance).any():
+            former = hidden[distance.argmin()]
+            tracks["id"][track], keep[former] = tracks["id"][former], False
+        else:
+            tracks["id"][track] = self._next_id
+            self._next_id += 1

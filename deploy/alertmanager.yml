@@ -1,0 +1,9 @@
+route:
+  receiver: staff
+  group_by: [alertname, camera]
+  group_wait: 5s
+  repeat_interval: 4h
+
+receivers:
+  # Until email_configs, slack_configs or webhook_configs is added here, alerts show only on port 9093.
+  - name: staff

@@ -1,0 +1,50 @@
+"""`arenawatch mute`"""
+
+from pathlib import Path
+
+import click
+
+from arenawatch.errors import InputError
+from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
+
+TIMEOUT_S = 10
+
+
+@click.command()
+@click.argument("camera")
+@click.argument("duration")
+@click.option("--reason", default="", help="Shown on the page, for example 'cleaning'.")
+@click.option("--http", default=DEFAULT_HTTP, metavar="ADDRESS", help="The monitor's HTTP address.")
+@click.option("--keys", type=Path, metavar="DIR", help="A folder with the token; or set ARENAWATCH_TOKEN.")
+def command(camera: str, duration: str, reason: str, http: str, keys: Path | None) -> None:
+    """Keep CAMERA from opening incidents for DURATION (90s, 20m, 1h30m). `off` ends the muting."""
+    from http.client import HTTPConnection, HTTPException
+    from urllib.parse import quote
+
+    import msgspec
+
+    from arenawatch.service.keys import read_token
+    from arenawatch.service.muting import MAX_MUTE_S, MuteRequest, duration_s
+
+    seconds = 0 if duration.lower() in ("off", "0") else duration_s(duration)
+    if seconds is None or seconds > MAX_MUTE_S:
+        raise InputError(
+            f"Cannot mute for {duration!r}; write a time with its unit, from 1s to 7d, or `off`."
+        )
+    address, token = parse_address(http, "http"), read_token(keys)
+    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    try:
+        connection = HTTPConnection(address.host, address.port, TIMEOUT_S)
+        body = msgspec.json.encode(MuteRequest(seconds, reason))
+        connection.request("POST", f"/api/cameras/{quote(camera, safe='')}/mute", body, headers)
+        response = connection.getresponse()
+        answer = msgspec.json.decode(response.read(), type=dict)
+    except (OSError, HTTPException, msgspec.DecodeError):
+        raise InputError(
+            f"No monitor answers at {address}; start it, or give its address with --http."
+        ) from None
+    if response.status == 401:
+        raise InputError("The token is missing or wrong; set ARENAWATCH_TOKEN, or give --keys DIR.")
+    if response.status != 200:
+        raise InputError(answer.get("error", response.reason))
+    click.echo(f"{camera} is muted for {duration}." if seconds else f"{camera} is not muted.")

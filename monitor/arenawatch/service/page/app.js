@@ -1,0 +1,56 @@
+// Polls the monitor and shows either all cameras or the one named in the address.
+
+import { chooseCamera, connectControls, refreshCamera, refreshLivePicture, showCamera } from "./camera.js";
+import { byId, getJson, moment, repeat, setText } from "./common.js";
+import { connectIncidents, refreshIncidents } from "./incidents.js";
+import { refreshCardPictures, showCards, showHeadline } from "./overview.js";
+
+// One failed request may be a hiccup of the network.
+const SILENT_AFTER_MS = 2500;
+let status = { cameras: [] };
+let heardAt = null;
+
+function chosenCamera() {
+  const wanted = new URLSearchParams(location.hash.slice(1)).get("camera");
+  return status.cameras.length === 1 ? status.cameras[0] : status.cameras.find((camera) => camera.name === wanted);
+}
+
+function show() {
+  const camera = chosenCamera();
+  document.body.classList.toggle("silent", Boolean(status.silent));
+  setText(byId("updated"), heardAt ? `Updated ${moment(heardAt)}` : "");
+  byId("cameras").hidden = Boolean(camera);
+  byId("back").hidden = status.cameras.length === 1;
+  showHeadline(status, heardAt);
+  showCards(status);
+  chooseCamera(camera?.name ?? null);
+  if (camera) showCamera(camera, status.time);
+}
+
+async function poll() {
+  try {
+    status = await getJson("api/status");
+    heardAt = Date.now();
+  } catch {
+    if (heardAt && Math.abs(Date.now() - heardAt) < SILENT_AFTER_MS) return;
+    const unknown = { state: "unknown", score: null, objects: null, coverage: null, muted: null, open: [] };
+    status = { silent: true, cameras: status.cameras.map((camera) => ({ ...camera, ...unknown })) };
+  }
+  show();
+  // A hidden tab keeps only its title up to date. If these requests fail, the next poll says why.
+  if (!document.hidden && !status.silent) {
+    await Promise.allSettled([refreshCamera(), refreshIncidents(chosenCamera()?.name ?? null)]);
+  }
+}
+
+const pollNow = repeat(poll, 700);
+repeat(async () => status.silent || refreshLivePicture(), 100);
+repeat(async () => status.silent || refreshCardPictures(), 1500);
+connectControls(pollNow);
+connectIncidents(pollNow);
+addEventListener("visibilitychange", pollNow);
+addEventListener("hashchange", () => {
+  show();
+  scrollTo(0, 0);
+  pollNow();
+});

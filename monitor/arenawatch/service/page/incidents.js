@@ -1,0 +1,86 @@
+// The list of incidents, and the dialog that plays one.
+
+import { arrange, byId, copyOf, duration, getJson, moment, setBadge, setText } from "./common.js";
+
+const PAGE = 20;
+const STEPS = { firing: "Raised", updated: "Updated", resolved: "Resolved" };
+const dialog = byId("incident-dialog");
+let limit = PAGE;
+let rows = new Map();
+let opened = null;
+
+export async function refreshIncidents(camera) {
+  const query = new URLSearchParams(camera === null ? { limit: limit + 1 } : { limit: limit + 1, camera });
+  const incidents = await getJson(`api/incidents?${query}`);
+  rows = new Map(incidents.slice(0, limit).map((incident) => [incident.incident, rowOf(incident)]));
+  arrange(byId("incidents"), [...rows.values()]);
+  byId("no-incidents").hidden = incidents.length > 0;
+  byId("more").hidden = incidents.length <= limit;
+  const inDialog = dialog.open && incidents.find((incident) => incident.incident === opened);
+  if (inDialog) fillDialog(inDialog);
+}
+
+function setSource(element, url) {
+  element.hidden = !url;
+  if (url && element.getAttribute("src") !== url) element.src = url;
+}
+
+function rowOf(incident) {
+  const row = rows.get(incident.incident) ?? copyOf("incident");
+  const [first, last] = [incident.events[0], incident.events.at(-1)];
+  const cause = incident.events.findLast((event) => event.state !== "resolved") ?? last;
+  const [state, kind] = incident.kind === "camera" ? ["cannot_see", "Camera"] : ["alert", "Behaviour"];
+  const lasted = incident.open ? "" : ` · lasted ${duration(last.source_s - last.onset_s)}`;
+  setBadge(row.querySelector(".badge"), incident.open ? state : "normal", `${kind} · ${incident.open ? "open" : "resolved"}`);
+  setText(row.querySelector("strong"), incident.camera);
+  setText(row.querySelector(".reason"), cause.reason);
+  setText(row.querySelector(".when"), moment(first.time) + lasted);
+  setSource(row.querySelector("img"), incident.snapshot);
+  row.querySelector(".play").hidden = !incident.clip;
+  row.querySelector("button").onclick = () => {
+    opened = incident.incident;
+    dialog.showModal();
+    fillDialog(incident);
+  };
+  return row;
+}
+
+function fillDialog({ camera, kind, events, snapshot, clip }) {
+  const video = dialog.querySelector("video");
+  const fresh = clip && video.getAttribute("src") !== clip;
+  setText(byId("incident-title"), `${camera}: ${kind} incident`);
+  setSource(video, clip);
+  setSource(dialog.querySelector("img"), clip ? null : snapshot);
+  setText(dialog.querySelector(".veil"), clip || snapshot ? "" : "No picture was kept for this incident.");
+  if (fresh) video.play().catch(() => {});
+  for (const [id, url] of [["save-clip", clip], ["save-snapshot", snapshot]]) {
+    Object.assign(byId(id), { hidden: !url, href: url ?? "" });
+  }
+  if (byId("story").dataset.seq === `${events.at(-1).seq}`) return;
+  byId("story").dataset.seq = events.at(-1).seq;
+  byId("story").replaceChildren(...events.map(stepOf));
+}
+
+function stepOf(event) {
+  const [step, when, what] = ["li", "span", "span"].map((tag) => document.createElement(tag));
+  when.className = "soft";
+  when.textContent = `${STEPS[event.state] ?? event.state} ${moment(event.time)}`;
+  what.textContent = event.reason + (event.score === null ? "" : ` (score ${event.score.toFixed(2)})`);
+  step.append(when, what);
+  return step;
+}
+
+export function connectIncidents(refresh) {
+  byId("more").onclick = () => {
+    limit += 5 * PAGE;
+    refresh();
+  };
+  dialog.onclick = ({ target, offsetX, offsetY }) => {
+    const outside = offsetX < 0 || offsetY < 0 || offsetX > dialog.offsetWidth || offsetY > dialog.offsetHeight;
+    if (target === dialog && outside) dialog.close();
+  };
+  dialog.onclose = () => {
+    dialog.querySelector("video").pause();
+    dialog.querySelector("video").removeAttribute("src");
+  };
+}

@@ -1,0 +1,76 @@
+// The headline that answers "is all well?", and a card for each camera.
+
+import { arrange, byId, copyOf, moment, plural, refreshPicture, setBadge, setMuting, setText, setVeil } from "./common.js";
+
+const URGENCY = ["alert", "cannot_see"];
+const MANY = 8;
+const cards = new Map();
+
+const openIncident = (camera, kind) => camera.open.find((event) => event.kind === kind);
+// A behaviour incident stays open while its camera is blind or restarting.
+const isAlerting = (camera) => (camera.state === "alert" && !camera.muted) || openIncident(camera, "behaviour");
+
+function names(cameras) {
+  return cameras.length > 3 ? plural(cameras.length, "camera") : cameras.map((camera) => camera.name).join(", ");
+}
+
+function verdict(status, heardAt) {
+  if (status.silent) {
+    const since = heardAt ? `Last heard at ${moment(heardAt)}. ` : "";
+    return ["unknown", "The monitor is not answering", `${since}Your cameras may not be watched.`];
+  }
+  if (status.stuck) return ["unknown", "The monitor is stuck", "No alerts are going out. Check its disk, then restart it."];
+  const among = (state) => status.cameras.filter((camera) => camera.state === state && !camera.muted && !isAlerting(camera));
+  const alerting = status.cameras.filter(isAlerting);
+  const [blind, warming, normal] = ["cannot_see", "warming_up", "normal"].map(among);
+  const muted = status.cameras.filter((camera) => camera.muted);
+  const tally = Object.entries({ "in alert": alerting, "cannot see": blind, "warming up": warming, normal, muted })
+    .filter(([, cameras]) => cameras.length)
+    .map(([text, cameras]) => `${cameras.length} ${text}`)
+    .join(" · ");
+  const why = (cameras, kind) => (status.cameras.length === 1 && openIncident(cameras[0], kind)?.reason) || tally;
+  if (alerting.length) return ["alert", `Unusual behaviour: ${names(alerting)}`, why(alerting, "behaviour")];
+  if (blind.length) return ["cannot_see", `Cannot see: ${names(blind)}`, why(blind, "camera")];
+  if (warming.length) return ["warming_up", `Warming up: ${names(warming)}`, tally];
+  if (muted.length) return ["muted", `Muted: ${names(muted)}`, "A muted camera raises no alert."];
+  return ["normal", "All is well", `Normal motion on ${plural(normal.length, "camera")}.`];
+}
+
+export function showHeadline(status, heardAt) {
+  const [state, title, detail] = verdict(status, heardAt);
+  const headline = byId("headline");
+  headline.dataset.state = state;
+  headline.querySelector("use").setAttribute("href", `#icon-${state}`);
+  setText(headline.querySelector("h1"), title);
+  setText(headline.querySelector("p"), detail);
+  document.title = `${title} · Arenawatch`;
+  byId("not-durable").hidden = status.durable !== false;
+}
+
+function cardOf(camera, now) {
+  if (!cards.has(camera.name)) cards.set(camera.name, copyOf("card"));
+  const card = cards.get(camera.name);
+  const frame = card.querySelector(".picture");
+  const figures = camera.score === null ? "No verdict" : `Score ${camera.score.toFixed(2)} · ${plural(camera.objects, "object")}`;
+  card.href = `#${new URLSearchParams({ camera: camera.name })}`;
+  card.dataset.state = camera.state;
+  frame.dataset.camera = camera.name;
+  setText(card.querySelector("h2"), camera.name);
+  setText(card.querySelector("p"), camera.open.at(-1)?.reason ?? figures);
+  setBadge(card.querySelector(".state"), camera.state);
+  setMuting(card.querySelector(".muting"), camera.muted);
+  setVeil(frame, camera, now);
+  return card;
+}
+
+export function showCards(status) {
+  const rank = (camera) => (URGENCY.includes(camera.state) ? URGENCY.indexOf(camera.state) : URGENCY.length);
+  const ordered = [...status.cameras].sort((a, b) => rank(a) - rank(b));
+  byId("cameras").classList.toggle("many", ordered.length > MANY);
+  arrange(byId("cameras"), ordered.map((camera) => cardOf(camera, status.time)));
+}
+
+// One at a time, so that a wall of cameras never crowds out the status.
+export async function refreshCardPictures() {
+  for (const [name, card] of cards) await refreshPicture(card.querySelector(".picture"), name);
+}

@@ -1,0 +1,168 @@
+"""The monitor's main process, which owns the state folder and the ports and supervises the cameras."""
+
+import hashlib
+import logging
+import os
+import socket
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import filelock
+
+from arenawatch.errors import EndedEarlyError, InputError
+from arenawatch.events import Event
+from arenawatch.service.addresses import Address, cannot_bind, parse_address
+from arenawatch.service.config import Config
+from arenawatch.service.database import CameraMemory
+from arenawatch.service.hub import Hub
+from arenawatch.service.journal import Journal
+from arenawatch.service.keys import read_token
+from arenawatch.service.publisher import Publisher
+from arenawatch.service.site import Site
+from arenawatch.service.storage import Storage
+from arenawatch.service.supervisor import Supervisor
+from arenawatch.service.watch import Watch
+from arenawatch.sources.redaction import redact
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.02  # how long a new subscriber or a replay request waits at most
+UPKEEP_EVERY_S = 5.0
+STOP_WITHIN_S = 6.0
+# After the last event, subscribers that have missed some have this long to fetch them.
+FAREWELL_S = 0.5
+
+
+def addresses(config: Config) -> tuple[Address, Address]:
+    """Return where ZeroMQ and HTTP are to listen, refusing what would be unsafe."""
+    zmq, http = parse_address(config.zmq, "tcp").resolved(), parse_address(config.http, "http").resolved()
+    if not (zmq.loopback or config.keys or config.plain_zmq):
+        raise InputError(
+            f"Anyone on the network could read events from {zmq}; make keys with `arenawatch keys DIR` "
+            "and give --keys DIR, or allow it with --plain-zmq."
+        )
+    return zmq, http
+
+
+def run(config: Config, on_event: Callable[[Event], None], stop_wanted: Callable[[], bool]) -> None:
+    """Watch the cameras until `stop_wanted`, or until all are recordings that have ended."""
+    zmq, http = addresses(config)
+    token = read_token(Path(config.keys) if config.keys else None)
+    with ExitStack() as stack:
+        folder = _claim_state_folder(config, stack)
+        listener = stack.enter_context(_listener(http))
+        publisher = stack.enter_context(closing(Publisher(zmq, config.curve_keys)))
+        storage = Storage(folder / "evidence", config.evidence_mb)
+        journal = stack.enter_context(closing(Journal(folder, storage.prune)))
+        hub = Hub(journal, publisher, on_event)
+        _retire_cameras(hub, {camera.name for camera in config.cameras})
+        storage.prune()
+        evidence_dir, alone = storage.folder if config.evidence_mb else None, len(config.cameras) == 1
+        watches = [
+            Watch(each, journal.cameras.setdefault(each.name, CameraMemory())) for each in config.cameras
+        ]
+        site = Site(
+            hub, storage, {each.camera.name: Supervisor(each, hub, evidence_dir, alone) for each in watches}
+        )
+        stack.callback(_stop, site)
+        for supervisor in site.supervisors.values():
+            supervisor.start()
+
+        from arenawatch.service.web import serve  # imported while the workers start
+
+        serve(site, listener, http.loopback, token)
+        log.info("Page: http://%s/", Address(http.host, listener.getsockname()[1]))
+        log.info("Events: %s%s", publisher.endpoint, " (encrypted)" if config.curve_keys else "")
+        log.info("State: %s", folder)
+        if not http.loopback and not token:
+            log.warning("Without a token, only /metrics and /healthz are served; see `arenawatch keys`.")
+        _supervise(site, stop_wanted)
+    errors = [each.error for each in site.supervisors.values() if each.error]
+    if errors:
+        raise min(errors, key=lambda error: isinstance(error, EndedEarlyError))
+
+
+def _supervise(site: Site, stop_wanted: Callable[[], bool]) -> None:
+    supervisors, upkeep_at = site.supervisors.values(), time.monotonic() + UPKEEP_EVERY_S
+    while not stop_wanted() and any(each.is_alive() for each in supervisors):
+        if any(each.error and not each.watch.counts.frames for each in supervisors):
+            return  # refused at the start
+        if any(not each.is_alive() and not each.watch.ended for each in supervisors):
+            raise OSError("A camera's supervisor failed; please report the lines above.")
+        site.serve_subscribers()
+        now = time.monotonic()
+        # Time for which this process itself was held up is not held against the workers.
+        elapsed_s, site.ticked_at = min(now - site.ticked_at, 1.0), now
+        for supervisor in supervisors:
+            supervisor.tick(elapsed_s)
+        if now >= upkeep_at:
+            upkeep_at = now + UPKEEP_EVERY_S
+            site.storage.prune()
+            site.hub.save()  # which also finds a journal that has failed, before an alert needs it
+        time.sleep(TICK_S)
+
+
+def _stop(site: Site) -> None:
+    supervisors = site.supervisors.values()
+    for supervisor in supervisors:
+        supervisor.stop()
+    deadline = time.monotonic() + STOP_WITHIN_S
+    while any(each.is_alive() for each in supervisors) and time.monotonic() < deadline:
+        site.serve_subscribers()
+        time.sleep(TICK_S)
+    for supervisor in filter(Supervisor.is_alive, supervisors):
+        supervisor.kill()
+        supervisor.join(1)
+    site.storage.prune()
+    site.hub.save()
+    site.serve_subscribers(beat_now=True)
+    deadline = time.monotonic() + FAREWELL_S
+    while site.hub.recent() and time.monotonic() < deadline:
+        time.sleep(TICK_S)
+        site.serve_subscribers()
+
+
+def _retire_cameras(hub: Hub, names: set[str]) -> None:
+    """Close the incidents of cameras that are no longer in the config."""
+    for name in sorted(hub.journal.cameras.keys() - names):
+        memory = hub.journal.cameras[name]
+        for event in memory.open.values():
+            from arenawatch.detection.incidents import resolved  # brings in NumPy, which is rarely needed
+
+            hub.emit(resolved(event, memory.source_s, "source_ended"))
+
+
+def _claim_state_folder(config: Config, stack: ExitStack) -> Path:
+    camera = config.cameras[0]
+    if config.state_dir:
+        folder = Path(config.state_dir).absolute()
+    elif camera.live:
+        home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
+        key = hashlib.sha256(repr((camera.name, redact(camera.source))).encode()).hexdigest()[:12]
+        folder = home / "arenawatch" / key
+    else:  # a recording can be played again, and should then start afresh
+        scratch = tempfile.TemporaryDirectory(prefix="arenawatch-", ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(scratch))
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        stack.enter_context(filelock.FileLock(folder / "lock", timeout=1))
+    except filelock.Timeout:
+        raise InputError(
+            f"Another monitor is using {folder}; stop it, or give another --state-dir."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep state in {folder} ({error.strerror}); give another --state-dir."
+        ) from None
+    return folder
+
+
+def _listener(address: Address) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if address.ipv6 else socket.AF_INET
+        return socket.create_server((address.host, address.port), family=family)
+    except OSError as error:
+        raise cannot_bind(address, "--http", error.errno) from None

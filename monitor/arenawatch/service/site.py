@@ -1,0 +1,34 @@
+"""The running service, as its HTTP server sees it."""
+
+import time
+from dataclasses import dataclass, field
+
+from arenawatch.service.hub import Hub
+from arenawatch.service.storage import Storage
+from arenawatch.service.supervisor import Supervisor
+from arenawatch.service.watch import Watch
+
+STUCK_AFTER_S = 10.0
+
+
+@dataclass
+class Site:
+    hub: Hub
+    storage: Storage
+    supervisors: dict[str, Supervisor]
+    ticked_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def watches(self) -> list[Watch]:
+        return [supervisor.watch for supervisor in self.supervisors.values()]
+
+    @property
+    def stuck(self) -> bool:
+        """The main loop takes the same lock as every event, so while it turns, events can be published."""
+        return time.monotonic() - self.ticked_at > STUCK_AFTER_S
+
+    def serve_subscribers(self, *, beat_now: bool = False) -> None:
+        states: dict[str, str] = {watch.camera.name: watch.reading.state for watch in self.watches}
+        self.hub.serve(
+            states, [watch.camera.name for watch in self.watches if watch.muted_s], beat_now=beat_now
+        )

@@ -1,0 +1,56 @@
+"""The folder of snapshots and clips, and its cap."""
+
+import hashlib
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+SNAPSHOT, CLIP = ".jpg", ".mp4"
+# Free space that evidence leaves to the journal.
+RESERVE_BYTES = 64 * 2**20
+# A scratch file this old was left by a worker that was killed.
+ABANDONED_AFTER_S = 600
+
+
+def evidence_path(folder: Path, incident: str, suffix: str) -> Path:
+    name = incident if incident.isalnum() else hashlib.sha256(incident.encode()).hexdigest()[:32]
+    return folder / f"{name}{suffix}"
+
+
+def has_room(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free > RESERVE_BYTES
+
+
+class Storage:
+    def __init__(self, folder: Path, cap_mb: float) -> None:
+        self.folder = folder
+        self.used_bytes = 0
+        self._cap_bytes = cap_mb * 1e6
+
+    def prune(self) -> bool:
+        """Delete the oldest clips, then snapshots, until the cap and the reserve hold. Say if any went."""
+        files = []
+        try:
+            self.folder.mkdir(0o700, exist_ok=True)
+            shortfall = RESERVE_BYTES - shutil.disk_usage(self.folder).free
+            for entry in os.scandir(self.folder):
+                with suppress(FileNotFoundError):
+                    stat = entry.stat()
+                    if entry.name.startswith("."):
+                        if time.time() - stat.st_mtime > ABANDONED_AFTER_S:
+                            Path(entry).unlink()
+                    elif entry.name.endswith((SNAPSHOT, CLIP)):
+                        files.append((entry.name.endswith(SNAPSHOT), stat.st_mtime, stat.st_size, entry.path))
+        except OSError:
+            return False
+        used = before = sum(size for _, _, size, _ in files)
+        allowed = min(self._cap_bytes, used - shortfall)
+        for _, _, size, path in sorted(files):
+            if used > allowed:
+                with suppress(OSError):
+                    Path(path).unlink()
+                    used -= size
+        self.used_bytes = used
+        return used < before

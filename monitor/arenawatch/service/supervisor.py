@@ -1,0 +1,184 @@
+"""Keeps one camera's worker process running, and passes on what it says."""
+
+import logging
+import queue
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from arenawatch.errors import EndedEarlyError, InputError
+from arenawatch.service import messages
+from arenawatch.service.backoff import Backoff
+from arenawatch.service.hub import Hub
+from arenawatch.service.messages import Assignment, Ended, FromWorker, Sender
+from arenawatch.service.passwords import hidden
+from arenawatch.service.watch import Watch
+
+log = logging.getLogger(__name__)
+
+# -P keeps files in the current folder from being imported in place of libraries.
+WORKER = [sys.executable, "-P", "-m", "arenawatch.service.worker"]
+HUNG_AFTER_S = 15.0
+# Many workers start at once, and one may have a day of tracks to read.
+START_WITHIN_S = 300.0
+PICTURE_WITHIN_S = 2.0
+
+
+class Supervisor(threading.Thread):
+    """It ends when told to, at the end of its recording, or on `error`. `alone`: there is no other camera."""
+
+    def __init__(self, watch: Watch, hub: Hub, evidence_dir: Path | None, alone: bool) -> None:
+        super().__init__(daemon=True)
+        self.watch = watch
+        self.error: Exception | None = None
+        self._hub, self._evidence_dir, self._alone = hub, evidence_dir, alone
+        self._camera = camera = watch.camera
+        self._once = not camera.live and not camera.loop
+        self._start_s = watch.memory.source_s if camera.live or watch.memory.open else 0.0
+        self._stopping = threading.Event()
+        self._process: subprocess.Popen[bytes] | None = None
+        # Written by a thread of its own, since a worker that hangs stops reading.
+        self._outbox: queue.SimpleQueue[messages.ToWorker | None] = queue.SimpleQueue()
+        self._patience_s = START_WITHIN_S
+        self._muted = False
+        self._picture: bytes | None = None
+        self._picture_came = threading.Event()
+        self._picture_came.set()
+
+    def run(self) -> None:
+        backoff = Backoff()
+        while not self._stopping.is_set():
+            try:
+                ended, code = self._run_worker()
+            except OSError as error:
+                ended, code = Ended("refused", f"Its process cannot start: {error.strerror}."), 1
+            self.watch.lose_worker()
+            if self._stopping.is_set() or not self._goes_on(ended, code):
+                break
+            self.watch.restarts += 1
+            self._stopping.wait(backoff.next_wait_s())
+        self.watch.ended = True
+
+    def tick(self, elapsed_s: float) -> None:
+        """Pass on a change in muting, and kill a worker that has hung."""
+        if self._muted != (muted := self.watch.muted_s > 0):
+            self._muted = muted
+            self._outbox.put(messages.SetMuted(muted))
+            log.info("%s: %s.", self._camera.name, "muted" if muted else "no longer muted")
+        self._patience_s -= elapsed_s
+        if self._patience_s < 0:
+            self.kill()
+
+    def picture(self) -> bytes | None:
+        """Have the worker draw what it sees. Callers that ask at the same time share one picture."""
+        if self._picture_came.is_set():
+            self._picture_came.clear()
+            self._outbox.put(messages.WantPicture())
+        return self._picture if self._picture_came.wait(PICTURE_WITHIN_S) else None
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._outbox.put(None)
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def _run_worker(self) -> tuple[Ended | None, int]:
+        self._patience_s = START_WITHIN_S
+        self._outbox = outbox = queue.SimpleQueue()
+        outbox.put(self._assignment())
+        pipe = subprocess.PIPE
+        # In a session of its own, so that Ctrl-C reaches only the service, which then stops it in order.
+        process = subprocess.Popen(WORKER, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        assert process.stdin and process.stdout and process.stderr
+        self._process, ended = process, None
+        threading.Thread(target=_write, args=[outbox, process.stdin], daemon=True).start()
+        logger = threading.Thread(target=self._log, args=[process.stderr], daemon=True)
+        logger.start()
+        if self._stopping.is_set():
+            outbox.put(None)
+        with process.stdout:
+            for message in messages.received(process.stdout, FromWorker):
+                ended = message if isinstance(message, Ended) else ended
+                self._take(message)
+        outbox.put(None)
+        self._take(messages.Jpeg(None))
+        code = process.wait()
+        logger.join(1)
+        return ended, code
+
+    def _assignment(self) -> Assignment:
+        watch = self.watch
+        resumed = watch.restarts > 0
+        self._muted = watch.muted_s > 0
+        return Assignment(
+            camera=self._camera,
+            evidence_dir=str(self._evidence_dir) if self._evidence_dir else None,
+            open_incidents=list(watch.memory.open.values()),
+            earlier_model=watch.memory.model,
+            start_s=watch.clock_s if resumed and not self._once else self._start_s,
+            played_s=watch.memory.source_s if resumed and self._once and watch.counts.frames else None,
+            muted=self._muted,
+            strict=self._alone and not resumed,
+        )
+
+    def _take(self, message: FromWorker) -> None:
+        if isinstance(message, messages.Happened):
+            self._hub.emit(message.event)
+        elif isinstance(message, messages.Report):
+            self._patience_s = HUNG_AFTER_S
+            self.watch.take(message)
+        elif isinstance(message, messages.Jpeg):
+            self._picture = message.data
+            self._picture_came.set()
+        elif isinstance(message, messages.Ready):
+            self.watch.ready, self.watch.memory.model = message, message.model
+        else:
+            self._patience_s = START_WITHIN_S  # for its last clips
+
+    def _goes_on(self, ended: Ended | None, code: int) -> bool:
+        """Deal with a worker's end, and say whether to start another."""
+        name = self._camera.name
+        reason = hidden(ended.reason, self._camera.source) if ended else ""
+        named = reason if self._alone else f"Camera {name}: {reason}"
+        if ended and ended.how != "refused":
+            self.error = EndedEarlyError(named) if ended.how == "damaged" else None
+        elif ended and (self._once or not (self.watch.restarts or self.watch.counts.frames)):
+            self.error = InputError(named)
+        elif self._once and code > 0:  # playing it again would only fail again
+            self.error = OSError(f"The process for camera {name} failed; please report the lines above.")
+        else:
+            how = "hung" if self._patience_s < 0 else f"ended unexpectedly (code {code})"
+            reason = reason or f"The process that watches this camera {how}; it is being restarted."
+            log.warning("%s: %s", name, reason)
+            self._lose_sight(reason)
+            return True
+        return False
+
+    def _lose_sight(self, reason: str) -> None:
+        from arenawatch.detection.incidents import CameraIncidents  # brings in NumPy, which is rarely needed
+
+        watch = self.watch
+        time_s = max(watch.reading.source_s, watch.memory.source_s) if self._once else watch.clock_s
+        watch.memory.source_s = time_s
+        if not watch.muted_s and not any(event.kind == "camera" for event in watch.memory.open.values()):
+            for event in CameraIncidents(self._camera.name).lost(time_s, "worker", reason):
+                self._hub.emit(event)
+
+    def _log(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for line in pipe:
+                text = hidden(line.decode(errors="replace").rstrip(), self._camera.source)
+                log.warning("%s: %s", self._camera.name, text)
+
+
+def _write(outbox: "queue.SimpleQueue[messages.ToWorker | None]", pipe: IO[bytes]) -> None:
+    sender = Sender(pipe)
+    for message in iter(outbox.get, None):
+        sender.send(message)
+    with suppress(OSError):
+        pipe.close()

@@ -1,4 +1,4 @@
-"""Arguments shared by `forecast` and the analyses of `paper`."""
+"""Arguments and printing shared by `inspect`, `forecast` and the analyses of `paper`."""
 
 from pathlib import Path
 
@@ -19,3 +19,9 @@ outputs_option = click.option(
 fps_option = click.option("--fps", type=POSITIVE, metavar="RATE", help="In place of the source's own clock.")
 from_option = click.option("--from", "from_s", type=NUMBER, metavar="SECONDS", help="Begin at this time.")
 to_option = click.option("--to", "to_s", type=NUMBER, metavar="SECONDS", help="Stop before this time.")
+
+
+def columns(rows: list[list[str]]) -> list[str]:
+    """Line up a table, indented."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -12,7 +12,7 @@ from arenawatch_trainer.cli.numbers import Finite
 from arenawatch_trainer.paper.settings import PaperSettings
 
 DEFAULTS = asdict(PaperSettings())
-OPTIONS: dict[str, tuple[click.ParamType, str]] = {
+OPTIONS: dict[str, tuple[Any, str]] = {
     "layers": (click.IntRange(1, 8), "LSTM layers in the encoder and in the decoder."),
     "width": (click.IntRange(2, 256), "units in each layer."),
     "loss": (click.Choice(["mse", "smoothl1"]), "the reconstruction loss."),

@@ -57,9 +57,15 @@ def piece_at(model: PaperModel, time_s: float) -> Piece:
 
 
 def normal_course(model: PaperModel, times_s: Floats) -> Course:
-    """Solve from the start of the reference, on its clock, and decode."""
-    piece = piece_at(model, times_s[0])
-    return decoded(model, times_s, model.solve(piece.smoothed[0], np.append(piece.times_s[0], times_s))[1:])
+    """Solve on the reference's clock, afresh from the start of each piece that follows, and decode."""
+    chain, latent = [piece_at(model, times_s[0])], np.full(len(times_s), np.nan)
+    for piece in model.pieces:
+        if piece.times_s[0] > chain[-1].times_s[-1]:
+            chain.append(piece)
+    parts = np.split(np.arange(len(times_s)), times_s.searchsorted([p.times_s[0] for p in chain[1:]]))
+    for piece, rows in zip(chain, parts, strict=True):
+        latent[rows] = model.solve(piece.smoothed[0], np.append(piece.times_s[0], times_s[rows]))[1:]
+    return decoded(model, times_s, latent)
 
 
 def latents_table(models: Sequence[PaperModel]) -> dict[str, Floats]:
@@ -89,6 +95,17 @@ def forecast(model: PaperModel, from_s: float, duration_s: float, start: float |
             )
     times_s = from_s + np.arange(frames) * model.step_s
     return decoded(model, times_s, model.solve(start, times_s))
+
+
+def forecast_from(
+    model: PaperModel, tracks: Tracks, from_s: float, duration_s: float
+) -> tuple[Course, Course]:
+    """Return what followed that moment of a recording, and its forecast from the frames up to it."""
+    now = max(0, int(np.searchsorted(tracks.times_s, from_s + 1e-6)) - 1)
+    from_s, start = tracks.times_s[now], encoded(model, tracks.cut(0, now + 1)).latent[-1]
+    observed = encoded(model, tracks.between(-np.inf, from_s + duration_s + 1e-6))
+    followed = Course(observed.times_s[now:], observed.latent[now:], observed.paths[now:])
+    return followed, forecast(model, from_s, duration_s, start)
 
 
 def stretched(model: PaperModel, onto: Course) -> Floats:

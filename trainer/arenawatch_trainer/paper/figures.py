@@ -14,7 +14,7 @@ from arenawatch_trainer.paper.diffusion import Densities, Displacement
 PANEL_INCHES = (4.2, 3.4)
 SHOWN_OBJECTS, SHOWN_POINTS = 10, 2000  # more would only hide each other
 OBSERVED, SOLVED = "#0072B2", "#D55E00"  # distinct for colour-blind readers too
-VIEW_MARGIN = 0.15
+VIEW_MARGIN, LATENT_VIEW = 0.1, 6.0
 
 
 def panels(count: int, title: str, columns: int = 4) -> tuple[Figure, list[Axes]]:
@@ -102,10 +102,11 @@ def displacement_figure(title: str, found: Displacement, latent: Floats | None) 
 
 def _label_latent(axis: Axes, title: str, view: Floats) -> None:
     """A solution on its way to infinity is left to run out of the picture."""
-    low, high = np.nanquantile(view, [0, 1])
-    middle, spread = np.nanmedian(view), np.ptp(np.nanquantile(view, [0.25, 0.75])) or high - low or 1
-    low, high = max(low, middle - 4 * spread), min(high, middle + 4 * spread)
-    axis.set(xlabel="time (s)", ylabel="z", ylim=(low - VIEW_MARGIN * spread, high + VIEW_MARGIN * spread))
+    low, high = float(np.nanmin(view)), float(np.nanmax(view))
+    if max(-low, high) > LATENT_VIEW > np.nanmin(np.abs(view)):
+        low, high = max(low, -LATENT_VIEW), min(high, LATENT_VIEW)
+    margin = VIEW_MARGIN * (high - low or 1)
+    axis.set(xlabel="time (s)", ylabel="z", ylim=(low - margin, high + margin))
     axis.set_title(title, parse_math=False)
     axis.legend(fontsize="small")
 

@@ -52,7 +52,7 @@ class Network(nn.Module):
                 torch.linspace(-REACH, REACH, width).repeat(4) + torch.randn(4 * width) * 2 * REACH / width
             )
             gates = self.decoder.get_parameter("weight_hh_l0")
-            gates += (torch.stack([slopes, -slopes * knots], 1) - gates @ line) @ torch.linalg.pinv(line)
+            gates.addmm_(torch.stack([slopes, -slopes * knots], 1) - gates @ line, torch.linalg.pinv(line))
 
     def encode(self, states: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.encoder(states[None])[0][0]
@@ -70,8 +70,8 @@ def chain_order(states: Floats) -> Floats:
     From a random start, a latent of size 1 often folds, so that far-apart states share a value.
     """
     tree = minimum_spanning_tree(cdist(states, states) + 1e-6)  # a distance of 0 would read as no edge
-    end = dijkstra(tree, directed=False, indices=0).argmax()
-    ranks = dijkstra(tree, directed=False, indices=end).argsort().argsort()
+    end = dijkstra(tree, directed=False, indices=[0]).argmax()
+    ranks = dijkstra(tree, directed=False, indices=[end])[0].argsort().argsort()
     return np.linspace(-REACH, REACH, len(states))[ranks]
 
 
@@ -88,13 +88,22 @@ def fit_autoencoder(paths: Floats, settings: PaperSettings, seed: int) -> Autoen
             network = Network(states.shape[1], settings.width, settings.layers)
             _descend(network, states, settings)
         with torch.no_grad():
-            features = torch.cat([network.features(network.encode(part)[0]) for part in states.split(10_000)])
+            features = torch.cat(
+                [network.features(network.encode(part)[0]) for part in torch.split(states, 10_000)]
+            )
             weight, bias = (part.double().numpy() for part in _last_layer(features, states))
     finally:
         torch.set_num_threads(threads)
-    encoder = export_lstm(network.encoder), export_dense(network.to_mean)
-    decoder = export_dense(network.from_latent), export_lstm(network.decoder), Dense(weight, bias)
-    return Autoencoder(low, extent, mean, *encoder, *decoder)
+    return Autoencoder(
+        low,
+        extent,
+        mean,
+        export_lstm(network.encoder),
+        export_dense(network.to_mean),
+        export_dense(network.from_latent),
+        export_lstm(network.decoder),
+        Dense(weight, bias),
+    )
 
 
 def _last_layer(features: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:

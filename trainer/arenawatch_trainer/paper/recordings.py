@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -12,6 +11,7 @@ from arenawatch import archive
 from arenawatch.detection.paper import PaperModel
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Positions, Tracks
+from arenawatch.pipeline import in_reference_pixels, no_video
 from arenawatch.sources.opening import is_live, open_source
 from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.look import Look
@@ -44,7 +44,7 @@ def recording(
         tracks = opened
     else:
         if looks is not None and not looks:
-            raise InputError(f"The model was trained on tracks and {source} is a video; give it tracks.")
+            raise no_video()
         looks = looks or learn_looks([opened])
         vision, seen = Vision(looks), list[Positions]()
         try:
@@ -52,8 +52,8 @@ def recording(
                 for frame in tqdm(frames, "Tracking", opened.frame_count, leave=False, disable=None):
                     if frame.time_s >= end_s:
                         break
-                    positions, scale = vision.see(frame).positions, looks[0].width / frame.pixels.shape[1]
-                    seen.append(replace(positions, xy=(positions.xy + 0.5) * scale - 0.5))
+                    sight = in_reference_pixels(vision.see(frame), frame.pixels.shape[1], looks[0].width)
+                    seen.append(sight.positions)
         except EndedEarlyError as error:
             ended = error
         tracks = Tracks.from_positions(seen)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from arenawatch import archive
@@ -113,7 +114,11 @@ def _fit(stem: Path, tracks: Tracks, short: PaperModel, long: PaperModel, unguid
         measures[f"Reconstruction MSE, {name}"] = model.reconstruction_mse
         measures[f"Correlation of solution and latent, {name}"] = model.correlation
         measures[f"Rank correlation of latent and time, {name}"] = abs(correlation(ranks, np.sort(ranks)))
-    return measures
+    latent = short.pieces[0].latent
+    quantiles = ndtri((np.arange(len(latent)) + 0.5) / len(latent))
+    return measures | {
+        "Correlation of latent and normal quantiles, short": abs(correlation(latent, quantiles))
+    }
 
 
 def _future(stem: Path, tracks: Tracks, short: PaperModel, long: PaperModel) -> Measures:
@@ -126,12 +131,9 @@ def _future(stem: Path, tracks: Tracks, short: PaperModel, long: PaperModel) -> 
     mse = long.autoencoder.mse
     return {
         "Solution stretched to the long span: correlation": correlation(stretched, longer.latent),
-        "Solution on the true clock: correlation, while finite": abs(
-            correlation(solved.latent, longer.latent)
-        ),
         "Frame at which it runs off to infinity": finite if finite < len(tracks) else None,
         "Forecast MSE on unseen frames": mse(solved.paths[frames:finite], later) if len(later) else None,
-        "The same if nothing is taken to move": mse(last, later) if len(later) else None,
+        "MSE there if nothing is taken to move": mse(last, later) if len(later) else None,
         "Share of unseen, normal frames in alarm": float(
             (PaperScorer(short).score(tracks)[frames:] > 1).mean()
         ),
@@ -185,6 +187,6 @@ def _markdown(results: Mapping[str, Measures], frames: int) -> str:
     rows = [[f"Short is {frames} frames, long {2 * frames}", *results], ["---"] * (len(results) + 1)]
     for measure in dict.fromkeys(name for measures in results.values() for name in measures):
         values = [measures.get(measure) for measures in results.values()]
-        style = ".2e" if "MSE" in measure or "move" in measure else ".0f" if "Frame" in measure else ".3f"
+        style = ".2e" if "MSE" in measure else ".0f" if "Frame" in measure else ".3f"
         rows.append([measure, *("–" if value is None else format(value, style) for value in values)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -37,7 +37,7 @@ def render(
     rng = np.random.default_rng([seed, 2])
     floor_level, body_level = BRIGHT_ON_DARK if bright else DARK_ON_BRIGHT
     floor = (floor_level * _floor(size, arena)).clip(0, 255).round().astype(np.uint8)
-    shades = body_level + rng.uniform(-SHADE_SPREAD, SHADE_SPREAD, paths.shape[1])
+    shades = rng.uniform(body_level - SHADE_SPREAD, body_level + SHADE_SPREAD, size=(paths.shape[1],))
     # Each frame takes its noise from another place in one long strip, which costs no new random numbers.
     grain = (noise * rng.standard_normal(2 * floor.size, np.float32)).round().clip(-127, 127).astype(np.int8)
     for index, (time_s, xy, headings) in enumerate(

@@ -1,0 +1,117 @@
+"""`arenawatch forecast`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from arenawatch.errors import InputError
+from arenawatch_trainer.cli.analysis_options import columns, fps_option, model_argument, outputs_option
+from arenawatch_trainer.cli.numbers import NUMBER, POSITIVE
+
+if TYPE_CHECKING:
+    from arenawatch.detection.model import Model
+    from arenawatch.detection.paper import PaperModel
+    from arenawatch.observations import Tracks
+
+Outputs = tuple[Path, ...]
+
+
+@click.command("forecast")
+@model_argument
+@click.argument("source", required=False)
+@click.option(
+    "--from",
+    "from_s",
+    type=NUMBER,
+    metavar="SECONDS",
+    help="The moment to start from.  [default: the end of SOURCE, or the start of a paper model's reference]",
+)
+@click.option("--for", "duration_s", type=POSITIVE, default=15.0, metavar="SECONDS", help="How far ahead.")
+@fps_option
+@outputs_option
+def command(
+    model_path: Path,
+    source: str | None,
+    from_s: float | None,
+    duration_s: float,
+    fps: float | None,
+    outputs: Outputs,
+) -> None:
+    """Solve a model's equation from a moment of SOURCE, and decode it.
+
+    A default model gives the group's figures with a 95% band. A paper model gives tracks, and can also
+    start from its own reference, without SOURCE.
+    """
+    from arenawatch.detection.paper import PaperModel
+    from arenawatch.scanning import load_any_model
+    from arenawatch_trainer.paper.recordings import recording
+    from arenawatch_trainer.paper.results import check_results
+
+    check_results(outputs, [model_path, source])
+    model = load_any_model(model_path)
+    if source is None:
+        if not isinstance(model, PaperModel):
+            raise InputError("A default model forecasts from what the group has just done; name a SOURCE.")
+        _paths(model, None, model.pieces[0].times_s[0] if from_s is None else from_s, duration_s, outputs)
+        return
+    with recording(
+        source, fps, model.looks, end_s=None if from_s is None else from_s + duration_s + 1
+    ) as tracks:
+        first_s, last_s = tracks.times_s[[0, -1]]
+        from_s = last_s if from_s is None else from_s
+        if not first_s <= from_s <= last_s + (last_s - first_s) / (len(tracks) - 1) * 1.5:
+            raise InputError(f"{source} has no frame at {from_s:g} s; choose a moment inside it.")
+        if isinstance(model, PaperModel):
+            _paths(model, tracks, from_s, duration_s, outputs)
+        else:
+            _figures(model, tracks, from_s, duration_s, outputs)
+
+
+def _figures(model: "Model", tracks: "Tracks", from_s: float, duration_s: float, outputs: Outputs) -> None:
+    from arenawatch.detection.figures import INDEX
+    from arenawatch_trainer.forecasting import MAIN_FIGURES, band_figure, forecast_group
+    from arenawatch_trainer.paper.results import write_results
+
+    found = forecast_group(model, tracks, from_s, duration_s)
+    write_results(outputs, found.table(), lambda: band_figure(found, "px" if model.looks else "units"))
+    ticks = sorted({0, len(found.times_s) // 4, len(found.times_s) - 1})
+    rows = [["", *(f"+{found.times_s[tick] - found.start_s:.1f} s" for tick in ticks)]]
+    for name in MAIN_FIGURES:
+        cells = (
+            [values[tick, INDEX[name]] for values in (found.expected, found.low, found.high)]
+            for tick in ticks
+        )
+        rows.append([name, *("{:.4g} ({:.4g} to {:.4g})".format(*cell) for cell in cells)])
+    click.echo("\n".join([f"Forecast from {found.start_s:.2f} s, with a 95% band", *columns(rows)]))
+    if found.share_inside is not None:
+        click.echo(f"{found.share_inside:.0%} of what followed lies inside the band.")
+
+
+def _paths(
+    model: "PaperModel", tracks: "Tracks | None", from_s: float, duration_s: float, outputs: Outputs
+) -> None:
+    import numpy as np
+
+    from arenawatch_trainer.paper import decoding, figures
+    from arenawatch_trainer.paper.results import write_results
+
+    if tracks is None:
+        solved = decoding.forecast(model, from_s, duration_s)
+        courses = {"forecast": solved}
+    else:
+        observed, solved = decoding.forecast_from(model, tracks, from_s, duration_s)
+        courses = (
+            {"observed": observed, "forecast": solved} if len(observed.times_s) > 1 else {"forecast": solved}
+        )
+    write_results(outputs, solved.tracks(model), lambda: figures.courses_figure("Forecast", courses))
+    finite = np.isfinite(solved.latent)
+    times_s, latent = solved.times_s[finite], solved.latent[finite]
+    click.echo(
+        f"z goes from {latent[0]:.3g} at {times_s[0]:.2f} s to {latent[-1]:.3g} at {times_s[-1]:.2f} s."
+    )
+    trained = np.concatenate([piece.latent for piece in model.pieces])
+    if len(outside_s := times_s[np.abs(latent - latent.clip(trained.min(), trained.max())) > 0.05]):
+        click.echo(f"From {outside_s[0]:.2f} s it is outside what the decoder was trained on.")
+    if not finite.all():
+        click.echo("Then it runs off to infinity, and the later frames are empty.")

@@ -1,6 +1,7 @@
 """The two kinds of album: a folder of pictures and a TIFF stack."""
 
 import logging
+import math
 import re
 import struct
 import zlib
@@ -114,12 +115,16 @@ class Stack:
         first, imagej = file.pages.first, file.imagej_metadata or {}
         check_size(self.name, first.imagewidth, first.imagelength)
         self.count = len(file.pages)
-        # Past 4 GB, ImageJ describes only the first picture, and the rest follow it.
-        self._packed = self.count == 1 and imagej.get("images", 1) > 1 and first.is_final
+        # ImageJ and tifffile put the pictures end to end, and describe all but the first after them: so a
+        # file that was cut off, or that ImageJ wrote past 4 GB, seems to hold one.
+        stated = int(imagej.get("images", 1))
+        if self.count == 1 and file.shaped_metadata:
+            stated = math.prod(file.shaped_metadata[0]["shape"]) // first.size
+        self._packed = self.count == 1 and stated > 1 and first.is_final
         if self._packed:
             room = (file.filehandle.size - first.dataoffsets[0]) // first.nbytes
-            self.count = min(int(imagej["images"]), room)
-            self.cut_short = self.count < imagej["images"]
+            self.count = min(stated, room)
+            self.cut_short = self.count < stated
         else:
             file.filehandle.seek(file.pages.next_page_offset or 0)
             self.cut_short = file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize)

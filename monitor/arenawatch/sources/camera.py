@@ -84,7 +84,8 @@ class Camera:
         with Connection(self._source, self.name, *self._timeouts_s) as connection:
             stream = connection.stream
             stream.thread_count = 1  # frame threading would delay every picture
-            decoder, clock = Decoder(stream), Clock(stated_rate(stream), self.fps)
+            clock = Clock(stated_rate(stream), self.fps)
+            decoder = Decoder(stream, clock)
             arrival_stamps = None if has_clock(connection.container) else ArrivalStamps()
             ticked_s = intact_s = time.monotonic()
             for packet, arrived_s in connection:

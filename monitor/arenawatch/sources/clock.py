@@ -44,6 +44,10 @@ class Clock:
         self._stamp_s = stamp_s
         return self.time_s
 
+    def skip(self) -> None:
+        """Count a frame that could not be decoded, unless it came before the first."""
+        self.index += self.index >= 0
+
     @property
     def usual_step_s(self) -> float:
         return median(self._steps_s)

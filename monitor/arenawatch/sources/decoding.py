@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from arenawatch.arrays import Picture
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_FRAME_PIXELS
-from arenawatch.sources.clock import SHORTEST_STEP_S
+from arenawatch.sources.clock import SHORTEST_STEP_S, Clock
 from arenawatch.sources.footage import check_size
 from arenawatch.sources.grey import stretch
 
@@ -56,8 +56,9 @@ class Decoder:
     Damage smears every frame up to the next key frame, and a smear looks like motion.
     """
 
-    def __init__(self, stream: av.VideoStream) -> None:
+    def __init__(self, stream: av.VideoStream, clock: Clock) -> None:
         self.damaged = False
+        self._clock = clock
         self._codec = stream.codec_context
         self.smeared = False
 
@@ -67,8 +68,8 @@ class Decoder:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
             self.damaged = self.smeared = True
+            self._clock.skip()
             return []
-        self.damaged |= packet is not None and packet.is_corrupt
         return [(frame, self._is_intact(frame)) for frame in frames]
 
     def _is_intact(self, frame: av.VideoFrame) -> bool:

@@ -10,6 +10,8 @@ from arenawatch.arrays import Picture
 
 # Scientific cameras keep one of these depths in the low bits of 16-bit pixels.
 SENSOR_BITS = (8, 10, 12, 14, 16)
+# The number of pictures from which a recording's depth is judged.
+DEPTH_SAMPLES = 16
 
 
 def stretch(levels: NDArray[Any], black: float, white: float) -> Picture:

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Frame
 from arenawatch.sources.footage import Bursts, Frames, no_clock
-from arenawatch.sources.grey import stretch, white_level
+from arenawatch.sources.grey import DEPTH_SAMPLES, stretch, white_level
 
 Image = NDArray[Any]
-# The pictures from which the size and the bit depth are judged.
-SAMPLES = 16
 
 
 class Album(Protocol):
@@ -43,7 +41,7 @@ class Images:
         self.name, self.frame_count, self.duration_s = album.name, album.count, album.count / rate
         shapes: Counter[tuple[int, ...]] = Counter()
         brightest = 0.0
-        for start in self._spread(SAMPLES, 1):
+        for start in self._spread(DEPTH_SAMPLES, 1):
             if (image := next(album.read(start, start + 1))) is not None:
                 shapes[image.shape] += 1
                 brightest = max(brightest, float(image.max(where=np.isfinite(image), initial=0)))

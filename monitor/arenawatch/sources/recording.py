@@ -38,6 +38,7 @@ def record(camera: Camera, path: Path, go_on: Callable[[float], bool]) -> float:
         raise InputError(f"{path.suffix} files cannot keep a camera's timing; record to .mp4 or .mkv.")
     # MP4 written in fragments stays readable when its end is never written.
     options = {"movflags": "+frag_keyframe+delay_moov"} if kind in ("mp4", "mov") else {}
+    options["flush_packets"] = "1"
     writer: _Copier | _Recoder | None = None
     ending: BaseException | None = None
     with replacing(path) as scratch:

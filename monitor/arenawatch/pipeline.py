@@ -223,7 +223,9 @@ class Pipeline:
             yield from self._camera.seen(time_s)
             if self._behaviour.open or max(causes) >= 1:
                 why = None if self.muted else partial(self._explain, verdicts, tick, changes_s)
-                yield from self._behaviour.step(time_s, causes, bool(verdicts.settled[tick]), why)
+                yield from self._behaviour.step(
+                    time_s, causes, bool(verdicts.settled[tick]), why, verdicts.holds[tick].tolist()
+                )
 
     def _explain(
         self, verdicts: Verdicts, tick: int, changes_s: list[float] | None, lead: int

@@ -25,8 +25,10 @@ FIGURES = {
     "speed": Quantity("mean speed", "speed", SPEED_PAD),
     "slow_speed": Quantity("speed of the slowest third", "speed", SPEED_PAD),
     "fast_speed": Quantity("speed of the fastest third", "speed", SPEED_PAD),
+    "cruising_speed": Quantity("speed of those moving", "speed", SPEED_PAD),
     "relative_speed": Quantity("speed relative to each other", "speed", SPEED_PAD),
     "acceleration": Quantity("acceleration", "acceleration", SPEED_PAD / 2),
+    "effort": Quantity("acceleration of those moving", "acceleration", SPEED_PAD / 2),
     "surge": Quantity("speeding up together"),
     "unevenness": Quantity("unevenness of speed"),
     "turning": Quantity("turning"),
@@ -36,6 +38,7 @@ FIGURES = {
     "drift_y": Quantity("drift downward", "speed"),
     "polarisation": Quantity("alignment"),
     "rotation": Quantity("clockwise circling"),
+    "inflow": Quantity("heading toward each other"),
     "spread": Quantity("spread", "length", LENGTH_PAD),
     "neighbour": Quantity("distance between close neighbours", "length", FINE_PAD),
     "centre_x": Quantity("centre x", "x"),
@@ -49,20 +52,25 @@ COUNT = len(FIGURES)  # the column after the figures; the count is compared with
 
 @dataclass(frozen=True)
 class CauseOfAlert:
-    """Causes in one `family` are views of the same change, so only the strongest of them is news."""
+    """Causes in one `family` are views of the same change, so only the leading one is news.
+
+    A cause's score is multiplied by its `specificity` to choose the leading one: when a third of the group
+    stops it is true, but less telling, that the group is slower.
+    """
 
     phrase: str
     family: str
+    specificity: float = 1.0
 
 
 CAUSES = {
     "faster": CauseOfAlert("Moving faster", "motion"),
     "slower": CauseOfAlert("Moving more slowly", "motion"),
-    "stopped": CauseOfAlert("Stopped moving", "motion"),
-    "rhythm": CauseOfAlert("Speeding up and slowing down in a rhythm", "motion"),
-    "gait": CauseOfAlert("Moving in an unusual manner", "motion"),
+    "stopped": CauseOfAlert("Stopped moving", "motion", 1.35),
+    "rhythm": CauseOfAlert("Speeding up and slowing down in a rhythm", "motion", 1.3),
+    "gait": CauseOfAlert("Moving in an unusual manner", "motion", 0.8),
     "direction": CauseOfAlert("Moving in an unusual direction", "motion"),
-    "closer": CauseOfAlert("Closer together", "arrangement"),
+    "closer": CauseOfAlert("Closer together", "arrangement", 1.4),
     "apart": CauseOfAlert("Further apart", "arrangement"),
     "place": CauseOfAlert("In an unusual place", "arrangement"),
     "fewer": CauseOfAlert("Fewer in view", "count"),

@@ -103,15 +103,19 @@ def _motion(history: Points, size: int, tick_s: float) -> dict[str, Floats]:
     velocity, before, speed, speed_before = history[-size:], history[-size - 1 : -1], speeds[2:], speeds[1:-1]
     slowest, fastest = _outer_thirds(logs[2:])
     both_move = speed * speed_before / (speed * speed_before + SPEED_PAD)  # a resting object has no heading
+    change, kept = np.abs(velocity - before), np.minimum(speed, speed_before) ** 2
+    moving = kept / (kept + 0.5) + 0.01
     drift = _mean(velocity * (1 / np.sqrt(1 + (speed / 2) ** 2)))  # one sprinter is not a drift
     net_speed, progress = _net_speeds(history, size, [ticks_in(s, tick_s) for s in (STILL_S, PROGRESS_S)])
     company = np.where(np.isfinite(speed).sum(axis=1) > 1, 0, np.nan)
     return {
         "speed": np.log(_mean(speed) + SPEED_PAD),
+        "cruising_speed": _mean(moving * logs[2:]) / _mean(moving),
+        "effort": _mean(moving * np.log(change + SPEED_PAD / 2)) / _mean(moving),
         "slow_speed": slowest,
         "fast_speed": fastest,
         "relative_speed": np.log(_mean(np.abs(velocity - _mean(velocity)[:, None])) + SPEED_PAD) + company,
-        "acceleration": np.log(_mean(np.abs(velocity - before)) + SPEED_PAD / 2),
+        "acceleration": np.log(_mean(change) + SPEED_PAD / 2),
         "surge": _mean(np.tanh(logs[2:] - logs[:-2])),
         "unevenness": _mean(np.abs(speed - speed_before) / (speed + speed_before + 3 * SPEED_PAD)),
         "turning": _mean(both_move * np.abs(np.angle(velocity * before.conj()))) / (_mean(both_move) + 0.05),
@@ -130,9 +134,11 @@ def _arrangement(points: Points, velocity: Points, scales: Scales) -> dict[str, 
     arms = (centred - centre[:, None]) * (1 / scales.size)
     reach = np.abs(arms)
     heading = velocity * (1 / (np.abs(velocity) + 2 * SPEED_PAD))
+    about_centre = _mean(heading * arms.conj() * (1 / (reach + 0.05)))
     return {
         "polarisation": np.abs(_mean(heading)),
-        "rotation": _mean((heading * arms.conj()).imag / (reach + 0.05)),
+        "rotation": about_centre.imag + company,
+        "inflow": -about_centre.real + company,
         "spread": np.log(_mean(reach) + LENGTH_PAD) + company,
         "neighbour": _outer_thirds(np.log(_nearest(arms) + FINE_PAD))[0],
         "centre_x": centre.real / scales.deviation[0],

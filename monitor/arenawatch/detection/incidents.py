@@ -13,12 +13,13 @@ from arenawatch.events import Cause, Event, Kind
 if TYPE_CHECKING:
     from arenawatch.detection.reasons import Explanation
 
-HOLD_SCORE = 0.55  # a cause that has alerted stays in force above this, which normal footage seldom reaches
+JOINING_S = 20.0  # after an incident fires, the slowest windows take this long to show what came with it
 CALM_S, STEADY_S = 5.0, 10.0  # how long behaviour, and a camera, must be well before the incident resolves
 WORSE = 1.6  # a score so many times the last one reported is news
 UPDATE_GAP_S = 4.0
 RELAPSE_S, LONGEST_WAIT_S = 120.0, 300.0
 NAMES, FAMILIES = list(CAUSES), [cause.family for cause in CAUSES.values()]
+SPECIFICITIES = [cause.specificity for cause in CAUSES.values()]
 ENDINGS: dict[Cause, str] = {
     "recovered": "Back to normal.",
     "source_ended": "The source ended with the incident still open.",
@@ -102,14 +103,17 @@ class CameraIncidents(_Incidents):
 
 
 class BehaviourIncidents(_Incidents):
+    """An incident lasts while any cause is in force: one that has alerted, or that arose along with it."""
+
     def __init__(self, camera: str, open_event: Event | None = None) -> None:
         super().__init__(camera, "behaviour", CALM_S, open_event)
         known = open_event.details.get("causes_reported", {}) if open_event else {}
-        # For each cause, the score last reported and the last time that it was in force.
         self._reported: dict[int, float] = {
             NAMES.index(n): score for n, score in known.items() if n in CAUSES
         }
-        self._in_force: dict[int, float] = dict.fromkeys(self._reported, math.inf) or {0: math.inf}
+        self._in_force = dict.fromkeys(self._reported or [0], math.inf)  # the last time that each was
+        self._may_join = set(range(len(NAMES)))
+        self._joining_until_s = math.inf
 
     def step(
         self,
@@ -117,35 +121,42 @@ class BehaviourIncidents(_Incidents):
         scores: Sequence[float],
         settled: bool,
         explain: Callable[[int], "Explanation"] | None,
+        holds: Sequence[float] | None = None,
     ) -> list[Event]:
         """Take each cause's score. Nothing is reported without `explain`, and nothing ends unless `settled`."""
+        holds = scores if holds is None else holds
         if not self.open:
             self._reported, self._in_force = {}, {}
-        for cause, score in enumerate(scores):
-            if score >= 1 or (cause in self._in_force and (score >= HOLD_SCORE or not settled)):
+            self._may_join, self._joining_until_s = {c for c, hold in enumerate(holds) if hold < 1}, math.inf
+        self._joining_until_s = min(self._joining_until_s, time_s + JOINING_S)
+        for cause, (score, hold) in enumerate(zip(scores, holds, strict=True)):
+            member = cause in self._in_force or (cause in self._may_join and time_s <= self._joining_until_s)
+            if score >= 1 or (member and hold >= 1) or (cause in self._in_force and not settled):
                 self._in_force[cause] = time_s
-            elif cause in self._in_force and time_s - self._in_force[cause] >= self._wait_s:
-                del self._in_force[cause]
-                self._reported.pop(cause, None)
             elif cause in self._in_force:
                 self._in_force[cause] = min(self._in_force[cause], time_s)
+                if time_s - self._in_force[cause] >= self._wait_s:
+                    del self._in_force[cause]
+                    self._reported.pop(cause, None)
         if self.open and not self._in_force:
             return self.finish(time_s, "recovered", round(max(scores), 3))
-        if explain is None or (self.open and time_s - self.open.source_s < UPDATE_GAP_S):
+        if explain is None or max(scores) < 1 or (self.open and time_s - self.open.source_s < UPDATE_GAP_S):
             return []
-        lead = self._news(scores)
-        if lead is None:
+        if (lead := self._news(scores)) is None:
             return []
-        self._reported |= {cause: round(score, 3) for cause, score in enumerate(scores) if score >= 1}
+        self._in_force[lead] = time_s
+        self._reported |= {
+            c: round(max(score, 1), 3) for c, score in enumerate(scores) if score >= 1 or c == lead
+        }
         why = explain(lead)
         details = why.details | {"causes_reported": {NAMES[cause]: s for cause, s in self._reported.items()}}
         return self._report(time_s, why.onset_s, round(max(scores), 3), why.reason, details)
 
     def _news(self, scores: Sequence[float]) -> int | None:
-        """Return the strongest cause that leads its family and is new, or clearly worse than was reported."""
-        families = set()
-        for cause in sorted((c for c, score in enumerate(scores) if score >= 1), key=lambda c: -scores[c]):
-            if FAMILIES[cause] not in families and scores[cause] >= WORSE * self._reported.get(cause, 0):
-                return cause
-            families.add(FAMILIES[cause])
-        return None
+        """Return the first cause that leads its family and is new, or clearly worse than was reported."""
+        ranked = sorted(range(len(scores)), key=lambda cause: -scores[cause] * SPECIFICITIES[cause])
+        if not self.open:
+            return ranked[0]
+        leaders = {FAMILIES[cause]: cause for cause in reversed(ranked)}.values()
+        news = (c for c in ranked if c in leaders and scores[c] >= max(1, WORSE * self._reported.get(c, 0)))
+        return next(news, None)

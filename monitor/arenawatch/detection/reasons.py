@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from arenawatch.arrays import Floats
+from arenawatch.detection.dynamics import window_ticks
 from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX
 from arenawatch.detection.residuals import PERIODS, periods_in_ticks
 from arenawatch.detection.scoring import Comparison, Verdicts
 
 NAMES = list(CAUSES)
-MOST_CAUSES = 3
+MOST_CAUSES, ALSO_SCORE = 3, 0.85
 SHOWN_WINDOW = 2  # of the windows, the one that a live display follows: steady, yet prompt
 BAND_DEVIATIONS = 2.0
 
@@ -40,8 +41,7 @@ def figures_at(comparison: Comparison, tick: int, length_unit: str) -> dict[str,
     regime, residuals = comparison.regime, comparison.residuals
     expected = regime.dynamics.centre + residuals.forecasts[tick, SHOWN_WINDOW]
     band = BAND_DEVIATIONS * regime.held_out.window_errors[SHOWN_WINDOW]
-    recent = round(3 / min(regime.dynamics.tick_s, 0.4))
-    observed = _recent_mean(comparison, tick, recent)
+    observed = _recent_mean(comparison, tick, window_ticks(regime.dynamics.tick_s)[SHOWN_WINDOW])
     units = {"": "", "speed": f"{length_unit}/s", "acceleration": f"{length_unit}/s²"}
     figures = {}
     for i, (name, quantity) in enumerate(FIGURES.items()):
@@ -55,14 +55,22 @@ def figures_at(comparison: Comparison, tick: int, length_unit: str) -> dict[str,
 def explain(verdicts: Verdicts, tick: int, lead: int, *, repeated: bool = False) -> Explanation:
     """Describe the cause `lead` and the next strongest. `repeated` says that the picture has not been changing."""
     comparison, scores = verdicts.nearest(tick), verdicts.causes[tick]
-    others = [int(cause) for cause in np.argsort(-scores) if cause != lead and scores[cause] >= 1]
+    # Any sudden change rings the resonators a little, so a rhythm is named only if it leads.
+    others = [
+        int(c) for c in np.argsort(-scores) if c != lead and scores[c] >= ALSO_SCORE and NAMES[c] != "rhythm"
+    ]
     findings = [_finding(verdicts, comparison, tick, cause) for cause in [lead, *others][:MOST_CAUSES]]
     objects = round(_until(comparison.headcount.present, comparison, tick)[-1])
     share_still = _recent_mean(comparison, tick, 3)[INDEX["still"]]
     still = round(objects * share_still) if np.isfinite(share_still) else None
 
     clauses = [finding.pop("clause") for finding in findings]
-    if still and {finding["cause"] for finding in findings} & {"slower", "stopped"}:
+    usually_still = objects * comparison.regime.dynamics.centre[INDEX["still"]]
+    if (
+        still
+        and still > usually_still + 1
+        and {finding["cause"] for finding in findings} & {"slower", "stopped"}
+    ):
         clauses.append(f"{still} of {objects} still")
     reason = f"{CAUSES[NAMES[lead]].phrase}: {'; '.join(dict.fromkeys(clauses))}."
     if repeated:

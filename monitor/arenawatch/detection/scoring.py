@@ -12,12 +12,15 @@ from arenawatch.detection.census import Census, Headcount
 from arenawatch.detection.figures import CAUSES, COUNT
 from arenawatch.detection.group import context_ticks, group_state
 from arenawatch.detection.model import Model, Regime
-from arenawatch.detection.residuals import BLIND_S, Forecaster, Residuals
+from arenawatch.detection.residuals import BLIND_S, LASTING, Forecaster, Residuals
 from arenawatch.detection.ticks import Ticker, Ticks, ticks_in
 from arenawatch.observations import Tracks
 
 # After the look changes, the old look's behaviour stays normal until it has left the longest window.
 HANDOVER_S = 18.0
+# A cause that has alerted stays in force while its score is above this, which normal footage seldom is, or while
+# a figure stays this many deviations from the usual state, however little of that figure the reference showed.
+HOLD_SCORE, HOLD_DEVIATIONS = 0.55, 3.0
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Comparison:
     headcount: Headcount
     coverage: Floats
     channels: Floats  # (ticks, channels) of scores; infinite where the regime does not apply
+    holds: Floats  # the same, on the scale of what keeps an incident open
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Verdicts:
     times_s: Floats
     scores: Floats
     causes: Floats  # (ticks, causes); 0 where nothing is known
+    holds: Floats  # (ticks, causes); a cause is still in force at 1 or more
     channels: Floats
     counts: Floats
     blind: Bools  # no motion could be measured lately
@@ -93,7 +98,10 @@ class Scorer:
         # A channel is one-sided, so what lies between two regimes, as in passing from one to the other,
         # is quiet in at least one of them.
         channels = np.min([comparison.channels for comparison in comparisons], axis=0)
-        causes = np.maximum.reduceat(channels[:, self._by_cause], self._cause_starts, axis=1)
+        holds = np.min([comparison.holds for comparison in comparisons], axis=0)
+        causes, holds = (
+            np.maximum.reduceat(c[:, self._by_cause], self._cause_starts, axis=1) for c in (channels, holds)
+        )
         ages, top = (
             np.max([comparison.residuals.ages for comparison in comparisons], axis=0),
             causes.max(axis=1),
@@ -101,7 +109,7 @@ class Scorer:
         scores = np.where((ages >= self._forecast_ages.min()) | (top >= 1), top, np.nan)
         settled = ages >= self._forecast_ages.max()
         return Verdicts(
-            ticks.times_s, scores, causes, channels, ticks.counts, ages == 0, settled, comparisons
+            ticks.times_s, scores, causes, holds, channels, ticks.counts, ages == 0, settled, comparisons
         )
 
     def _compare(self, index: int, ticks: Ticks, look: int | None) -> Comparison:
@@ -111,10 +119,13 @@ class Scorer:
         residuals = self._forecasters[index].push(figures, coverage)
         headcount = self._censuses[index].push(ticks.counts)
         calibration = regime.calibration
-        surprise = calibration.surprise(channel_values(calibration.projection, residuals, headcount))
-        known = (residuals.ages[:, None] >= calibration.ages) & (surprise == surprise)
-        channels = np.where(known, surprise / self._thresholds[index], 0)
+        values = channel_values(calibration.projection, residuals, headcount)
+        values = np.where((residuals.ages[:, None] >= calibration.ages) & (values == values), values, 0)
+        channels = calibration.surprise(values) / self._thresholds[index]
+        lasting = (calibration.windows == LASTING) / (HOLD_DEVIATIONS * calibration.scales)
+        holds = np.maximum(channels / HOLD_SCORE, values * lasting)
         if look is None or look in regime.looks:
             self._applied_s[index] = ticks.times_s[-1]
-        channels[ticks.times_s > self._applied_s[index] + HANDOVER_S] = np.inf
-        return Comparison(regime, residuals, headcount, coverage, channels)
+        lapsed = ticks.times_s > self._applied_s[index] + HANDOVER_S
+        channels[lapsed] = holds[lapsed] = np.inf
+        return Comparison(regime, residuals, headcount, coverage, channels, holds)

@@ -14,8 +14,10 @@ FLOOR = {
     "speed": 0.025,
     "slow_speed": 0.05,
     "fast_speed": 0.025,
+    "cruising_speed": 0.025,
     "relative_speed": 0.025,
     "acceleration": 0.025,
+    "effort": 0.025,
     "surge": 0.02,
     "unevenness": 0.005,
     "turning": 0.03,
@@ -25,6 +27,7 @@ FLOOR = {
     "drift_y": 0.03,
     "polarisation": 0.03,
     "rotation": 0.04,
+    "inflow": 0.03,
     "spread": 0.05,
     "neighbour": 0.04,
     "centre_x": 0.08,
@@ -35,52 +38,68 @@ FLOOR = {
 FLOORS = np.array([FLOOR[name] for name in FIGURES])
 
 # Indices into the windows; the last is the longest window against the usual state.
-ALL, SUSTAINED, LONG, BRIEF = (0, 1, 2, 3, 4, 5), (1, 2, 3, 4, 5), (2, 3, 4, 5), (0, 1)
-# The few signs that something is wrong in most species get the narrowest margin. The rest swing more from
-# hour to hour than any short reference shows, and are there for gross changes.
-MAIN, SECOND, OTHER = 1.0, 0.85, 0.65
+ALL, SUSTAINED, LONG, SHORT = (0, 1, 2, 3, 4, 5), (1, 2, 3, 4, 5), (2, 3, 4, 5), (0, 1, 2)
+# The few signs that something is wrong in most species get the narrowest margin. The others, and the long
+# windows, wander more from hour to hour than a reference shows: groups calm down, settle and spread out.
+MAIN, SECOND, THIRD, OTHER = 1.0, 0.85, 0.75, 0.65
+WINDOW_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 0.92, 0.85)
+# The figures on which a change of pace is matched with its profile.
+PACE = (
+    *("speed", "slow_speed", "fast_speed", "cruising_speed", "relative_speed"),
+    *("acceleration", "effort", "unevenness", "turning", "still", "progress"),
+)
 
 
 @dataclass(frozen=True)
 class Sign:
-    """A figure above (+1) or below (-1) its forecast, beyond what the residuals of `given` account for."""
+    """A figure above (+1) or below (-1) its forecast, alone or `together` with another.
+
+    A `matched` sign is the whole profile of its cause, and its figure serves only to describe it.
+    """
 
     figure: str
     direction: int
     cause: str
     weight: float
     windows: tuple[int, ...] = SUSTAINED
-    given: tuple[str, ...] = ()
+    together: tuple[str, int] | None = None
+    matched: bool = False
 
 
-MOBILITY = ("slow_speed", "still", "progress")  # given these, a figure speaks of the objects that do move
+DRIFTS = [(axis, way) for axis in ("drift_x", "drift_y") for way in (1, -1)]
 SIGNS = (
     Sign("acceleration", +1, "faster", MAIN, ALL),
-    Sign("acceleration", +1, "faster", MAIN, given=MOBILITY),
+    Sign("speed", +1, "faster", MAIN, ALL, matched=True),
+    Sign("effort", +1, "faster", MAIN),
     Sign("speed", +1, "faster", SECOND, ALL),
     Sign("fast_speed", +1, "faster", SECOND),
-    Sign("surge", +1, "faster", SECOND, BRIEF),
+    Sign("surge", +1, "faster", SECOND, SHORT[:2]),
+    *(Sign("acceleration", +1, "faster", MAIN, SHORT, together=drift) for drift in DRIFTS),  # an escape
+    Sign("progress", +1, "faster", OTHER, LONG),
     Sign("acceleration", -1, "slower", MAIN, ALL),
-    Sign("acceleration", -1, "slower", MAIN, given=MOBILITY),
+    Sign("speed", -1, "slower", SECOND, matched=True),
+    Sign("effort", -1, "slower", SECOND, LONG),
     Sign("speed", -1, "slower", SECOND, ALL),
-    Sign("fast_speed", -1, "slower", SECOND),
+    Sign("fast_speed", -1, "slower", THIRD),
     Sign("relative_speed", -1, "slower", SECOND, LONG),
-    Sign("still", +1, "stopped", MAIN),
+    Sign("still", +1, "stopped", SECOND, LONG, matched=True),
+    Sign("still", +1, "stopped", 0.9),
     Sign("progress", -1, "stopped", MAIN),
     Sign("slow_speed", -1, "stopped", SECOND, LONG),
     Sign("unevenness", -1, "gait", SECOND, LONG),
-    Sign("unevenness", +1, "gait", OTHER),
-    Sign("turning", +1, "gait", OTHER, LONG),
-    Sign("turning", -1, "gait", OTHER, LONG),
-    Sign("progress", +1, "faster", OTHER, LONG),
-    *(Sign(axis, way, "direction", MAIN) for axis in ("drift_x", "drift_y") for way in (1, -1)),
+    Sign("unevenness", +1, "gait", THIRD),
+    Sign("turning", +1, "gait", THIRD, LONG),
+    Sign("turning", -1, "gait", THIRD, LONG),
+    *(Sign(axis, way, "direction", SECOND) for axis, way in DRIFTS),
     Sign("polarisation", +1, "direction", SECOND),
     Sign("polarisation", -1, "direction", OTHER, LONG),
-    *(Sign("rotation", way, "direction", OTHER, LONG) for way in (1, -1)),
+    *(Sign("rotation", way, "direction", THIRD, LONG) for way in (1, -1)),
+    Sign("inflow", +1, "closer", SECOND, (1, 2, 3)),
+    Sign("inflow", -1, "apart", SECOND, (1, 2, 3)),
     Sign("neighbour", -1, "closer", MAIN, LONG),
-    Sign("spread", -1, "closer", SECOND, LONG),
-    Sign("neighbour", +1, "apart", OTHER, LONG),
+    Sign("spread", -1, "closer", THIRD, LONG),
+    Sign("neighbour", +1, "apart", THIRD, LONG),
     Sign("spread", +1, "apart", OTHER, LONG),
     Sign("rarity", +1, "place", SECOND),
-    *(Sign(f, way, "place", OTHER, LONG) for f in ("centre_x", "centre_y", "outward") for way in (1, -1)),
+    *(Sign(f, way, "place", THIRD, LONG) for f in ("centre_x", "centre_y", "outward") for way in (1, -1)),
 )

@@ -13,13 +13,13 @@ from arenawatch.detection.residuals import weighted
 from arenawatch_trainer.fitting.channels import FLOORS
 from arenawatch_trainer.fitting.series import Series
 
-LATENTS, WIDTH = 6, 16
+LATENTS, WIDTH = 8, 16
 STEPS, BATCH, SEQUENCE, BURN_IN = 200, 24, 56, 8
-LEARNING_RATE = 0.03
+LEARNING_RATE = 0.02
 KL_WEIGHT = 0.01
-SIMPLICITY = 0.003  # the price of each coupling and each weight: fewer terms, and less overfitting
+SIMPLICITY = 0.002  # the price of each coupling and each weight: fewer terms, and less overfitting
 # Where the group is changes slowly and would fill the latent, though motion is what needs forecasting.
-MINOR = {"spread", "centre_x", "centre_y", "outward", "rarity", "rotation", "polarisation"}
+MINOR = {"spread", "centre_x", "centre_y", "outward", "rarity", "rotation", "polarisation", "inflow"}
 MINOR_WEIGHT = 0.3
 
 
@@ -49,7 +49,10 @@ class Examples:
             start, stop = (np.minimum(np.arange(len(values)) + k, len(values)) for k in (first, last))
             share = seen[stop] - seen[start]
             targets[:, i] = torch.from_numpy((sums[stop] - sums[start]) / np.maximum(share, 1e-3))
-            trust[:, i] = torch.from_numpy((share / (last - first)) ** 2 * (weights[:, :1] > 0))
+            # Long windows overlap, so they hold fewer lessons and are sooner learnt by heart.
+            trust[:, i] = torch.from_numpy(
+                (share / (last - first)) ** 2 * (weights[:, :1] > 0) / np.sqrt(last - first)
+            )
         trust *= torch.tensor([MINOR_WEIGHT if name in MINOR else 1.0 for name in FIGURES])
         return cls(
             centre, spread, torch.from_numpy(inputs).float(), targets.clamp_(-INPUT_LIMIT, INPUT_LIMIT), trust
@@ -89,10 +92,8 @@ class Network(nn.Module):
         error = ((forecasts - targets.flatten(2)) ** 2 * weights.flatten(2)).sum() / (weights.sum() + 1e-6)
         variance = (2 * self.log_deviation).exp()
         divergence = 0.5 * ((means**2).mean(dim=(0, 1)) + variance - variance.log() - 1).mean()
-        size = (
-            self.coupling.abs().sum()
-            + sum(w.abs().sum() for w in (self.head.weight, self.decoder.weight)) / 10
-        )
+        priced = self.head.weight, self.head.weight[:, :WIDTH], self.decoder.weight  # memory costs double
+        size = self.coupling.abs().sum() + sum(w.abs().sum() for w in priced) / 10
         loss: Tensor = error + KL_WEIGHT * divergence + SIMPLICITY * size
         return loss
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import find_objects, label, maximum_filter1d
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.arrays import Bools, Floats
 from arenawatch.detection.calibration import Calibration
 from arenawatch.detection.ticks import ticks_in
 from arenawatch_trainer.fitting.chain import BLOCK_TICKS, Unseen
@@ -18,9 +18,9 @@ MARGIN_S = 2.0
 FEW, FEW_PER_HOUR, LARGEST_SHARE = 3, 1, 0.15  # what happens more than this is part of normal life
 
 
-def held_out_surprise(calibration: Calibration, unseen: Unseen, ages: Ints) -> Floats:
+def held_out_surprise(calibration: Calibration, unseen: Unseen) -> Floats:
     """Return each tick's highest surprise, the count's aside; NaN where no channel has a whole window."""
-    highest = []
+    highest, ages = [], unseen.ages
     for start in range(0, len(ages), BLOCK_TICKS):
         rows = slice(start, start + BLOCK_TICKS)
         mixtures = unseen.values[rows].reshape(len(ages[rows]), -1) @ calibration.projection
@@ -30,7 +30,7 @@ def held_out_surprise(calibration: Calibration, unseen: Unseen, ages: Ints) -> F
     return np.concatenate(highest)
 
 
-def odd_ticks(series: Series, unseen: Unseen, calibration: Calibration) -> Bools:
+def odd_ticks(series: Series, unseen: Unseen, profiles: dict[str, Floats], calibration: Calibration) -> Bools:
     """Mark the episodes that would raise a clear alert had they not been in the reference."""
     suspects = _suspects(series, unseen, calibration)
     odd, tick = np.zeros(len(unseen.ages), bool), np.arange(len(unseen.ages))
@@ -39,8 +39,8 @@ def odd_ticks(series: Series, unseen: Unseen, calibration: Calibration) -> Bools
         for rows in suspects:
             odd[rows] = True
         since = tick - np.maximum.accumulate(np.where(odd, tick, -len(tick)))
-        rest = calibrate(series, unseen, np.minimum(unseen.ages, since))
-        scores = np.nan_to_num(held_out_surprise(rest, unseen, unseen.ages)) / rest.threshold(1.0)
+        rest = calibrate(series, replace(unseen, ages=np.minimum(unseen.ages, since)), profiles)
+        scores = np.nan_to_num(held_out_surprise(rest, unseen)) / rest.threshold(1.0)
         confirmed = [rows for rows in suspects if scores[rows].max() >= ODD_SCORE]
         if confirmed == suspects:
             return odd
@@ -61,7 +61,7 @@ def _suspects(series: Series, unseen: Unseen, calibration: Calibration) -> list[
         freedom=np.full(len(scales), 1e6),
         weights=np.where(calibration.windows <= 2, calibration.weights, 1e-9),
     )
-    surprise = np.nan_to_num(held_out_surprise(robust, unseen, unseen.ages))
+    surprise = np.nan_to_num(held_out_surprise(robust, unseen))
     near = maximum_filter1d(surprise, 2 * ticks_in(MARGIN_S, series.tick_s) + 1) > SUSPECT
     episodes = sorted(
         (rows for (rows,) in find_objects(label(near)[0])), key=lambda rows: -surprise[rows].max()

@@ -14,7 +14,7 @@ from arenawatch.arrays import Bools, Floats
 from arenawatch.detection.equation import Equation
 from arenawatch_trainer.exporting import export_equation
 
-COURSE_TICKS = 20
+COURSE_TICKS = 10
 SPARSITIES = (0.0, 0.1, 0.2, 0.3, 0.45)  # a term is dropped below this share of its latent's whole rate
 SLOWEST_TICKS = 600  # every mode must decay at least this fast
 

@@ -1,11 +1,10 @@
 """Calibration: each channel's scale from its own held-out tail, and how far that scale can be trusted."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import uniform_filter1d
-from scipy.special import ndtri
 
 from arenawatch.arrays import Floats
 from arenawatch.detection.calibration import Calibration
@@ -15,21 +14,23 @@ from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX
 from arenawatch.detection.residuals import LASTING, RHYTHM_MEMORY_S
 from arenawatch.detection.ticks import ticks_in
 from arenawatch_trainer.fitting.chain import Unseen
-from arenawatch_trainer.fitting.channels import FLOORS, MAIN, SIGNS, WARM_UP_S, Sign
+from arenawatch_trainer.fitting.channels import FLOORS, MAIN, PACE, SIGNS, WARM_UP_S, WINDOW_WEIGHTS, Sign
 from arenawatch_trainer.fitting.series import Series
 
 TAIL = 0.02  # the share of the residuals whose mean sets the scale
 TAIL_MEAN = 2.421  # that mean for the standard normal distribution
 TAIL_PRIOR = 2.0  # a tail is believed to be light only after more independent looks at it than this
-FREEDOM = 2.0
-RHYTHM_WEIGHT = 1.0
+FREEDOM = 3.0  # for each independent look; the scale is already the largest of three estimates
+SHRINKAGE = 0.03  # of a covariance toward its diagonal
+MATCHED_FLOOR = 0.5  # a profile rests on many figures at once, so each needs less of a floor
+COVARIANCE_WINDOW = 3  # longer windows are too few to estimate a covariance, so they borrow this one's
+CORRELATION_TICKS = 100_000  # enough to measure how long a channel remembers
 # A count's least scale, so that one object lost from up to 25, or a twenty-fifth of more, is an alert.
 COUNT_FLOOR, COUNT_FLOOR_SHARE = 0.14, 0.0056
 CAUSE = {name: i for i, name in enumerate(CAUSES)}
 
 
-@dataclass(frozen=True)
-class _Channel:
+class _Channel(NamedTuple):
     cause: int
     figure: int
     window: int
@@ -40,48 +41,75 @@ class _Channel:
     rate_hz: float
 
 
-def calibrate(series: Series, unseen: Unseen, ages: np.ndarray) -> Calibration:
-    """Calibrate on the ticks whose `ages` show a whole window of normal footage behind them."""
-    mixtures = [_mixture(sign, w, series.tick_s, unseen, ages) for sign in SIGNS for w in sign.windows]
-    channels = [*(c for _, c in mixtures), *_rhythms(series.tick_s, unseen, ages), *_counts(series)]
-    columns = [
-        np.array(column) for column in zip(*(vars(channel).values() for channel in channels), strict=True)
-    ]
-    return Calibration(np.stack([weights.ravel() for weights, _ in mixtures], axis=1), *columns)
+def calibrate(series: Series, unseen: Unseen, profiles: dict[str, Floats]) -> Calibration:
+    """Calibrate each channel on the ticks whose age shows a whole window of footage behind them."""
+    mixtures, channels = [], []
+    for sign in SIGNS:
+        for window in sign.windows:
+            columns, mixture = _mixture(sign, window, series.tick_s, unseen, profiles)
+            channels.append(_channel(sign, window, series.tick_s, unseen, columns, mixture))
+            mixtures.append(np.zeros((LASTING + 1, len(FIGURES))))
+            mixtures[-1][window, columns] = mixture
+    channels += _rhythms(series.tick_s, unseen) + _counts(series)
+    return Calibration(
+        np.reshape(mixtures, (len(mixtures), -1)).T, *map(np.array, zip(*channels, strict=True))
+    )
 
 
-def present_counts(series: Series) -> Floats:
+def usual_count(series: Series) -> float:
+    return float(np.median(_present(series)))
+
+
+def _present(series: Series) -> Floats:
     counts = series.counts[series.piece >= 0]
     return Census(0, series.tick_s).push(counts).present[-len(counts) :]
 
 
-def usual_count(series: Series) -> float:
-    return float(np.median(present_counts(series)))
+def _span_and_age(window: int, tick_s: float) -> tuple[int, int]:
+    span = window_ticks(tick_s)[min(window, LASTING - 1)]
+    return span, span + ticks_in(WARM_UP_S, tick_s)
+
+
+def _rows(unseen: Unseen, window: int, columns: list[int], tick_s: float) -> Floats:
+    return unseen.values[:, window, columns][unseen.ages >= _span_and_age(window, tick_s)[1]].astype(
+        np.float64
+    )
 
 
 def _mixture(
-    sign: Sign, window: int, tick_s: float, unseen: Unseen, ages: np.ndarray
-) -> tuple[Floats, _Channel]:
-    span = window_ticks(tick_s)[min(window, LASTING - 1)]
-    age, warm_up = span + ticks_in(WARM_UP_S, tick_s), ticks_in(WARM_UP_S, tick_s)
-    columns = [INDEX[name] for name in (sign.figure, *sign.given)]
-    mixture = np.ones(len(columns))
-    if sign.given:  # long windows are too few to regress on, so they borrow from the middle one
-        source = min(window, 2)
-        rows = unseen.values[:, source, columns][ages >= window_ticks(tick_s)[source] + warm_up].astype(
-            np.float64
+    sign: Sign, window: int, tick_s: float, unseen: Unseen, profiles: dict[str, Floats]
+) -> tuple[list[int], Floats]:
+    """Return the figures that a sign rests on, and their weights."""
+    names = PACE if sign.matched else [sign.figure, sign.together[0]] if sign.together else [sign.figure]
+    columns = [INDEX[name] for name in names]
+    rows = _rows(unseen, min(window, COVARIANCE_WINDOW), columns, tick_s)
+    moments = rows.T @ rows / max(len(rows), 1) + np.diag(_floors(sign, columns) ** 2)
+    if sign.matched:
+        mixture = np.linalg.solve(
+            moments + SHRINKAGE * np.diag(np.diag(moments)), profiles[sign.cause][columns] + 1e-9
         )
-        moments = rows.T @ rows / max(len(rows), 1) + np.diag(FLOORS[columns] ** 2)
-        mixture[1:] = -np.linalg.solve(moments[1:, 1:] + 0.05 * np.diag(np.diag(moments)[1:]), moments[1:, 0])
-    mixture *= sign.direction
-    values = unseen.values[:, window, columns][ages >= age] @ mixture
+    else:
+        mixture = np.array([sign.direction, *(sign.together or ())[1:]]) / np.sqrt(np.diag(moments))
+    return columns, mixture / np.linalg.norm(mixture)
+
+
+def _floors(sign: Sign, columns: list[int]) -> Floats:
+    floors: Floats = FLOORS[columns] * (MATCHED_FLOOR if sign.matched else 1)
+    return floors
+
+
+def _channel(
+    sign: Sign, window: int, tick_s: float, unseen: Unseen, columns: list[int], mixture: Floats
+) -> _Channel:
+    span, age = _span_and_age(window, tick_s)
+    values = _rows(unseen, window, columns, tick_s) @ mixture
     looks, rate = _independent_looks(values, span)
-    scale = np.hypot(_tail_scale(values, looks), np.linalg.norm(mixture * FLOORS[columns]))
-    weights = np.zeros((LASTING + 1, len(FIGURES)))
-    weights[window, columns] = mixture
-    freedom = FREEDOM * looks
-    return weights, _Channel(
-        CAUSE[sign.cause], columns[0], window, age, scale, freedom, sign.weight, rate / tick_s
+    scale = np.hypot(
+        _tail_scale(values, looks, rate * len(values)), np.linalg.norm(mixture * _floors(sign, columns))
+    )
+    weight = sign.weight * WINDOW_WEIGHTS[window]
+    return _Channel(
+        CAUSE[sign.cause], INDEX[sign.figure], window, age, scale, FREEDOM * looks, weight, rate / tick_s
     )
 
 
@@ -89,35 +117,42 @@ def _independent_looks(values: Floats, span: int) -> tuple[float, float]:
     """Return how many independent samples a variance rests on, and the upward crossings per tick."""
     if len(values) < 6 or not values.any():
         return 0.1, 1 / (4 * span)
-    size = next_fast_len(len(values) * 4 // 3 + 1)
-    correlation = irfft(np.abs(rfft(values, size)) ** 2, size)[1 : len(values) // 3] / (values @ values)
+    sample = values[:CORRELATION_TICKS]
+    size = next_fast_len(len(sample) * 4 // 3 + 1)
+    correlation = irfft(np.abs(rfft(sample, size)) ** 2, size)[1 : len(sample) // 3] / (
+        sample @ sample + 1e-30
+    )
     ticks = 1 + 2 * (np.maximum(np.minimum.accumulate(correlation), 0) ** 2).sum()
     return len(values) / max(ticks, span / 2), float(np.sqrt(2 * (1 - correlation[0])) / (2 * np.pi))
 
 
-def _tail_scale(values: Floats, looks: float) -> float:
+def _tail_scale(values: Floats, looks: float, swings: float) -> float:
     """Return the deviation of the normal distribution that covers both the upper tail and the largest value."""
     if not len(values):
         return 1.0
     whole, start = float(np.sqrt(np.mean(values**2))), int((1 - TAIL) * len(values))
     tail = float(np.partition(values, start)[start:].mean()) / TAIL_MEAN
     belief = looks * TAIL / (looks * TAIL + TAIL_PRIOR)
-    return max(tail, belief * tail + (1 - belief) * whole, float(values.max() / -ndtri(0.25 / (looks + 2))))
+    return max(tail, belief * tail + (1 - belief) * whole, float(values.max()) / _highest(swings))
 
 
-def _rhythms(tick_s: float, unseen: Unseen, ages: np.ndarray) -> list[_Channel]:
+def _highest(swings: float) -> float:
+    """Return how many deviations the highest of so many swings reaches as often as not."""
+    return float(np.sqrt(2 * np.log(2 * (swings + 1))))
+
+
+def _rhythms(tick_s: float, unseen: Unseen) -> list[_Channel]:
     """The amplitude of noise at one period follows Rayleigh's law, which has the form of Rice's formula."""
     memory, age = ticks_in(RHYTHM_MEMORY_S, tick_s), ticks_in(2 * WARM_UP_S, tick_s)
-    amplitudes = unseen.rhythms[ages >= age]
+    amplitudes, ages = unseen.rhythms[unseen.ages >= age], unseen.ages[unseen.ages >= age]
     looks = max(len(amplitudes) / (memory / 2), 0.1)
-    filled = 1 - np.exp(-2 * np.minimum(ages[ages >= age], 2 * memory) / memory)
+    filled = 1 - np.exp(-2 * np.minimum(ages, 2 * memory) / memory)
     power = uniform_filter1d((amplitudes**2).sum(axis=0) / max(filled.sum(), 1), 3, mode="nearest")
-    peaks = amplitudes.max(axis=0, initial=0) / np.sqrt(2 * np.log(4 * (looks + 2)))
-    floor = FLOORS[INDEX["surge"]] * np.sqrt(memory / 4)
-    scales = np.hypot(np.maximum(np.sqrt(power / 2), peaks), floor)
-    rate_hz = 2 / (memory * tick_s)
+    peaks = amplitudes.max(axis=0, initial=0) / _highest(2 * looks + 3)
+    scales = np.hypot(np.maximum(np.sqrt(power / 2), peaks), FLOORS[INDEX["surge"]] * np.sqrt(memory / 4))
+    rate_hz, surge = 2 / (memory * tick_s), INDEX["surge"]
     return [
-        _Channel(CAUSE["rhythm"], INDEX["surge"], 0, age, scale, 2 * FREEDOM * looks, RHYTHM_WEIGHT, rate_hz)
+        _Channel(CAUSE["rhythm"], surge, 0, age, scale, 2 * FREEDOM * looks, MAIN, rate_hz)
         for scale in scales
     ]
 
@@ -126,11 +161,13 @@ def _counts(series: Series) -> list[_Channel]:
     """A count that never moved has no tail, so its scale also rests on how much it flickered."""
     usual, counts = usual_count(series), series.counts[series.piece >= 0]
     changes = np.nan_to_num(Census(usual, series.tick_s).push(counts).changes)
+    looks = len(changes) / ticks_in(SMALL_S, series.tick_s)
     floor = max(COUNT_FLOOR, COUNT_FLOOR_SHARE * usual)
-    flicker = present_counts(series) - usual
-    channels = []
-    for cause, direction in (("fewer", -1), ("more", 1)):
-        lasting = _tail_scale(direction * changes, len(changes) / ticks_in(SMALL_S, series.tick_s))
-        scale = float(np.hypot(floor, max(lasting, 0.5 * np.sqrt(np.mean(flicker**2)))))
-        channels.append(_Channel(CAUSE[cause], COUNT, LASTING, 0, scale, 1000.0, MAIN, 1 / SMALL_S))
-    return channels
+    flicker = 0.5 * np.sqrt(np.mean((_present(series) - usual) ** 2))
+    scales = [
+        float(np.hypot(floor, max(_tail_scale(way * changes, looks, looks), flicker))) for way in (-1, 1)
+    ]
+    return [
+        _Channel(CAUSE[cause], COUNT, LASTING, 0, scale, 1000.0, MAIN, 1 / SMALL_S)
+        for cause, scale in zip(("fewer", "more"), scales, strict=True)
+    ]

@@ -15,6 +15,7 @@ from arenawatch.errors import InputError
 from arenawatch.tracking.look import Look
 from arenawatch_trainer.fitting.chain import fit_chain
 from arenawatch_trainer.fitting.oddities import held_out_surprise, odd_ticks
+from arenawatch_trainer.fitting.profiles import learn_profiles
 from arenawatch_trainer.fitting.regimes import group_pieces
 from arenawatch_trainer.fitting.series import FOLDS, Series, bounds_of, choose_tick, measure
 from arenawatch_trainer.fitting.tails import calibrate, usual_count
@@ -77,20 +78,20 @@ def _fit_regime(
             f"Motion can be measured for only {seen * tick_s:.0f} s of {', '.join(names)}, and training needs "
             f"{ticks_in(LEAST_SEEN_S, tick_s) * tick_s:.0f} s; record longer, or check the tracking."
         )
-    series = whole
+    series, profiles = whole, learn_profiles(pieces, scales, tick_s)
     dynamics, unseen, held_out = fit_chain(series, seed, progress.update)
-    calibration = calibrate(series, unseen, unseen.ages)
+    calibration = calibrate(series, unseen, profiles)
     if (unseen.ages >= calibration.ages[0]).sum() < ticks_in(LEAST_SEEN_S / 2, tick_s):
         raise InputError(
             f"The pieces of {', '.join(names)} are too short to forecast in; give pieces of 5 s or more."
         )
-    odd = odd_ticks(series, unseen, calibration)
+    odd = odd_ticks(series, unseen, profiles, calibration)
     if odd.any():
         progress.total += FOLDS + 1
         series = whole.without(odd)
         del unseen
         dynamics, unseen, held_out = fit_chain(series, seed, progress.update)
-        calibration = calibrate(series, unseen, unseen.ages)
+        calibration = calibrate(series, unseen, profiles)
     blind = find_objects(label((whole.seen == 0) & (whole.piece >= 0))[0])
     regime = Regime(
         references=names,
@@ -105,7 +106,7 @@ def _fit_regime(
         calibration=calibration,
         held_out=held_out,
     )
-    scores = held_out_surprise(calibration, unseen, unseen.ages) / calibration.threshold(budget)
+    scores = held_out_surprise(calibration, unseen) / calibration.threshold(budget)
     episodes = [
         Exclusion(pieces[whole.piece[rows.start]].name, *whole.times_s[[rows.start, rows.stop - 1]].tolist())
         for (rows,) in find_objects(label(odd & (whole.piece >= 0))[0])

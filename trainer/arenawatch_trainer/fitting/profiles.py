@@ -1,0 +1,60 @@
+"""How the figures of this particular group would move together if its pace changed.
+
+Replaying stretches of the reference shows it. Residuals are then matched against these profiles, which finds
+a change too small to stand out in any one figure.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from arenawatch.arrays import Floats
+from arenawatch.detection.figures import FIGURES
+from arenawatch.detection.group import Scales, context_ticks, group_state
+from arenawatch.detection.residuals import weighted
+from arenawatch.detection.ticks import Ticker, ticks_in
+from arenawatch.observations import Tracks
+from arenawatch_trainer.disturbances import Disturbance, Paths
+from arenawatch_trainer.references import Piece
+
+# Each with the shares of a stretch over which the original and the replay cover the same ground.
+REPLAYS = {
+    "faster": (Disturbance("all faster", pace=lambda _: 1.6), 1.0, 1 / 1.6),
+    "slower": (Disturbance("all slower", pace=lambda _: 0.6), 0.6, 1.0),
+    "stopped": (Disturbance("some stop", pace=lambda _: 0.0, share=0.25), 1.0, 1.0),
+}
+STRETCHES, STRETCH_S, MAX_CELLS = 24, 20.0, 4_000_000
+
+
+def learn_profiles(pieces: Sequence[Piece], scales: Scales, tick_s: float) -> dict[str, Floats]:
+    """Return, for each replay, the mean change in every figure."""
+    span_s = ticks_in(STRETCH_S, tick_s) * tick_s
+    starts = [
+        (piece.tracks, start_s)
+        for piece in pieces
+        for start_s in np.arange(piece.tracks.times_s[0], piece.tracks.times_s[-1] - span_s / 8, span_s)
+    ]
+    changes: dict[str, list[Floats]] = {name: [np.zeros(len(FIGURES))] for name in REPLAYS}
+    cells = 0
+    for seed, index in enumerate(np.random.default_rng(0).permutation(len(starts))[:STRETCHES]):
+        part = starts[index][0].between(starts[index][1], starts[index][1] + span_s)
+        size = len(part) * len(np.unique(part.ids))
+        if len(part) < 8 or not 0 < size <= MAX_CELLS - cells:
+            continue
+        cells += size
+        paths, start_s = Paths(part.times_s, part.to_paths()), part.times_s[0]
+        for name, (replay, ground, share) in REPLAYS.items():
+            before = part.between(start_s, start_s + ground * part.duration_s)
+            after = Tracks.from_paths(part.times_s, paths.disturbed(replay, start_s, seed=seed))
+            after = after.between(start_s, start_s + share * part.duration_s)
+            changes[name].append(_mean_figures(after, scales, tick_s) - _mean_figures(before, scales, tick_s))
+    return {name: np.nanmean(rows, axis=0) for name, rows in changes.items()}
+
+
+def _mean_figures(tracks: Tracks, scales: Scales, tick_s: float) -> Floats:
+    total, weight = np.zeros((2, len(FIGURES)))
+    for ticks in Ticker(tick_s, context_ticks(tick_s)).push(tracks):
+        values, weights = weighted(*group_state(ticks, scales, tick_s), np.zeros(len(FIGURES)))
+        total, weight = total + values.sum(axis=0), weight + weights.sum(axis=0)
+    mean: Floats = total / np.where(weight > 0, weight, np.nan)
+    return mean

@@ -61,6 +61,11 @@ SAME = {
     "title": "Tank 3: x and y of each fish,,,,\n,,,,\n" + CLEAN,
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "units row": CLEAN.replace(HEADER, "frame,time,id,x,y\n,s,,cm,cm"),
+    "units row with dashes": CLEAN.replace(HEADER, f"{HEADER}\n-,s,-,-,-"),
+    "totals": CLEAN + "Total,0.9,8,115,164.5\n",
+    "a wordy note": CLEAN.replace(HEADER, f"{HEADER},note").replace(
+        ",20\n", ",20,a big ant is by the left wall\n"
+    ),
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "many columns": CLEAN.replace(HEADER, f"{HEADER},a,b,c,d,e,f"),
@@ -110,6 +115,8 @@ REFUSED = {
     "row 2: there are 8 values for 5 columns": CLEAN.replace(".", ",").replace("20", "20,5"),
     "line 401, saw 7": HEADER + "".join(f"\n{i},{i},1,2,3" for i in range(400)) + ",,\n",
     "whole numbers": f"{HEADER}\n0.5,0,1,2,3\n",
+    "row 3, column 1: '1.000' is not": "frame;time_s;x;y\n999;0,5;1;2\n1.000;0,6;1;2\n",
+    "it starts 'a,b,c,d,e,f'": "a,b,c,d,e,f\n1,2,3,4,5,6\n",
     "CSV UTF-8": CLEAN.encode("utf-16"),
     "over a megabyte": "x" * 2**21,
 }
@@ -121,6 +128,12 @@ def test_an_ambiguous_table_gets_a_line_that_names_the_cause(read, cause):
         read(REFUSED[cause])
     assert cause in str(refusal.value)
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("row", ['0,"1,234.5",2', "0;1.234,5;2", "0;1\u00a0234,5;2"])
+def test_thousands_marks_that_cannot_be_decimal_marks(read, row):
+    header = "time_s;x;y" if ";" in row else "time_s,x,y"
+    assert read(f"{header}\n{row}\n").xy.tolist() == [[1234.5, 2]]
 
 
 def test_time_is_kept_and_wins_over_frame(read):
@@ -158,7 +171,7 @@ def test_a_trackmate_track_that_splits_keeps_both_daughters(read):
 
 def test_losing_a_body_part_does_not_move_the_centre(tmp_path):
     (tmp_path / "a.csv").write_text(
-        "scorer,n,n,n,n,n,n,n,n,n\nindividuals,a,a,a,a,a,a,single,single,single\n"
+        "scorer,n,n,n,n,n,n,n,n,n\nindividuals,a,a,a,a,a,a,single,single,single\n\n"
         "bodyparts,nose,nose,nose,tail,tail,tail,corner,corner,corner\n"
         "coords,x,y,likelihood,x,y,likelihood,x,y,likelihood\n"
         "0,10,5,1,30,5,1,0,0,1\n1,11,5,1,500,0,0.01,0,0,1\n2,0,0,0.01,0,0,0.01,0,0,1\n"

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from warnings import catch_warnings
 
 import numpy as np
 from natsort import natsorted, ns
@@ -39,7 +40,7 @@ DAMAGE = (
 class Folder:
     """The numbered pictures of a folder, in natural order."""
 
-    fps = None
+    fps: float | None = None
     cut_short = False
 
     def __init__(self, folder: Path, pictures: Sequence[Path]) -> None:
@@ -53,7 +54,7 @@ class Folder:
         for path in self._paths[start:stop]:
             levels = None
             try:
-                with suppress(*DAMAGE), Image.open(path) as image:
+                with suppress(*DAMAGE), catch_warnings(action="ignore"), Image.open(path) as image:
                     check_size(str(path), *image.size)
                     if getattr(image, "is_animated", False) and image.format == "TIFF":
                         raise InputError(
@@ -143,7 +144,7 @@ class Stack:
             pillow = None
             for index in range(start, stop):
                 levels = None
-                with suppress(*DAMAGE, Image.DecompressionBombError):
+                with suppress(*DAMAGE, Image.DecompressionBombError), catch_warnings(action="ignore"):
                     self._file.filehandle.open()
                     levels = self._plain_page(index)
                     if levels is None:

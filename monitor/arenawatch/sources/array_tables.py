@@ -36,7 +36,9 @@ def read_hdf5(path: Path, fps: float | None) -> Tracks:
         paths, poses = (file.get(key) for key in ("trajectories", "tracks"))
         if _is_array(paths, 3) and paths.shape[2] == 2:
             rate = float(np.squeeze(file.attrs.get("frames_per_second", 0)))
-            return _assemble(path, *paths.shape[:2], lambda frames: paths[frames], fps or rate, first_id=1)
+            return _assemble(
+                path, len(paths), paths.shape[1], lambda frames: paths[frames], fps or rate, first_id=1
+            )
         if _is_array(poses, 4) and poses.shape[1] == 2 and 0 < poses.shape[2] <= MOST_BODY_PARTS:
             objects, _, parts, length = poses.shape
             named = "node_names" in file and file["node_names"].shape == (parts,)
@@ -68,7 +70,7 @@ def read_npy(path: Path, fps: float | None) -> Tracks:
         paths = np.load(path, mmap_mode="r", allow_pickle=False)
         if not _is_array(paths, 3) or paths.shape[2] != 2:
             raise InputError(f"{path} is not an array of frames × objects × 2; export the tracks as CSV.")
-        return _assemble(path, *paths.shape[:2], lambda frames: paths[frames], fps)
+        return _assemble(path, len(paths), paths.shape[1], lambda frames: paths[frames], fps)
 
 
 def read_trex(name: Path, files: Sequence[Path], fps: float | None) -> Tracks:

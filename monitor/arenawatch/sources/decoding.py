@@ -1,6 +1,6 @@
 """Packets to upright grey pictures, for recordings and cameras alike."""
 
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -41,7 +41,7 @@ def stated_rate(stream: av.VideoStream) -> float | None:
 def has_clock(container: InputContainer) -> bool:
     """Bare streams and runs of JPEGs have no timestamps, though FFmpeg makes some up at 25 a second."""
     kind = container.format
-    bare = kind.flags & av.format.Flags.no_timestamps.value
+    bare = kind.flags & cast(int, av.format.Flags.no_timestamps.value)
     return not (bare or kind.name == "mpjpeg" or kind.name.endswith("_pipe"))
 
 
@@ -115,5 +115,5 @@ def _first_plane(frame: av.VideoFrame, bits: int) -> NDArray[Any]:
     if plane.line_size < 0:  # stored bottom-up, as uncompressed AVI is
         return frame.to_ndarray()[: frame.height]
     kind = np.dtype("u1" if bits == 8 else ">u2" if frame.format.is_big_endian else "<u2")
-    rows = np.frombuffer(plane, kind).reshape(frame.height, -1)[:, : frame.width]
+    rows = np.frombuffer(cast(bytes, plane), kind).reshape(frame.height, -1)[:, : frame.width]
     return rows if kind.isnative else rows.astype(np.uint16)

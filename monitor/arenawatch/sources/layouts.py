@@ -117,6 +117,8 @@ def deeplabcut_layout(
     """Map DeepLabCut's header rows. The first column is the frame."""
     keys = zip(individuals or ["0"] * len(parts), parts, coords, strict=False)
     places = {(animal, part, coord.strip().lower()): i for i, (animal, part, coord) in enumerate(keys)}
+    if len(places) < sum(map(bool, coords)):  # several animals, and no row that tells them apart
+        return Layout({})
     animals: dict[str, dict[str, Point]] = {}
     for (animal, part, coord), x in places.items():
         # The individual "single" holds landmarks, such as the arena's corners.

@@ -23,14 +23,15 @@ def body_centres(points: Floats) -> Floats:
     """
     if points.shape[1] == 1:
         return points[:, 0]
-    seen = np.isfinite(points).all(axis=2)
+    seen: Bools = np.isfinite(points[..., 0]) & np.isfinite(points[..., 1])
     whole = np.flatnonzero(seen[:, seen.any(axis=0)].all(axis=1) & seen.any(axis=1))
     with np.errstate(all="ignore"):  # no part seen is 0 / 0, a gap
         centres = _mean(points, seen)
         if not len(whole):
             return centres
         last = whole[(np.searchsorted(whole, np.arange(len(points)), "right") - 1).clip(0)]
-        return _mean(points - points[last], seen) + centres[last]
+        steady: Floats = _mean(points - points[last], seen) + centres[last]
+        return steady
 
 
 def _mean(points: Floats, seen: Bools) -> Floats:

@@ -4,7 +4,7 @@ import re
 
 # Greedy up to the last @, because people type passwords with a bare @, /, # or space in them.
 # One slash is enough, because a URL that has been through pathlib has lost the other.
-_USER_PASSWORD = re.compile(r"(:/+[^\s:/]*:)(?!\d+/[^\s@]*=)(?:(?!://).)*@")
+_USER_PASSWORD = re.compile(r"(:/+[^\s:/]*:)(?!\d+/[^\s@]*[=\s])(?:(?!://).)*@")
 # Some cameras take the password in the query or the path instead.
 _NAMED_SECRET = re.compile(
     r"(?i)([?&;/_][a-z]{0,12}(?:password|passwd|passphrase|pass|pwd|pas|token|secret|key|auth|jwt)=)[^&\s]+"

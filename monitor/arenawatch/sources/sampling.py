@@ -27,7 +27,7 @@ Start = tuple[int, Packets, int]  # a key frame's index, the packets from it on,
 
 def sample_runs(container: InputContainer, stream: av.VideoStream, count: int, length: int) -> Iterator[Run]:
     reader, rate = PacketReader(container, stream), stated_rate(stream) or FALLBACK_RATE
-    if 0 < container.size <= SMALL_FILE_BYTES:
+    if 0 < (container.size or 0) <= SMALL_FILE_BYTES:
         packets = list(reader.packets())
         total, starts = len(packets) - 1, _starts_in_memory(packets, count)
     else:

@@ -109,7 +109,8 @@ def _fill_in(frames: Floats, times_s: Floats, name: str) -> None:
 
 def _along(at: Floats, x: Floats, y: Floats) -> Floats:
     """Interpolate, and carry on at the mean slope beyond the ends."""
-    return np.interp(at, x, y) + (at - at.clip(x[0], x[-1])) * (y[-1] - y[0]) / (x[-1] - x[0])
+    beyond: Floats = (at - at.clip(x[0], x[-1])) * (y[-1] - y[0]) / (x[-1] - x[0])
+    return np.interp(at, x, y) + beyond
 
 
 def _count_frames(times_s: Floats) -> Floats:

@@ -20,6 +20,7 @@ from arenawatch.sources.table_clock import Timing
 GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "–", "—"}
 # DeepLabCut guesses a place for a part that it cannot see. This is its own default cut-off.
 LEAST_LIKELIHOOD = 0.6
+TOTALS = ["Total", "TOTAL", "total", "Totals", "Grand Total", "Sum", "Mean", "Average"]
 COLUMNS_REMEDY = "name them frame (or time_s), id, x and y"
 
 
@@ -31,7 +32,9 @@ def tracks_from_dataframe(table: pd.DataFrame, *, fps: float | None = None) -> T
     layout: Layout | None
     if "coords" in table.columns.names and "bodyparts" in table.columns.names:
         levels = {
-            key: ["", *map(str, table.columns.get_level_values(key))] for key in table.columns.names if key
+            key: ["", *map(str, table.columns.get_level_values(str(key)))]
+            for key in table.columns.names
+            if key
         }
         layout = deeplabcut_layout(levels.get("individuals"), levels["bodyparts"], levels["coords"])
         table = table.set_axis(range(table.shape[1]), axis="columns").reset_index(names="frame")
@@ -73,7 +76,8 @@ class TableReader:
 
     def rows(self, chunks: Iterable[pd.DataFrame]) -> Iterator[Rows]:
         layout = self._layout
-        for chunk in chunks:
+        for whole in chunks:
+            chunk = _without_totals(whole)
             frames = times_s = np.full(len(chunk), np.nan)
             if layout.frame is not None:
                 frames = self._numbers(chunk[layout.frame]) - layout.first_frame
@@ -131,16 +135,23 @@ class TableReader:
             )
         self._timing.unitless = False
         self._refuse_unread(column, spans.isna(), "a time; write seconds, h:mm:ss.s or yyyy-mm-dd hh:mm:ss.s")
-        return spans.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+        return np.asarray(spans.dt.total_seconds(), np.float64)
 
     def _numbers(self, column: "pd.Series[Any]") -> Floats:
         if column.dtype.kind in "iuf":
             return column.to_numpy(np.float64, na_value=np.nan)
-        text = _text(column)
-        if self._decimal == ",":  # a point is then a thousands mark, and must not pass for a decimal one
-            text = text.str.replace(".", "?").str.replace(",", ".")
+        text, thousands = _text(column), "." if self._decimal == "," else ","
+        # Thousands marks are taken out where they cannot be decimal marks: 1 234, or 1,234.5.
+        marked = rf"([{thousands}]\d{{3}})+[{self._decimal}]\d+"
+        grouped = text.str.fullmatch(rf"-?\d{{1,3}}((\s\d{{3}})+([.,]\d+)?|{marked})")
+        text = text.where(~grouped, text[grouped].str.replace(rf"[\s{thousands}]", "", regex=True))
+        text = text.where(~text.str.contains(thousands, regex=False)).str.replace(",", ".")
         numbers = pd.to_numeric(text, errors="coerce")
-        self._refuse_unread(column, numbers.isna(), "a plain number; remove units, notes and thousands marks")
+        self._refuse_unread(
+            column,
+            numbers.isna(),
+            "a plain number; remove units, notes and thousands marks, and use one decimal mark",
+        )
         return numbers.to_numpy(np.float64, na_value=np.nan)
 
     def _refuse_unread(self, column: "pd.Series[Any]", unread: "pd.Series[bool]", wanted: str) -> None:
@@ -150,6 +161,11 @@ class TableReader:
                 f"{self._name}, row {wrong.index[0] + self._first_line}, column {int(str(column.name)) + 1}: "
                 f"{wrong.iloc[0][:40]!r} is not {wanted}."
             )
+
+
+def _without_totals(chunk: pd.DataFrame) -> pd.DataFrame:
+    """Drop the sums that a spreadsheet has at its foot."""
+    return chunk if chunk[0].dtype.kind != "O" else chunk[~chunk[0].isin(TOTALS)]
 
 
 def _text(column: "pd.Series[Any]") -> "pd.Series[str]":

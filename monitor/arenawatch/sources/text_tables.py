@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
+from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ LONGEST_LINE_BYTES = 2**20
 MOST_SUBHEADINGS = 3
 # Up to this width all columns are parsed, which costs little and lets pandas notice a row that is too long.
 NARROW_COLUMNS = 8
-_NUMBER = re.compile(r"[-+]?([\d.,]*\d[.,]?([eE][-+]?\d+)?|inf)", re.IGNORECASE)
+_STARTS_AS_NUMBER = re.compile(r"[-+]?([.,]?\d|inf$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def _open(path: Path) -> TextIO:
 def _rows(path: Path, form: _Form, timing: Timing) -> Iterator[Rows]:
     layout = form.layout
     reader = TableReader(layout, str(path), timing, form.decimal, form.skipped_lines + 1)
-    used = {*layout.numbers, *([] if layout.id is None else [layout.id])}
+    used = {0, *layout.numbers, *([] if layout.id is None else [layout.id])}
     with _open(path) as text:
         for _ in range(form.skipped_lines):
             text.readline()
@@ -72,13 +73,23 @@ def _rows(path: Path, form: _Form, timing: Timing) -> Iterator[Rows]:
                 low_memory=False,
                 chunksize=chunk_length(form.width),
             ) as chunks:
-                yield from reader.rows(chunks)
-        except (ValueError, OverflowError) as error:
+                yield from reader.rows(_strictly(chunks))
+        except (ValueError, OverflowError, pd.errors.ParserWarning) as error:
             cause = str(error).split("C error: ")[-1].strip()
             cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + form.skipped_lines), cause)
             raise InputError(
                 f"{path} is not a regular table ({cause}); mend it or export it again."
             ) from None
+
+
+def _strictly(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """When a chunk starts with a row that is too long, pandas only warns, and drops its extra values."""
+    while True:
+        with catch_warnings(action="error", category=pd.errors.ParserWarning):
+            chunk = next(chunks, None)
+        if chunk is None:
+            return
+        yield chunk
 
 
 def _find_form(path: Path) -> _Form:
@@ -89,28 +100,30 @@ def _find_form(path: Path) -> _Form:
         raise InputError(f"{path} is not UTF-8 text; in a spreadsheet, save it as 'CSV UTF-8'.")
     for at, line in enumerate(lines[:HEADER_LINES]):
         for separator in (mark for mark in SEPARATORS if mark in line):
-            if found := _header(lines[at:], separator, first=not any(map(_has_data, lines[:at]))):
+            if found := _header(lines[at:], separator, lines[:at]):
                 layout, height = found
                 return _form_below(path, layout, separator, lines, at, height)
     start = next((line.strip() for line in lines if line.strip()), "")[:60]
     raise InputError(f"{path} has no columns for x and y (it starts {start!r}); {COLUMNS_REMEDY}.")
 
 
-def _header(lines: list[str], separator: str, first: bool) -> tuple[Layout, int] | None:
+def _header(lines: list[str], separator: str, above: list[str]) -> tuple[Layout, int] | None:
     """Return the layout and the number of header lines, if a table starts with these lines."""
     cells = _cells(lines[0], separator)
-    filled = [cell for cell in cells if cell]
-    if filled and all(_NUMBER.fullmatch(cell) for cell in filled):
-        boxes = 6 <= len(filled) <= 10 and all(re.fullmatch(r"-?\d+([.,]0*)?", cell) for cell in cells[:2])
-        return (MOT_CHALLENGE, 0) if boxes and first else None
+    if len(cells) > 1 and all(re.fullmatch(r"-?\d+([.,]0*)?", cell) for cell in cells[:2]):
+        boxes = 6 <= sum(map(bool, cells)) <= 10 and not any(map(_is_tabular, above))
+        return (MOT_CHALLENGE, 0) if boxes else None
     if cells and cells[0].lower() in ("individuals", "bodyparts"):
-        rows = {row[0].lower(): row for line in lines[:3] if (row := _cells(line, separator))}
-        if "bodyparts" in rows and "coords" in rows:
-            pose = deeplabcut_layout(rows.get("individuals"), rows["bodyparts"], rows["coords"])
-            return (pose, 3 if "individuals" in rows else 2) if pose.bodies else None
-    # A title can mention x and y too, but it has no numbers under those words.
+        rows: dict[str, list[str]] = {}
+        for height, line in enumerate(lines[:HEADER_LINES], 1):
+            row = _cells(line, separator) or [""]
+            rows[row[0].lower()] = row
+            if "bodyparts" in rows and "coords" in rows:
+                pose = deeplabcut_layout(rows.get("individuals"), rows["bodyparts"], rows["coords"])
+                return (pose, height) if pose.bodies else None
     if (layout := named_layout(cells)) is None:
         return None
+    # A title can mention x and y too, but it has the real header below it, or nothing under those words.
     below = [row for line in lines[1:50] if any(row := _cells(line, separator))]
     x = next(iter(layout.bodies.values()))[0].x
     headers = (named_layout(_cells(line, mark)) for line in lines[1:6] for mark in SEPARATORS)
@@ -123,7 +136,10 @@ def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at
     width, start = len(_cells(lines[at], separator)), at + height
     for line in lines[start : start + MOST_SUBHEADINGS]:
         cells = _cells(line, separator)
-        if _has_data(line) or (any(cells) and GAPS.issuperset(cell.lower() for cell in cells)):
+        values = [cells[i] for i in layout.numbers if i < len(cells)]
+        if any(map(_STARTS_AS_NUMBER.match, values)) or (
+            any(cells) and GAPS.issuperset(map(str.lower, cells))
+        ):
             break
         if layout.time is not None and layout.time < len(cells):
             layout = layout.with_time_unit(cells[layout.time])
@@ -145,11 +161,10 @@ def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at
 
 
 def _decimal_mark(numbers: list[str], separator: str) -> str:
-    if any("." in number for number in numbers):
-        return "."
-    # 1,234 alone could be either, and is refused later with its row.
-    sure = any("," in number and not re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", number) for number in numbers)
-    return "," if sure or (separator == ";" and any("," in number for number in numbers)) else "."
+    """Between semicolons a comma is decimal. Elsewhere 1,234 alone could be either, and is refused later."""
+    commas = [number for number in numbers if re.search(r",\d*$", number)]
+    sure = any(not re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", number) for number in commas)
+    return "," if sure or (commas and separator == ";") else "."
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -160,11 +175,9 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in row]
 
 
-def _has_data(line: str) -> bool:
-    """Whether the line is mostly numbers, unlike a title, a header or a row of units."""
-    words = re.findall(r'[^\s,;|"]+', line[:1000])
-    numbers = sum(bool(_NUMBER.fullmatch(word)) or word.lower() in GAPS for word in words)
-    return bool(words) and 2 * numbers >= len(words)
+def _is_tabular(line: str) -> bool:
+    """Whether the line is a row of data, or a header of unknown names, rather than a title."""
+    return len(re.findall(r"[,;\t|]+|(?<=\d) +", line)) >= 5
 
 
 def _check_extent(path: Path) -> None:

@@ -1,11 +1,12 @@
 """A whole recording through the pipeline, at full speed."""
 
 import math
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import uuid
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Literal
 
 from arenawatch import archive
 from arenawatch.detection.incidents import NAMES, BehaviourIncidents
@@ -15,15 +16,26 @@ from arenawatch.detection.reasons import Explanation
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
 from arenawatch.observations import Frame, Tracks
-from arenawatch.outputs import replacing
 from arenawatch.pipeline import Outcome, Pipeline, in_reference_pixels, no_video
 from arenawatch.sources.footage import Footage
+from arenawatch.tracking.look import Box
 
 if TYPE_CHECKING:
     from arenawatch.tracking.vision import Sight, Vision
 
 # Scoring many ticks in one call costs little more than scoring one.
 TABLE_FRAMES, VIDEO_FRAMES = 20_000, 300
+
+
+class Stamper:
+    """Stamps the events of a run that has no journal."""
+
+    def __init__(self) -> None:
+        self._run, self._seq = uuid.uuid4().hex, 0
+
+    def __call__(self, event: Event) -> Event:
+        self._seq += 1
+        return event.stamped(self._run, self._seq)
 
 
 class PaperPipeline:
@@ -66,9 +78,29 @@ def load_any_model(path: Path) -> Model | PaperModel:
     return archive.load(path, types)
 
 
-def with_tracker(model: Model | PaperModel, **settings: object) -> Model | PaperModel:
-    """Return the model with some of its tracker's settings changed."""
-    return replace(model, looks=tuple(replace(look, **settings) for look in model.looks))  # type: ignore[arg-type]
+def with_tracker(
+    model: Model | PaperModel, footage: Footage, tracker: Literal["fast", "csrt"], boxes: Sequence[Box] = ()
+) -> Model | PaperModel:
+    """Return the model with another tracker. `boxes` are in pixels of the first frame of `footage`."""
+    looks = [replace(look, tracker=tracker) for look in model.looks]
+    if boxes:
+        from arenawatch.tracking.pictures import thumbnail
+
+        with closing(footage.frames()) as frames:
+            pixels = next(frames).pixels
+        for i, look in enumerate(looks):
+            k = look.width / pixels.shape[1]
+            scaled = tuple((k * x, k * y, k * width, k * height) for x, y, width, height in boxes)
+            looks[i] = replace(look, boxes=scaled, boxes_view=thumbnail(pixels))
+    return replace(model, looks=tuple(looks))
+
+
+def check_recording(source: Tracks | Footage) -> None:
+    if not isinstance(source, Tracks) and source.live:
+        raise InputError(
+            f"{source.name} is a camera, which never ends; watch it with `arenawatch monitor`, or save some "
+            "of it with `arenawatch record`."
+        )
 
 
 def scan_source(
@@ -77,8 +109,10 @@ def scan_source(
     *,
     camera: str = "camera",
     false_alarms_per_day: float | None = None,
-) -> Iterator[Outcome]:
+    on_frame: Callable[[Frame, "Sight"], None] | None = None,
+) -> Generator[Outcome, None, None]:
     """Yield scores and events as they come. Open incidents are closed at the end, even an early one."""
+    check_recording(source)
     pipeline: Pipeline | PaperPipeline
     if isinstance(model, PaperModel):
         pipeline = PaperPipeline(model, camera)
@@ -91,13 +125,13 @@ def scan_source(
             yield pipeline.push_tracks(source.cut(start, start + TABLE_FRAMES))
         yield Outcome(events=pipeline.finish())
         return
-    if source.live:
-        raise InputError(f"{source.name} is a camera, which never ends; watch it with `arenawatch monitor`.")
     sights, damage = [], None
     try:
         with closing(source.frames()) as frames:
             for frame in frames:
                 sights.append(pipeline.see(frame))
+                if on_frame:
+                    on_frame(frame, sights[-1])
                 if len(sights) == VIDEO_FRAMES:
                     yield pipeline.push_sights(sights)
                     sights = []
@@ -108,22 +142,3 @@ def scan_source(
     yield Outcome(events=pipeline.finish())
     if damage:
         raise damage
-
-
-@contextmanager
-def scores_table(path: Path) -> Iterator[TextIO]:
-    """Open the scores CSV, which takes the place of `path` at the end, even an early one."""
-    damage = None
-    with replacing(path) as scratch, scratch.open("w", encoding="ascii", newline="") as table:
-        table.write("time_s,score\n")
-        try:
-            yield table
-        except EndedEarlyError as error:
-            damage = error
-    if damage:
-        raise damage
-
-
-def score_rows(outcome: Outcome) -> str:
-    pairs = zip(outcome.times_s, outcome.scores, strict=True)
-    return "".join(f"{time_s:.3f},{score:.4f}\n" for time_s, score in pairs).replace("nan", "")

@@ -1,68 +1,190 @@
 """What training has to tell the user about the reference and the model, in plain words."""
 
 import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from arenawatch.detection.calibration import DAY_S
-from arenawatch_trainer.fitting.training import Training
+from arenawatch.detection.model import Model, Regime
+from arenawatch.wording import clock, counted, duration
+from arenawatch_trainer.evaluation.trials import CatchRate
+from arenawatch_trainer.exclusions import Exclusion
+from arenawatch_trainer.fitting.training import Findings, Training
 from arenawatch_trainer.references import Reference
 
-SHORT_S, ENOUGH_S = 120.0, 1200.0
+Level = Literal["serious", "caution", "note"]
+VERDICTS: dict[Level, str] = {
+    "serious": "Not fit to leave unattended",
+    "caution": "Fit for a trial",
+    "note": "Fit to use",
+}
+SHORT_S, ENOUGH_S = 119.5, 1200.0
 POOR_COVERAGE = 0.6
+EPISODE_GAP_S = 30.0  # alerting scores closer together than this would be one incident
+MOST_NAMED = 3  # episodes, places or files in one piece of advice
+FIXED_SHARE, SAMPLED_FRAMES = 0.8, 300  # what is in one place for more of the time may be no animal
+MANY_FAULTS = 0.1  # of the frames
 
 
 @dataclass(frozen=True)
 class Advice:
-    """One thing to know. If `serious`, the model should not be left unattended until it is dealt with."""
+    """What was found, and what to do. With a serious one, the model should not be left unattended."""
 
-    text: str
-    serious: bool = False
+    level: Level
+    finding: str
+    remedy: str = ""
 
-
-def duration(seconds: float) -> str:
-    if seconds < SHORT_S:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"
+    def __str__(self) -> str:
+        return f"{self.finding} {self.remedy}".strip()
 
 
-def advise(training: Training, reference: Reference) -> list[Advice]:
-    advice = []
+@dataclass(frozen=True)
+class Assessment:
+    """`advice` is in order of weight. `budget` says how much of the false-alarm claim is extrapolation."""
+
+    advice: list[Advice]
+    budget: str
+    rates: Sequence[CatchRate]
+
+    @property
+    def level(self) -> Level:
+        return self.advice[0].level if self.advice else "note"
+
+    @property
+    def verdict(self) -> str:
+        return VERDICTS[self.level]
+
+
+def assess(training: Training, reference: Reference, rates: Sequence[CatchRate] = ()) -> Assessment:
+    advice = [*_on_rates(rates), *_on_footage(reference), *_on_fixtures(reference)]
     for regime, found in zip(training.model.regimes, training.findings, strict=True):
-        names, amount = ", ".join(regime.references), duration(regime.duration_s)
-        if regime.duration_s < SHORT_S:
-            text = f"{amount} of {names} supports little: only gross, sudden changes will be caught, and ordinary "
-            advice.append(
-                Advice(text + "behaviour that it lacks will alert. Record 30 minutes or more.", True)
-            )
-        elif regime.duration_s < ENOUGH_S:
-            text = f"{amount} of {names} will do for a trial. Before leaving the monitor on, record 30 minutes or "
-            advice.append(
-                Advice(text + "more, and add each ordinary part of the day, such as night and feeding.")
-            )
-        for episode in found.odd:
-            text = f"{episode.name} looks odd from {episode.start_s:.0f} to {episode.end_s:.0f} s, so that was left out "
-            text += f"(as with --exclude {shlex.quote(str(episode))}). If it is normal, add footage with more of it."
-            advice.append(Advice(text))
-        followed = float(np.mean(found.series.seen[found.series.piece >= 0])) / max(regime.usual_count, 1)
-        if followed < POOR_COVERAGE:
-            text = f"In {names} only {followed:.0%} of the objects are followed at a time, which blunts the model. "
-            advice.append(
-                Advice(text + "Check the tracking with `arenawatch track --overlay`; mask glare with --roi.")
-            )
-    for (name, reason), frames in reference.faults.items():
-        advice.append(Advice(f"{frames} frames of {name} were left out. {reason}"))
-    return [*advice, _budget(training)]
+        advice += [*_on_amount(regime, found), *_on_episodes(training.model, regime, found)]
+    advice.sort(key=lambda each: list(VERDICTS).index(each.level))
+    return Assessment(advice, _budget(training.model), rates)
 
 
-def _budget(training: Training) -> Advice:
-    budget, held_out_s = (
-        training.model.false_alarms_per_day,
-        min(r.duration_s for r in training.model.regimes),
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
+def _on_amount(regime: Regime, found: Findings) -> Iterator[Advice]:
+    names, amount = _listed(regime.references), duration(regime.duration_s)
+    if regime.duration_s < SHORT_S:
+        yield Advice(
+            "serious",
+            f"{amount} of {names} supports little: only gross, sudden changes will be caught, and ordinary "
+            "behaviour that it lacks will alert.",
+            "Record 30 minutes or more.",
+        )
+    elif regime.duration_s < ENOUGH_S:
+        yield Advice(
+            "caution",
+            f"{amount} of {names} is short: ordinary behaviour that it lacks may alert.",
+            "Record 30 minutes or more, and add each ordinary part of the day, such as night and feeding.",
+        )
+    followed = float(np.mean(found.series.seen[found.series.piece >= 0])) / max(regime.usual_count, 1)
+    if followed < POOR_COVERAGE:
+        yield Advice(
+            "caution",
+            f"In {names} only {followed:.0%} of the objects are followed at a time, which blunts the model.",
+            "Check the tracking with `arenawatch track --overlay`, and mask glare with `--roi`."
+            if regime.looks
+            else "Check the tracker that made the table.",
+        )
+
+
+def _on_episodes(model: Model, regime: Regime, found: Findings) -> Iterator[Advice]:
+    for odd in found.odd:
+        yield Advice(
+            "note",
+            f"{odd.name} looks odd from {odd.start_s:.0f} to {odd.end_s:.0f} s, so that was left out, "
+            f"as with `--exclude {shlex.quote(str(odd))}`.",
+            "If it is normal, add footage with more of it.",
+        )
+    series = found.series
+    rows = np.flatnonzero((np.nan_to_num(found.scores) >= 1) & (series.piece >= 0))
+    breaks = (np.diff(series.times_s[rows]) > EPISODE_GAP_S) | (np.diff(series.piece[rows]) != 0)
+    episodes = [
+        Exclusion(
+            found.pieces[series.piece[run[0]]].name, series.times_s[run[0]] - 2, series.times_s[run[-1]] + 1
+        )
+        for run in sorted(np.split(rows, np.flatnonzero(breaks) + 1), key=len, reverse=True)
+        if len(run)
+    ]
+    episodes = [
+        each
+        for each in episodes
+        if not any(
+            o.name == each.name and o.start_s < each.end_s and each.start_s < o.end_s for o in found.odd
+        )
+    ]
+    allowed = model.false_alarms_per_day * regime.duration_s / DAY_S
+    if len(episodes) > 2 * allowed:
+        where = _listed([f"{each.name} at {clock(max(each.start_s, 0))}" for each in episodes])
+        yield Advice(
+            "serious" if len(episodes) > 3 * (1 + allowed) else "caution",
+            f"The reference itself would have raised {counted(len(episodes), 'alert')}: {where}.",
+            f"Look at those moments. Leave out what is not normal, as with `--exclude "
+            f"{shlex.quote(str(episodes[0]))}`; add footage with more of what is.",
+        )
+
+
+def _on_rates(rates: Sequence[CatchRate]) -> Iterator[Advice]:
+    for rate in rates:
+        if rate.name == "freeze" and rate.caught < rate.trials:
+            yield Advice(
+                "serious" if 2 * rate.caught <= rate.trials else "caution",
+                f"When all movement was stopped, the model noticed in only {rate.caught} of "
+                f"{counted(rate.trials, 'trial')}.",
+                "If long rests are not normal, leave them out with `--exclude`; otherwise record longer.",
+            )
+
+
+def _on_footage(reference: Reference) -> Iterator[Advice]:
+    used = sum(len(piece.tracks) for piece in reference.pieces)
+    many = reference.faults.total() > MANY_FAULTS * (used + reference.faults.total())
+    for (name, reason), frames in reference.faults.most_common(MOST_NAMED):
+        yield Advice(
+            "caution" if many else "note",
+            f"Left out {counted(frames, 'frame')} of {name}. {reason}",
+            "If the camera is often like this, give footage of that state as a reference of its own." * many,
+        )
+
+
+def _on_fixtures(reference: Reference) -> Iterator[Advice]:
+    """Find what is tracked in one place all along, which is often a reflection or a speck."""
+    pieces = [piece for piece in reference.pieces if piece.name in reference.footage]
+    if not pieces or reference.looks[0].count < 2:
+        return
+    step = 1 + sum(len(piece.tracks) for piece in pieces) // SAMPLED_FRAMES
+    frames = [piece.tracks.cut(i, i + 1).xy for piece in pieces for i in range(0, len(piece.tracks), step)]
+    points = np.concatenate(frames) @ [1, 1j]
+    places: list[complex] = []
+    for candidate in np.concatenate(frames[len(frames) // 4 :: len(frames) // 4 + 1]) @ [1, 1j]:
+        near = np.abs(points - candidate) < reference.looks[0].body_px / 2
+        known = any(abs(candidate - place) < reference.looks[0].body_px for place in places)
+        if not known and near.sum() > FIXED_SHARE * len(frames):
+            places.append(candidate)
+    if places:
+        where = _listed([f"({place.real:.0f}, {place.imag:.0f})" for place in places])
+        yield Advice(
+            "note",
+            f"Something that hardly moves is tracked at the pixel {where}.",
+            "If it is a reflection or a speck rather than a resting animal, mask it with `--roi`.",
+        )
+
+
+def _budget(model: Model) -> str:
+    budget, held_out_s = model.false_alarms_per_day, min(regime.duration_s for regime in model.regimes)
+    text = f"The threshold aims at {counted(budget, 'false alarm')} a day. {duration(held_out_s)} of held-out"
+    least = DAY_S / held_out_s
+    if least / budget < 1.5:
+        return f"{text} footage is enough to bear that out."
+    return (
+        f"{text} footage can bear out no fewer than {least:,.{int(least < 10)}f} a day; "
+        f"the remaining factor of {least / budget:,.0f} is extrapolation."
     )
-    text = f"The threshold aims at {budget:g} false alarm{'s' * (budget != 1)} a day. "
-    if (stretch := DAY_S / budget / held_out_s) <= 1:
-        return Advice(text + f"{duration(held_out_s)} of held-out footage is enough to bear that out.")
-    text += f"{duration(held_out_s)} of held-out footage can bear out no fewer than {DAY_S / held_out_s:.0f} a day; "
-    return Advice(text + f"the remaining factor of {stretch:.0f} is extrapolation.")

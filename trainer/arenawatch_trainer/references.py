@@ -2,14 +2,12 @@
 
 import logging
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby, islice
-from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
@@ -17,11 +15,16 @@ from tqdm import tqdm
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import in_reference_pixels
+from arenawatch.scanning import check_recording
 from arenawatch.sources.footage import Footage
 from arenawatch.tracking.look import Look, Overrides
+from arenawatch_trainer.exclusions import Exclusion
+from arenawatch_trainer.reports.snapshots import Sampler, Snapshot
 
 if TYPE_CHECKING:
     from arenawatch.tracking.vision import Sight
+
+__all__ = ["MIN_REFERENCE_S", "Exclusion", "Piece", "Reference", "check_amount", "read_reference", "total_s"]
 
 log = logging.getLogger(__name__)
 
@@ -38,35 +41,6 @@ class Piece:
     look: int = 0
 
 
-@dataclass(frozen=True)
-class Exclusion:
-    """Seconds to leave out of the reference `name`, or of all of them."""
-
-    name: str | None
-    start_s: float
-    end_s: float
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        name, at, span = text.rpartition("@")
-        seconds = r"\s*(\d+\.?\d*|\.\d+)?\s*"
-        match = re.fullmatch(f"{seconds}[-–]{seconds}", span)
-        if not match or not (match[1] or match[2]) or float(match[1] or 0) >= float(match[2] or "inf"):
-            raise InputError(
-                f"--exclude {text} is not [FILE@]START-END in rising seconds; write it like 30-45.5."
-            )
-        return cls(name if at else None, float(match[1] or -math.inf), float(match[2] or math.inf))
-
-    def applies_to(self, name: str) -> bool:
-        return (
-            self.name in (None, name, Path(name).name)
-            or Path(self.name or "").resolve() == Path(name).resolve()
-        )
-
-    def __str__(self) -> str:
-        return f"{self.name}@{math.floor(self.start_s)}-{math.ceil(self.end_s)}"
-
-
 @dataclass
 class Reference:
     """Everything read. `damage` holds the errors of recordings that ended early."""
@@ -75,6 +49,9 @@ class Reference:
     looks: tuple[Look, ...] = ()
     footage: dict[str, Footage] = field(default_factory=dict)
     faults: Counter[tuple[str, str]] = field(default_factory=Counter)  # frames left out, by name and reason
+    snapshots: list[Snapshot] = field(default_factory=list)
+    exclusions: list[Exclusion] = field(default_factory=list)
+    spans_s: dict[str, tuple[float, float]] = field(default_factory=dict)  # each source's first and last time
     damage: list[EndedEarlyError] = field(default_factory=list)
 
 
@@ -99,36 +76,40 @@ def read_reference(
     looks: Sequence[Look] = (),
 ) -> Reference:
     """Turn the named sources into pieces. Videos are tracked with `looks`, which are learnt if not given."""
-    for exclusion in exclusions:
-        if not any(exclusion.applies_to(name) for name in sources):
-            raise InputError(
-                f"--exclude names {exclusion.name}, which is not among the references; check the name."
-            )
-    reference = Reference(
-        footage={n: source for n, source in sources.items() if not isinstance(source, Tracks)}
-    )
-    for footage in reference.footage.values():
-        if footage.live:
-            raise InputError(
-                f"{footage.name} is a camera; save some of it with `arenawatch record`, and use that."
-            )
+    reference = Reference(exclusions=[exclusion.among(sources) for exclusion in exclusions])
+    for name, source in sources.items():
+        check_recording(source)
+        if not isinstance(source, Tracks):
+            reference.footage[name] = source
     if reference.footage:
-        from arenawatch.tracking.learning import learn_looks
-
-        reference.looks = tuple(looks) or learn_looks(
-            list(reference.footage.values()), overrides or Overrides()
-        )
+        reference.looks = tuple(looks) or _learn(list(reference.footage.values()), overrides or Overrides())
     if len(reference.looks) > 1 and len(reference.footage) < len(sources):
         raise InputError(
             "The videos have several looks and a table has none; train on videos or on tables alone."
         )
     for name, source in sources.items():
-        whole = [Piece(name, source)] if isinstance(source, Tracks) else _track(name, source, reference)
-        for exclusion in exclusions:
-            if exclusion.applies_to(name):
-                whole = [part for piece in whole for part in _without(piece, exclusion)]
+        own = [exclusion for exclusion in reference.exclusions if exclusion.applies_to(name)]
+        if isinstance(source, Tracks):
+            whole = [Piece(name, source)]
+            if len(source):
+                reference.spans_s[name] = float(source.times_s[0]), float(source.times_s[-1])
+        else:
+            whole = _track(name, _sights(name, reference, own))
+        for exclusion in own:
+            whole = [part for piece in whole for part in _without(piece, exclusion)]
         reference.pieces += [piece for piece in whole if len(piece.tracks) > 1]
+    for exclusion in reference.exclusions:
+        exclusion.check_overlap(reference.spans_s)
     return reference
+
+
+def _learn(videos: list[Footage], overrides: Overrides) -> tuple[Look, ...]:
+    from arenawatch.tracking.learning import learn_looks
+
+    looks = learn_looks(videos, overrides)
+    for look in looks:
+        log.info("Found %s.", look.summary)
+    return looks
 
 
 def _without(piece: Piece, exclusion: Exclusion) -> Iterator[Piece]:
@@ -140,28 +121,41 @@ def _without(piece: Piece, exclusion: Exclusion) -> Iterator[Piece]:
             yield Piece(piece.name, part, piece.look)
 
 
-def _track(name: str, footage: Footage, reference: Reference) -> list[Piece]:
+def _track(name: str, sights: Iterator["Sight"]) -> list[Piece]:
     pieces = []
-    for (fault, look), run in groupby(_sights(footage, reference), lambda sight: (sight.fault, sight.look)):
-        if fault:
-            reference.faults[name, fault.reason] += sum(1 for _ in run)
-            continue
+    for (faulty, look), run in groupby(sights, lambda sight: (sight.fault is not None, sight.look)):
         batches = []
-        while batch := [sight.positions for sight in islice(run, BATCH_FRAMES)]:
+        while not faulty and (batch := [sight.positions for sight in islice(run, BATCH_FRAMES)]):
             batches.append(Tracks.from_positions(batch))
-        pieces.append(Piece(name, Tracks.joined(batches), look))
+        if batches:
+            pieces.append(Piece(name, Tracks.joined(batches), look))
     return pieces
 
 
-def _sights(footage: Footage, reference: Reference) -> Iterator["Sight"]:
+def _sights(name: str, reference: Reference, exclusions: list[Exclusion]) -> Iterator["Sight"]:
+    """Track a video, and note in `reference` its span, its faults, its damage and some snapshots."""
     from arenawatch.tracking.vision import Vision
 
-    vision, width = Vision(reference.looks), reference.looks[0].width
+    footage, vision, sampler = (
+        reference.footage[name],
+        Vision(reference.looks),
+        Sampler(name, reference.looks),
+    )
     try:
         with closing(footage.frames()) as frames:
             for frame in tqdm(
-                frames, "Tracking", footage.frame_count, leave=False, unit="frame", disable=None
+                frames, f"Tracking {name}", footage.frame_count, leave=False, unit="frame", disable=None
             ):
-                yield in_reference_pixels(vision.see(frame), frame.pixels.shape[1], width)
+                sight = in_reference_pixels(
+                    vision.see(frame), frame.pixels.shape[1], reference.looks[0].width
+                )
+                reference.spans_s[name] = 0.0, frame.time_s
+                if not any(each.start_s <= frame.time_s <= each.end_s for each in exclusions):
+                    if sight.fault:
+                        reference.faults[name, sight.fault.reason] += 1
+                    else:
+                        sampler.see(frame, sight)
+                yield sight
     except EndedEarlyError as error:
         reference.damage.append(error)
+    reference.snapshots += sampler.snapshots

@@ -1,46 +1,175 @@
 """`arenawatch scan`"""
 
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from arenawatch.errors import InputError
 
+if TYPE_CHECKING:
+    from arenawatch.detection.model import Model
+    from arenawatch.detection.paper import PaperModel
+    from arenawatch.events import Event
+    from arenawatch.scan_job import Job
+
 
 @click.command("scan")
-@click.argument("source")
-@click.option(
-    "--model", "-m", type=Path, metavar="FILE", required=True, help="The model from `arenawatch train`."
-)
-@click.option("--scores", type=Path, metavar="FILE", help="Write the score at each tick to this CSV.")
-@click.option("--name", default="camera", help="The camera's name in events.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--model", "-m", metavar="FILE", required=True, help="The model from `arenawatch train`.")
+@click.option("--scores", metavar="FILE", help="Write the score over time to this CSV.")
+@click.option("--report", metavar="FILE", help="Write an HTML page with the score and each incident.")
+@click.option("--name", help="The camera's name in events.  [default: camera]")
 @click.option("--false-alarms-per-day", type=float, help="Override the model's false-alarm budget.")
 @click.option("--fps", type=float, help="Override the source's own clock.")
+@click.option("--tracker", type=click.Choice(["fast", "csrt"]), help="Override the model's tracker.")
+@click.option(
+    "--boxes", type=Path, metavar="FILE", help="For csrt: the first boxes, one X,Y,WIDTH,HEIGHT a line."
+)
 def command(
-    source: str,
-    model: Path,
-    scores: Path | None,
-    name: str,
+    sources: tuple[str, ...],
+    model: str,
+    scores: str | None,
+    report: str | None,
+    name: str | None,
     false_alarms_per_day: float | None,
     fps: float | None,
+    tracker: Literal["fast", "csrt"] | None,
+    boxes: Path | None,
 ) -> None:
-    """Check a recording at full speed, and print its events."""
-    from contextlib import ExitStack
+    """Check recordings at full speed, and print their events.
 
-    from arenawatch.cli.printing import print_event
-    from arenawatch.events import numbered
-    from arenawatch.scanning import load_any_model, scan_source, score_rows, scores_table
-    from arenawatch.sources.opening import open_source
+    SOURCE is a video, a folder of images or a track file. Several are scanned side by side: each is a
+    camera named after its file, and --scores and --report then name a folder.
+    """
+    from arenawatch.detection.calibration import check_budget
+    from arenawatch.names import cameras_for, check_camera_name, printable
+    from arenawatch.scan_job import Job
+    from arenawatch.scanning import load_any_model
+    from arenawatch.sources.footage import check_fps
+    from arenawatch.tracking.boxes import read_boxes
 
-    with ExitStack() as stack:
-        outcomes = scan_source(
-            load_any_model(model),
-            open_source(source, fps=fps),
-            camera=name,
-            false_alarms_per_day=false_alarms_per_day,
-        )
-        table = stack.enter_context(scores_table(scores)) if scores else None
-        for event in numbered(
-            e for o in outcomes if not table or table.write(score_rows(o)) >= 0 for e in o.events
-        ):
-            print_event(event)
+    if len(sources) > 1 and (name is not None or boxes):
+        raise InputError(f"{'--boxes' if boxes else '--name'} is for one source; scan each on its own.")
+    cameras = (
+        cameras_for(sources) if len(sources) > 1 else [check_camera_name("camera" if name is None else name)]
+    )
+    check_fps(fps)
+    if false_alarms_per_day is not None:
+        check_budget(false_alarms_per_day)
+    loaded = load_any_model(Path(model))
+    tracker = tracker or (loaded.looks[0].tracker if boxes and loaded.looks else None)
+    if boxes and tracker != "csrt":
+        raise InputError("--boxes is for the CSRT tracker; add --tracker csrt.")
+    first_boxes = read_boxes(boxes) if boxes else ()
+
+    stems, used = cameras if name else cameras_for(sources), [*sources, model, boxes or model]
+    tables = _outputs(scores, [f"{stem}.scores.csv" for stem in stems], used)
+    pages = _outputs(report, [f"{stem}.html" for stem in stems], [*used, *filter(None, tables[:1])])
+    jobs = [
+        Job(source, printable(source), camera, table, page, fps, false_alarms_per_day, tracker, first_boxes)
+        for source, camera, table, page in zip(sources, cameras, tables, pages, strict=True)
+    ]
+    with closing(_Console(has_files=bool(scores or report))) as console:
+        if len(jobs) == 1:
+            _scan_one(loaded, jobs[0], console)
+        else:
+            _scan_several(loaded, jobs, console)
+
+
+def _outputs(given: str | None, names: list[str], used: list[str | Path]) -> list[Path | None]:
+    """Return a file for each source: the one given, or `names` in the folder given."""
+    from arenawatch.outputs import check_result
+
+    if given is None:
+        return [None] * len(names)
+    paths = [place := Path(given)]
+    if len(names) > 1 or given.endswith(("/", os.sep)) or (given and os.path.isdir(given)):  # noqa: PTH112
+        if place.suffix.lower() in (".csv", ".html") and not place.is_dir():
+            raise InputError(f"Each source needs a file of its own; name a folder in place of {given}.")
+        try:
+            place.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{given} cannot be a folder ({error.strerror}); name another.") from None
+        paths = [place / name for name in names]
+    for path in paths:
+        # A file that is not there yet cannot be one of many sources, which spares comparing all with all.
+        check_result(path, used if len(paths) == 1 or os.path.exists(path) else ())  # noqa: PTH110
+    return [*paths]
+
+
+def _scan_one(model: "Model | PaperModel", job: "Job", console: "_Console") -> None:
+    from arenawatch.scan_job import Summary, run_job
+
+    summary = Summary()
+    with closing(run_job(model, job, summary, console.progress)) as outcomes:
+        for outcome in outcomes:
+            console.events(outcome.events)
+    console.say(f"{job.name}: {summary}" + (f" See {job.report}." if job.report else ""))
+    if summary.damage:
+        raise summary.damage
+
+
+def _scan_several(model: "Model | PaperModel", jobs: list["Job"], console: "_Console") -> None:
+    from arenawatch.scan_pool import run_jobs
+
+    codes = set()
+    with closing(run_jobs(model, jobs, console.progress)) as results:
+        for result in results:
+            console.events(result.events)
+            if not result.error:
+                console.say(f"{result.job.name}: {result.summary}")
+            if error := result.error or result.summary.damage:
+                codes.add(2 if isinstance(error, InputError) else 1 if result.error else 3)
+                named = result.job.name in str(error)
+                console.say(f"Error: {error}" if named else f"Error: {result.job.name}: {error}")
+    if codes:
+        sys.exit(min(codes))
+
+
+class _Console:
+    """Events on stdout, and progress and remarks on stderr."""
+
+    def __init__(self, has_files: bool) -> None:
+        from arenawatch.scanning import Stamper
+
+        self._has_files, self._stamped = has_files, Stamper()
+        self._shows_progress = sys.stderr is not None and sys.stderr.isatty()
+        self._bar: Any = None
+
+    def progress(self, share: float) -> None:
+        if self._shows_progress and self._bar is None:
+            from tqdm import tqdm
+
+            layout = "Scanning {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+            self._bar = tqdm(total=1, leave=False, bar_format=layout, miniters=0)
+        if self._bar is not None:
+            self._bar.update(max(min(share, 1) - self._bar.n, 0))
+
+    def events(self, events: Iterable["Event"]) -> None:
+        from arenawatch.cli.printing import print_event
+
+        for event in events if sys.stdout else ():
+            self._clear()
+            try:
+                print_event(self._stamped(event))
+            except BrokenPipeError:  # the reader has had enough, as `head` does; files are still wanted
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                if not self._has_files:
+                    sys.exit(0)
+
+    def say(self, line: str) -> None:
+        self._clear()
+        click.echo(line, err=True)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _clear(self) -> None:
+        if self._bar is not None:
+            self._bar.clear()

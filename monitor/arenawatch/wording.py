@@ -1,0 +1,18 @@
+"""Amounts and times as users read them."""
+
+
+def duration(seconds: float) -> str:
+    if seconds < 119.5:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"
+
+
+def clock(seconds: float) -> str:
+    """Write a time as a video player does: 4:05 or 1:04:05."""
+    minutes, second = divmod(int(abs(seconds)), 60)
+    hours, minute = divmod(minutes, 60)
+    return "−" * (seconds <= -1) + (f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,g} {noun}{'s' * (count != 1)}"

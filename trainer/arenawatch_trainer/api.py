@@ -1,0 +1,133 @@
+"""Training from start to end, for `arenawatch train` and for Python."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arenawatch.api import warn_of
+from arenawatch.arguments import FileName, Source, overrides_of, source_of
+from arenawatch.detection.calibration import check_budget
+from arenawatch.detection.model import Model
+from arenawatch.errors import InputError
+from arenawatch.names import printable
+from arenawatch.observations import Tracks
+from arenawatch.outputs import check_result, is_stream
+from arenawatch.sources.footage import Footage
+from arenawatch.sources.opening import open_source
+from arenawatch.tracking.look import Overrides
+from arenawatch.wording import duration
+from arenawatch_trainer.exclusions import Exclusion
+from arenawatch_trainer.references import Reference, check_amount, read_reference, total_s
+
+if TYPE_CHECKING:
+    from arenawatch_trainer.fitting.training import Training
+
+log = logging.getLogger(__name__)
+
+TRIAL_ONSETS = 4  # for the report: enough to tell "always" from "sometimes" in a second or two
+
+
+def train(
+    references: "Source | Iterable[Source] | Mapping[str, Source]",
+    output: FileName | None = None,
+    *,
+    exclude: str | Iterable[str] = (),
+    false_alarms_per_day: float = 1.0,
+    fps: float | None = None,
+    seed: int = 0,
+    overrides: Overrides | None = None,
+) -> Model:
+    """Learn what is normal from videos, track files or DataFrames: one, a list, or a dict that names them.
+
+    With `output`, the model is saved there and its report beside it. `exclude` takes "[NAME@]START-END".
+    Advice on the model is logged. A damaged recording is used as far as it goes, with a RuntimeWarning.
+    """
+    check_budget(false_alarms_per_day)
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**32 - 1}.")
+    path = None if output is None else Path(output)
+    texts = [exclude] if isinstance(exclude, str) else list(exclude)
+    reference = gather(_named(references, fps), path, texts, fps, overrides_of(overrides))
+    training = fit(reference, false_alarms_per_day, int(seed))
+    if path:
+        training.model.save(path)
+    review(training, reference, path)
+    for damage in reference.damage:
+        warn_of(damage)
+    return training.model
+
+
+def gather(
+    named: Mapping[str, str | Path | Tracks],
+    output: Path | None,
+    exclude: Sequence[str],
+    fps: float | None,
+    overrides: Overrides,
+) -> Reference:
+    """Check what can be checked at once, then read and track the references."""
+    files = {name: source for name, source in named.items() if not isinstance(source, Tracks)}
+    if output:
+        check_result(output, [*files.values(), *filter(None, [overrides.roi])])
+    exclusions = [Exclusion.parse(str(text)).among(named) for text in exclude]
+    first: dict[str, str] = {}
+    for name, source in files.items():
+        # A copy among the held-out footage would make the model look far better than it is.
+        if first.setdefault(real := os.path.realpath(source), name) != name:
+            raise InputError(f"{first[real]} and {name} are the same file; give it once.")
+    sources: dict[str, Tracks | Footage] = {
+        name: source if isinstance(source, Tracks) else open_source(source, fps=fps)
+        for name, source in named.items()
+    }
+    return read_reference(sources, exclusions, overrides)
+
+
+def fit(reference: Reference, false_alarms_per_day: float, seed: int) -> "Training":
+    check_amount(reference.pieces)
+    log.info("Training on %s of reference.", duration(total_s(reference.pieces)))
+    from arenawatch_trainer.fitting.training import fit_model  # torch takes seconds to import
+
+    return fit_model(reference.pieces, reference.looks, false_alarms_per_day=false_alarms_per_day, seed=seed)
+
+
+def review(training: "Training", reference: Reference, saved_at: Path | None) -> Path | None:
+    """Log advice on a model. If it is `saved_at` a file, also try it, and write and return its report."""
+    from arenawatch_trainer.advice import assess
+
+    assessment, report = assess(training, reference), None
+    if saved_at and not is_stream(saved_at):
+        report = saved_at.with_name(f"{saved_at.name}.html")
+        try:
+            from arenawatch_trainer.evaluation.trials import catch_rates
+            from arenawatch_trainer.reports.training import write_training_report
+
+            assessment = assess(
+                training, reference, catch_rates(training.model, reference.pieces, TRIAL_ONSETS)
+            )
+            write_training_report(report, printable(saved_at.name), training, reference, assessment)
+        except Exception as error:  # noqa: BLE001 - the model is saved, and no fault here makes it less good
+            log.warning("The model is saved, but its report could not be written: %s", error)
+            report = None
+        log.info("%s.", assessment.verdict)
+    for advice in assessment.advice:
+        log.log(logging.INFO if advice.level == "note" else logging.WARNING, "%s", advice)
+    log.info("%s", assessment.budget)
+    return report
+
+
+def _named(references: object, fps: float | None) -> dict[str, str | Path | Tracks]:
+    if isinstance(references, Mapping):
+        named = {printable(str(name)): source_of(source, fps) for name, source in references.items()}
+    else:
+        single = isinstance(references, str | os.PathLike) or hasattr(references, "columns")
+        given = list(references) if isinstance(references, Iterable) and not single else [references]
+        sources = [source_of(source, fps) for source in given]
+        named = {
+            f"table {number}" if isinstance(source, Tracks) else printable(source): source
+            for number, source in enumerate(sources, 1)
+        }
+    if not named:
+        raise InputError("There is no reference; give at least one video, track file or DataFrame.")
+    return named

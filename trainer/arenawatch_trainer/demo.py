@@ -1,0 +1,108 @@
+"""The whole job on simulated footage: train, monitor a disturbed stream, and receive its alert."""
+
+import logging
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from arenawatch.errors import InputError
+from arenawatch.events import Event
+from arenawatch.outputs import check_output
+from arenawatch.service.subscriber import Subscriber
+from arenawatch_trainer.api import train
+from arenawatch_trainer.simulation.scene import Episode, Scene
+
+log = logging.getLogger(__name__)
+
+REFERENCE, STREAM, MODEL, LOG = "normal.mp4", "disturbed.mp4", "swarm.model", "monitor.log"
+FREEZE = Episode("freeze", 7, 14)  # soon after the first verdict
+NORMAL = Scene(duration_s=130, objects=16, fps=15, size=(576, 384), body_px=16, seed=1)
+# Long enough for the incident to resolve before the stream loops.
+DISTURBED = replace(NORMAL, duration_s=55, seed=2, disturbances=(FREEZE,))
+START_WITHIN_S, STOP_WITHIN_S, POLL_S = 60.0, 15.0, 0.05
+
+
+class DemoError(Exception):
+    """The demo did not get as far as its alert."""
+
+
+@dataclass(frozen=True)
+class Monitor:
+    process: subprocess.Popen[bytes]
+    folder: Path
+    page: str
+    endpoint: str
+
+    def events(self) -> Iterator[Event]:
+        """Yield what a subscriber receives over ZeroMQ, for as long as the monitor runs."""
+        with Subscriber(self.endpoint, since=0, on_notice=lambda _: None) as subscriber:
+            while self.process.poll() is None:
+                if event := subscriber.receive(0.5):
+                    yield event
+        raise DemoError(f"The monitor ended, and no alert followed; see {self.folder / LOG}.")
+
+
+def claim_folder(folder: Path | None) -> Path:
+    if folder is None:
+        return Path(tempfile.mkdtemp(prefix="arenawatch-demo-"))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        taken = any(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{folder} cannot be used as a folder ({error.strerror}); name another.") from None
+    if taken:
+        raise InputError(f"{folder} is not empty, and its files could be overwritten; name a new folder.")
+    check_output(folder / MODEL)
+    return folder.absolute()
+
+
+def prepare(folder: Path) -> None:
+    log.info("1/3  Simulating %d animals on video.", NORMAL.objects)
+    NORMAL.write(folder / REFERENCE)
+    DISTURBED.write(folder / STREAM)
+    log.info("2/3  Tracking them, and learning how they normally move.")
+    trainer = logging.getLogger("arenawatch_trainer")
+    level = trainer.level
+    trainer.setLevel(logging.ERROR)  # advice to record for longer is no use here, and is in the report
+    try:
+        train({REFERENCE: folder / REFERENCE}, folder / MODEL)
+    finally:
+        trainer.setLevel(level)
+
+
+@contextmanager
+def monitoring(folder: Path, loop: bool) -> Iterator[Monitor]:
+    """Run `arenawatch monitor` on free ports: on the usual ones, real subscribers could take its alerts."""
+    command = [sys.executable, "-m", "arenawatch", "monitor", STREAM, "--model", MODEL, "--name", "demo"]
+    command += ["--zmq", "tcp://127.0.0.1:0", "--http", "127.0.0.1:0", "--state-dir", "state"]
+    with (folder / LOG).open("wb") as output:
+        process = subprocess.Popen(
+            command + ["--loop"] * loop, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    try:
+        yield Monitor(process, folder, *_addresses(process, folder / LOG))
+    finally:
+        process.terminate()
+        try:
+            process.wait(STOP_WITHIN_S)
+        finally:
+            process.kill()
+
+
+def is_the_alert(event: Event) -> bool:
+    return event.kind == "behaviour" and event.state != "resolved" and event.source_s >= FREEZE.start_s
+
+
+def _addresses(process: subprocess.Popen[bytes], output: Path) -> tuple[str, str]:
+    deadline = time.monotonic() + START_WITHIN_S
+    while process.poll() is None and time.monotonic() < deadline:
+        if found := re.search(r"Page: (\S+)\s.*Events: (\S+)\s", output.read_text("utf-8", "replace"), re.S):
+            return found[1], found[2]
+        time.sleep(POLL_S)
+    raise DemoError(f"The monitor did not start; see {output}.")

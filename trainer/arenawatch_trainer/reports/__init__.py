@@ -1,0 +1,1 @@
+"""Self-contained HTML pages about a training and about a scan."""

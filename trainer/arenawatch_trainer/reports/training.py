@@ -1,0 +1,157 @@
+"""The training report: whether the model is fit to use, and the evidence."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from arenawatch.arrays import Floats
+from arenawatch.detection.figures import FIGURES
+from arenawatch.detection.model import Model, Regime
+from arenawatch.detection.reasons import figures_at
+from arenawatch.detection.scoring import Scorer
+from arenawatch.detection.ticks import ticks_in
+from arenawatch.observations import Tracks
+from arenawatch_trainer.advice import Assessment
+from arenawatch_trainer.evaluation.trials import DEADLINE_S
+from arenawatch_trainer.fitting.training import Findings, Training
+from arenawatch_trainer.references import Piece, Reference, total_s
+from arenawatch_trainer.reports.charts import Chart, Part, Timeline
+from arenawatch_trainer.reports.page import write_page
+from arenawatch_trainer.reports.snapshots import Canvas, Snapshot
+
+SNAPSHOTS = 6
+SHOWN_S, SETTLING_S = 60.0, 4.0  # the stretch whose forecast is drawn, and the time scored before it
+AHEAD_S = 1.0
+SHOWN_LATENTS = 2
+
+
+@dataclass(frozen=True)
+class Section:
+    """What the report shows of one regime."""
+
+    regime: Regime
+    count: Chart
+    scores: Chart
+    peak: float
+    sample: str  # the reference that `speed` and `latents` are drawn from
+    speed: Chart
+    latents: list[Chart]
+    meanings: list[str]  # of each latent
+
+
+def write_training_report(
+    path: Path, model_name: str, training: Training, reference: Reference, assessment: Assessment
+) -> None:
+    model, by_name = training.model, defaultdict[str, list[Piece]](list)
+    for piece in reference.pieces:
+        by_name[piece.name].append(piece)
+    write_page(
+        path,
+        "training.html",
+        name=model_name,
+        model=model,
+        assessment=assessment,
+        reference=reference,
+        used_s={name: total_s(by_name[name]) for name in reference.spans_s},
+        snapshots=_snapshots(reference),
+        sections=[_section(model, *pair) for pair in zip(model.regimes, training.findings, strict=True)],
+        ahead_s=ticks_in(AHEAD_S, model.tick_s) * model.tick_s,
+        deadline_s=DEADLINE_S,
+    )
+
+
+def _snapshots(reference: Reference) -> list[Snapshot]:
+    """Choose evenly from the videos, with the fullest frame among them, or else draw the tables."""
+    if taken := reference.snapshots:
+        places = np.linspace(0, len(taken) - 1, min(SNAPSHOTS, len(taken))).round().astype(int)
+        fullest = max(range(len(taken)), key=lambda i: (taken[i].objects, i in places))
+        places[np.abs(places - fullest).argmin()] = fullest
+        return [taken[place] for place in places]
+    ends = np.cumsum([len(piece.tracks) for piece in reference.pieces])
+    drawn = []
+    for frame in ((np.arange(SNAPSHOTS // 2) + 0.5) / (SNAPSHOTS // 2) * ends[-1]).astype(int):
+        index = int(ends.searchsorted(frame, "right"))
+        piece = reference.pieces[index]
+        drawn.append(
+            Canvas(piece.tracks).moment(piece.tracks.times_s[frame - ends[index]]).snapshot(piece.name)
+        )
+    return drawn
+
+
+def _section(model: Model, regime: Regime, found: Findings) -> Section:
+    series, names = found.series, list(regime.references)
+    timeline = Timeline([_part(name, found.pieces) for name in names])
+    rows = series.piece >= 0
+    parts = np.array([names.index(piece.name) for piece in found.pieces])[series.piece[rows]]
+    places = timeline.place(series.times_s[rows], parts)
+
+    count = Chart("Objects in view", timeline, 0, max(1.2 * series.counts.max(), 4))
+    count.level("expected", regime.usual_count)
+    count.line("observed", places, series.counts[rows], model.tick_s)
+    scores = Chart.of_scores("Held-out score", timeline, places, found.scores[rows], model.tick_s)
+    odd = [timeline.place(np.array([e.start_s, e.end_s]), names.index(e.name or "")) for e in found.odd]
+    scores.shade("camera", odd)
+
+    effects = np.abs(regime.dynamics.decoder.weight / regime.dynamics.spread)
+    meanings = [list(FIGURES.values())[figure].label for figure in effects.argmax(axis=1)]
+    longest = max(found.pieces, key=lambda piece: piece.tracks.duration_s)
+    speed, latents = _forecasts(model, regime, longest, meanings)
+    peak = float(np.nanmax(found.scores, initial=0))
+    return Section(regime, count, scores, peak, longest.name, speed, latents, meanings)
+
+
+def _part(name: str, pieces: Sequence[Piece]) -> Part:
+    own = [piece.tracks.times_s for piece in pieces if piece.name == name]
+    return Part(name, min(times_s[0] for times_s in own), max(times_s[-1] for times_s in own))
+
+
+def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) -> tuple[Chart, list[Chart]]:
+    """Chart the middle of a piece as the monitor would see it."""
+    tick_s, all_s = model.tick_s, piece.tracks.times_s
+    length_s, middle_s = ticks_in(SHOWN_S + SETTLING_S, tick_s) * tick_s, all_s[len(all_s) // 2]
+    shown = piece.tracks.between(middle_s - length_s / 2, middle_s + length_s / 2)
+    times_s, speeds, latents, forecasts = _replayed(model, regime, shown)
+    timeline = Timeline([Part(piece.name, times_s[0], times_s[-1])])
+    places = timeline.place(times_s)
+
+    def chart(title: str, observed: Floats, expected: Floats, *band: Floats) -> Chart:
+        made = Chart.around(title, timeline, observed, expected, *band)
+        if band:
+            made.band(places, *band)
+        made.line("expected", places, expected, tick_s)
+        made.line("observed", places, observed, tick_s)
+        return made
+
+    speed = chart(f"Mean speed, {'px' if model.looks else 'units'}/s", *speeds.T)
+    titles = [
+        f"{name}: mostly {meaning}"
+        for name, meaning in zip(regime.dynamics.equation.names, meanings, strict=True)
+    ]
+    return speed, [
+        chart(title, latents[:, i], forecasts[:, i]) for i, title in enumerate(titles[:SHOWN_LATENTS])
+    ]
+
+
+def _replayed(model: Model, regime: Regime, tracks: Tracks) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the times, the speed with its forecast and band, the latents, and their earlier forecasts."""
+    alone = replace(model, regimes=(replace(regime, looks=()),), looks=())
+    ahead, blocks = ticks_in(AHEAD_S, model.tick_s), []
+    for verdicts in Scorer(alone).push(tracks):
+        comparison, size = verdicts.comparisons[0], len(verdicts.times_s)
+        speeds = np.full((size, 4), np.nan)
+        for tick in range(size):
+            if speed := figures_at(comparison, tick, "").get("speed"):
+                speeds[tick] = speed.observed, speed.expected, speed.low, speed.high
+        latents = comparison.residuals.latents
+        forecasts = regime.dynamics.ahead(ahead)(latents[-size - ahead : -ahead])
+        values = np.where(
+            np.isnan(verdicts.scores)[:, None], np.nan, np.c_[speeds, latents[-size:], forecasts]
+        )
+        blocks.append(np.c_[verdicts.times_s, values])
+    table = np.concatenate(blocks)
+    table = table[min(ticks_in(SETTLING_S, model.tick_s), len(table) // 4) :]
+    latents, forecasts = np.hsplit(table[:, 5:], 2)
+    return table[:, 0], table[:, 1:5], latents, forecasts

@@ -9,11 +9,11 @@ from arenawatch.tracking.look import Body
 OUTLINE = 4.0  # the squared Mahalanobis distance of a filled ellipse's edge
 SOFTNESS = 1.0  # of that edge, in the same measure; bodies are not quite ellipses
 MAX_PAIRS = 200_000  # of a cell and a body; above it cells are skipped, which bounds a huddle's cost
-ROUNDS = 2
+MAX_ROUNDS, SETTLED = 8, 0.05  # fitting stops once no centre moves by this many cells
 
 
 def fit_bodies(
-    blobs: Blobs, owner: Ints, centre: np.ndarray, spread: Floats, stretch: np.ndarray, rounds: int = 0
+    blobs: Blobs, owner: Ints, centre: np.ndarray, spread: Floats, stretch: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Move and turn ellipses of fixed shape until they cover their blobs; return centres and stretches.
 
@@ -30,7 +30,7 @@ def fit_bodies(
     elongation = np.abs(stretch)
     scale = 2 / SOFTNESS / (spread * spread - elongation * elongation)
     round_part = (spread * scale).repeat(sizes)
-    for _ in range(rounds or ROUNDS):
+    for _ in range(MAX_ROUNDS):
         offset = cells - centre.repeat(sizes)
         square = offset * offset
         distance = round_part * np.abs(square) - (square * (stretch.conj() * scale).repeat(sizes)).real
@@ -42,6 +42,8 @@ def fit_bodies(
         shift = np.add.reduceat(share * offset, starts) / area
         heading = np.add.reduceat(share * square, starts) / area - shift * shift + 1e-9
         centre, stretch = centre + shift, heading * (elongation / np.abs(heading))
+        if np.square(shift.view(np.float64)).max() < SETTLED**2:
+            break
     return centre, stretch
 
 
@@ -52,9 +54,9 @@ def place_bodies(
     centre = np.concatenate([_seeds(blobs, blob, count) for blob, count in zip(owner, counts, strict=True)])
     spread = np.full(len(centre), (body.length**2 + body.width**2) / 16)
     # Nearly round bodies find their places and headings, and then take their true shape.
-    centre, heading = fit_bodies(blobs, owner.repeat(counts), centre, spread / 2, spread * (1e-3 + 0j), 4)
+    centre, heading = fit_bodies(blobs, owner.repeat(counts), centre, spread / 2, spread * (1e-3 + 0j))
     stretch = heading / np.abs(heading) * (body.length**2 - body.width**2) / 16
-    centre, stretch = fit_bodies(blobs, owner.repeat(counts), centre, spread, stretch, 8)
+    centre, stretch = fit_bodies(blobs, owner.repeat(counts), centre, spread, stretch)
     return centre, spread, stretch
 
 

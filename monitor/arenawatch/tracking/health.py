@@ -13,10 +13,12 @@ from arenawatch.tracking.background import noise_floor
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import BLACK, quantile, resized, rise, sharpness
 
-DOUBT, FAULT = 0.8, 0.55  # shares of landmarks holding: below the first we look closer
+DOUBT, FAULT, FAINT_FAULT = 0.8, 0.55, 0.35  # shares of landmarks holding; below the first we look closer
+WEAR = 1e-3  # a check: landmarks that fade over many minutes, as bedding does, are no fault
 BUMP = 0.01  # of the picture's longer side; a smaller shift is followed
 DARK = 0.1  # of the learnt light; switched lamps stay above it
 COVERED = 0.25  # share of the region that is that dark, or washed out, when the lens is partly covered
+CRISP = 20  # grey levels; a smaller rise may be noise
 BLURRED = 0.55  # of the learnt sharpness
 
 
@@ -26,9 +28,9 @@ REASONS = {
     "covered": "Something covers the camera's view; check the lens.",
     "defocused": "The picture is blurred; check the focus, and the lens for mist or dirt.",
     "bumped": "The camera or the arena has moved; put it back, or train again for the new view.",
-    "wrong_scene": "The picture is not the scene that the model learnt; check the camera and where it points.",
+    "wrong_scene": "The picture is not the scene that the model learnt; check which camera it is.",
     "frozen": "The picture has frozen: even its noise has stopped; restart the camera.",
-    "crowded": "The picture is full of far more specks than there are objects; check for noise, spray or dirt.",
+    "crowded": "The picture has far more specks than there are objects; check for spray or dirt.",
 }
 
 
@@ -49,11 +51,12 @@ class Health:
         self._look = look
         self._shift = 0j  # in cells of the landmarks' view
         self._cleared = 1.0  # the share of landmarks that held when a closer look last found nothing
+        self._usual = 1.0  # the share that has held lately
         self._inside = np.flatnonzero(look.roi)[:: max(1, np.count_nonzero(look.roi) // 1000) | 1]
         self._learnt = look.background.take(self._inside).astype(np.float64)
-        self._floor = noise_floor(look.noise)
-        self._lit = self._learnt > 3 * self._floor
-        self._scene_rise = rise(look.background, 8)
+        floor = noise_floor(look.noise)
+        self._too_dark = np.maximum(DARK * self._learnt, floor) * (self._learnt > 3 * floor)
+        self._scene_rises = rise(look.background, 2), rise(look.background, 8)
 
     @property
     def shift(self) -> complex:
@@ -63,25 +66,27 @@ class Health:
     def check(self, picture: Picture, source_pixels: int) -> str | None:
         """Return a fault's code. A picture enlarged from fewer `source_pixels` has a right to look soft."""
         look, seen = self._look, picture.take(self._inside)
-        dark = np.count_nonzero(self._lit & (seen < np.maximum(DARK * self._learnt, self._floor)))
-        if dark > max(0.8 * np.count_nonzero(self._lit), 0.1 * len(seen)):
+        dark = np.count_nonzero(seen < self._too_dark)
+        if dark > max(0.8 * np.count_nonzero(self._too_dark), 0.1 * len(seen)):
             return "dark"
         if dark > COVERED * len(seen):
             return "covered"
-        darkest, brightest, _, _ = cv2.minMaxLoc(picture)
-        if brightest - darkest < min(2 * self._floor, look.body.threshold):
+        darkest, brightest = int(picture.min()), int(picture.max())
+        if brightest - darkest < min(2 * noise_floor(look.noise), look.body.threshold):
             return "dark" if brightest < 40 else "glare" if darkest > 230 else "covered"
         light = quantile((seen + BLACK) / (self._learnt + BLACK), 0.5)
         code = self._moved(picture, source_pixels) if len(look.landmarks) else self._busy(picture, light)
         if code:
             return "glare" if quantile(seen, 0.5) >= 250 > look.level else code
-        # Faint landmarks are too coarse to show a blur, but the objects' own edges do.
-        if (
-            1.5 * source_pixels > picture.size
-            and (coarse := rise(picture, 8)) > 1.5 * light * self._scene_rise
-        ):
-            return "defocused" if rise(picture, 2) / coarse < BLURRED * look.sharpness else None
-        return None
+        return "defocused" if 1.5 * source_pixels > picture.size and self._blurred(picture, light) else None
+
+    def _blurred(self, picture: Picture, light: float) -> bool:
+        """Coarse landmarks outlast a blur, so also go by the strongest edges, which may be the objects'."""
+        fine, coarse = rise(picture, 2), rise(picture, 8)
+        scene_fine, scene_coarse = (light * each for each in self._scene_rises)
+        # An arena whose objects have all left is soft too, but no softer than the empty scene.
+        telling = coarse > 1.5 * scene_coarse or CRISP < BLURRED * scene_fine > fine
+        return telling and fine / coarse < BLURRED * self._look.sharpness
 
     def _moved(self, picture: Picture, source_pixels: int) -> str | None:
         landmarks = self._look.landmarks
@@ -89,24 +94,25 @@ class Health:
         held = landmarks.holding(view, self._shift).mean()
         if held >= min(DOUBT, self._cleared - 0.1):
             self._cleared = max(self._cleared, held)
+            self._usual += (held - self._usual) * WEAR
             return None
         self._cleared = 1.0
         learnt, seen = _detail(landmarks.view), _detail(view)
         # The objects are not in the learnt view, and must not drown a faint scene.
         seen = np.clip(seen, learnt.min(), learnt.max())
-        window = cv2.createHanningWindow(view.shape[::-1], cv2.CV_32F) ** 0.25
-        shift = complex(*cv2.phaseCorrelate(learnt * window, seen * window)[0])
+        shift = _best_shift(learnt, seen)
         if (moved := landmarks.holding(view, shift).mean()) > max(held + 0.1, FAULT):
             if abs(shift) > BUMP * max(view.shape):
                 return "bumped"
             self._shift, held = shift, moved
-        if held < FAULT:
+        if landmarks.side_is_blank(view, self._shift):
+            return "covered"
+        if held < self._usual * (FAINT_FAULT if landmarks.faint else FAULT):
             enlarged = view.size > 1.5 * source_pixels
-            blurs = (cv2.GaussianBlur(learnt, (0, 0), sigma) for sigma in (1, 2, 4, 8))
-            soft = enlarged or sharpness(picture) < 0.8 * self._look.sharpness
-            if not (soft and max(_correlation(blurred, seen) for blurred in blurs) > 0.4):
+            softness = sharpness(view) / sharpness(landmarks.view), sharpness(picture) / self._look.sharpness
+            if not ((enlarged or min(softness) < 0.8) and _same_outlines(landmarks.view, view)):
                 flat = quantile(np.abs(seen), 0.95) < 0.3 * quantile(np.abs(learnt), 0.95)
-                return "covered" if flat or held > 0.35 else "wrong_scene"
+                return "covered" if flat else "wrong_scene"
             if not enlarged:
                 return "defocused"
         self._cleared = held
@@ -117,7 +123,7 @@ class Health:
         look = self._look
         edges = cv2.absdiff(picture[:, 4:], picture[:, :-4]) > look.body.threshold * max(light, 1)
         usual = look.count * look.body.area * 4 / picture.size
-        return "wrong_scene" if edges.mean() > 0.05 + 4 * usual else None
+        return "wrong_scene" if np.count_nonzero(edges) / edges.size > 0.05 + 4 * usual else None
 
 
 def _detail(picture: Picture) -> np.ndarray:
@@ -126,5 +132,18 @@ def _detail(picture: Picture) -> np.ndarray:
     return np.asarray(cv2.GaussianBlur(level, (0, 0), 1) - cv2.blur(level, (21, 21)))
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    return float((first * second).sum() / (cv2.norm(first) * cv2.norm(second) + 1e-9))
+def _best_shift(learnt: np.ndarray, seen: np.ndarray) -> complex:
+    """Return the shift, up to a quarter of the picture, at which the two agree best."""
+    reach = max(learnt.shape) // 4
+    agreement = cv2.matchTemplate(np.pad(seen, reach + 1), learnt, cv2.TM_CCORR)
+    x, y = cv2.minMaxLoc(agreement[1:-1, 1:-1])[3]
+    peak = agreement[y : y + 3, x : x + 3]
+    # The top of a parabola through the peak gives the fraction of a cell.
+    dx, dy = ((c - a) / (2 * (2 * b - a - c) + 1e-9) for a, b, c in (peak[1], peak[:, 1]))
+    return complex(x - reach + np.clip(dx, -1, 1), y - reach + np.clip(dy, -1, 1))
+
+
+def _same_outlines(first: Picture, second: Picture) -> bool:
+    """Whether two pictures agree in what is too large for a blur to erase."""
+    a, b = (each - each.mean() for each in (resized(first, (12, 12)), resized(second, (12, 12))))
+    return bool((a * b).sum() > 0.9 * np.linalg.norm(a) * np.linalg.norm(b))

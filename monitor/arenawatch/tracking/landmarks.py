@@ -10,7 +10,9 @@ from arenawatch.tracking.pictures import BLACK, grown, quantile, resized
 GRID = 24  # the strongest edge of each of 24×24 tiles may be a landmark
 ENOUGH, TOO_FEW = 100, 24  # with too few, the scene is featureless and only the objects can show a fault
 MAX_SIDE = 400  # cells; finer edges would tremble with the camera, and vanish at a lower resolution
-MIN_RISE = 4  # grey levels; compression erases less
+# The least rise of an edge, in grey levels, by how much the view is reduced. Compression leaves a pattern of
+# its own, which another encoder would not repeat, and which averaging removes.
+MIN_RISE = {1: 14, 2: 9, 4: 6, 8: 4}
 HOLDS = 0.45  # a landmark holds while it has this share of its learnt contrast
 RELIABLE = 0.8  # share of the reference's pictures in which it must hold
 
@@ -30,6 +32,21 @@ class Landmarks:
     def __len__(self) -> int:
         return int(self.ends.shape[1])
 
+    @property
+    def faint(self) -> bool:
+        """Whether they are only the grain of a floor, much of which strong compression can erase."""
+        first, second = self.view.take(self.ends).astype(np.int64)
+        return quantile(np.abs(first - second), 0.5) < MIN_RISE[1]
+
+    def side_is_blank(self, view: Picture, shift: complex) -> bool:
+        """Whether a third of the picture has lost all its landmarks, and not to a highlight."""
+        failed = ~self.holding(view, shift) & (view.take(self.ends[0]) < 250)
+        for place, size in zip(np.divmod(self.ends[0], view.shape[1]), view.shape, strict=True):
+            for side in (place < size / 3, place >= size * 2 / 3):
+                if side.sum() >= TOO_FEW and failed[side].mean() > 0.95 and failed[~side].mean() < 0.6:
+                    return True
+        return False
+
     def holding(self, view: Picture, shift: complex = 0j) -> np.ndarray:
         """Return which landmarks are in place, under whatever light falls on each."""
         return self._rise(view, shift) / self._rise(self.view) > HOLDS
@@ -44,10 +61,10 @@ def find_landmarks(background: Picture, usable: Picture, stack: Picture) -> Land
     """Choose edges among the `usable` cells that hold throughout `stack`. Faint ones show when averaged."""
     step = max(1.0, max(background.shape) / MAX_SIDE)
     best = Landmarks(background[:1, :1], np.empty((2, 0), np.int64))
-    for coarser in (1, 2, 4):
+    for coarser, min_rise in MIN_RISE.items():
         shape = tuple(max(3, round(size / step / coarser)) for size in background.shape)
         view = resized(background, shape)
-        trial = Landmarks(view, _edges(view, grown(resized(usable, shape) < 255, 1) == 0))
+        trial = Landmarks(view, _edges(view, grown(resized(usable, shape) < 255, 1) == 0, min_rise))
         held = np.mean([trial.holding(resized(picture, shape)) for picture in stack[::2]], axis=0)
         found = Landmarks(view, trial.ends[:, held >= RELIABLE])
         if len(found) >= max(TOO_FEW, 1.5 * len(best)):
@@ -57,7 +74,7 @@ def find_landmarks(background: Picture, usable: Picture, stack: Picture) -> Land
     return best
 
 
-def _edges(view: Picture, usable: np.ndarray) -> Ints:
+def _edges(view: Picture, usable: np.ndarray, min_rise: int) -> Ints:
     scene = view.astype(np.int16)
     rows, columns = scene.shape
     across, down = np.zeros_like(scene), np.zeros_like(scene)
@@ -67,7 +84,7 @@ def _edges(view: Picture, usable: np.ndarray) -> Ints:
     strength[:rows, :columns] = np.maximum(across, down) * usable
     tiles = strength.reshape(GRID, high, GRID, wide).swapaxes(1, 2).reshape(GRID * GRID, -1)
     best = tiles.max(axis=1)
-    strong = np.flatnonzero(best >= max(MIN_RISE, 0.2 * quantile(best, 0.9)))
+    strong = np.flatnonzero(best >= max(min_rise, 0.2 * quantile(best, 0.9)))
     place = tiles.argmax(axis=1)[strong]
     y, x = strong // GRID * high + place // wide, strong % GRID * wide + place % wide
     step = np.where(across[y, x] >= down[y, x], 1, columns)

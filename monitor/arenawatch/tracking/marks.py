@@ -48,7 +48,8 @@ class Marks:
     def _review(self, tracks: np.ndarray, ready: Bools, time_s: float, length: float) -> None:
         rows = ready.nonzero()[0]
         now, known = tracks["marks"][rows] / tracks["samples"][rows], tracks["known"][rows]
-        tracks["known"][rows] = known = np.where(known == 0, now, known)
+        familiar = known != 0
+        tracks["known"][rows] = known = np.where(familiar, known, now)
         now_z, known_z = (marks.view(np.float64).reshape(-1, 2) / self._scatter for marks in (now, known))
         surprise = np.square(now_z - known_z).sum(axis=1)
         doubt = time_s - np.maximum(tracks["touched_s"], tracks["jolted_s"])[rows] < DOUBT_S
@@ -68,8 +69,8 @@ class Marks:
                         tracks[field][rows[both]] = tracks[field][rows[both[::-1]]]
         change = (now - tracks["known"][rows]).view(np.float64).reshape(-1, 2)
         tracks["known"][rows] += MEMORY * change.view(np.complex128)[:, 0]
-        if change.any():
+        if familiar.any():
             self._reviews += 1
-            scatter = 1.25 * np.minimum(np.abs(change), 4 * self._scatter).mean(axis=0)
+            scatter = 1.25 * np.minimum(np.abs(change[familiar]), 4 * self._scatter).mean(axis=0)
             self._scatter += (scatter - self._scatter) * max(0.02, 1 / self._reviews)
             self._scatter = np.maximum(self._scatter, STEADIEST)

@@ -73,7 +73,7 @@ def sharpness(picture: Picture) -> float:
 
 
 def never_repeats(first: Picture, second: Picture) -> bool:
-    """Whether noise has changed every part of the picture. Most video codecs copy the parts that are still."""
+    """Whether noise has changed every part of the picture. Video codecs copy the parts that are still."""
     rows, columns = (size // 8 for size in first.shape)
     changed = (first != second)[: rows * 8, : columns * 8].reshape(rows, 8, columns * 8).any(axis=1)
     return bool(changed.size and changed.reshape(rows, columns, 8).any(axis=2).mean() > 0.98)

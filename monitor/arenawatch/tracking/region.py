@@ -1,5 +1,6 @@
 """The region of interest, from what a user types to a mask."""
 
+import os
 from pathlib import Path
 
 import cv2
@@ -16,7 +17,8 @@ def region_mask(roi: str | None, width: int, height: int) -> Picture:
     """Return a mask the size of the frame that is 255 inside the region."""
     if roi is None:
         return np.full((height, width), 255, np.uint8)
-    inside = _painted(Path(roi), width, height) if Path(roi).is_file() else _shape(roi, width, height)
+    is_file = os.path.isfile(roi)  # noqa: PTH113 (pathlib raises on text that cannot be a name)
+    inside = _painted(Path(roi), width, height) if is_file else _shape(roi, width, height)
     if not inside.any():
         raise InputError(f"The region {roi} holds no part of the {width}×{height} picture; {FORMS}.")
     return inside.astype(np.uint8) * np.uint8(255)

@@ -25,6 +25,12 @@ FORGET_S = 5.0  # hidden tracks beyond the usual count are dropped after this ti
 RING = np.exp(2j * np.pi * np.arange(12) / 12)
 
 
+def is_debris(tracks: np.ndarray, time_s: float, length: float) -> Bools:
+    """Which tracks are candidates that have had time to move, and have not."""
+    still = np.abs(tracks["centre"] - tracks["origin"]) < PROOF_BODIES * length
+    return np.asarray((tracks["id"] == CANDIDATE) & still & (time_s - tracks["born_s"] > OPENING_S))
+
+
 class Roster:
     def __init__(self, look: Look) -> None:
         self.look = look
@@ -48,11 +54,8 @@ class Roster:
             room[roomiest] -= 1
         new, blob = np.zeros(bodies.sum(), TRACK), owner.repeat(bodies)
         new["centre"], new["stretch"] = blobs.centre[blob], blobs.stretch[blob]
-        new["spread"], new["area"], new["label"] = (
-            blobs.spread[blob],
-            (area / bodies).repeat(bodies),
-            blob + 1,
-        )
+        new["spread"], new["label"] = blobs.spread[blob], blob + 1
+        new["area"] = (area / bodies).repeat(bodies)
         if (shared := (bodies > 1).repeat(bodies)).any():
             placed = place_bodies(blobs, owner[bodies > 1], bodies[bodies > 1], body)
             new["centre"][shared], new["spread"][shared], new["stretch"][shared] = placed
@@ -60,7 +63,10 @@ class Roster:
         new["born_s"] = new["seen_s"] = time_s
         new["touched_s"] = new["jolted_s"] = -np.inf
         new["past"] = new["centre"][:, None]
-        return np.concatenate([tracks, new])
+        # Bodies that the fit puts on one spot are one large body.
+        twins = (blob[1:] == blob[:-1]) & (np.abs(np.diff(new["centre"])) < 0.6 * body.width)
+        new["area"][:-1] *= 1 + twins
+        return np.concatenate([tracks, new[np.concatenate([[True], ~twins])]])
 
     def review(
         self, tracks: np.ndarray, blobs: Blobs, frame: int, time_s: float, opened_s: float
@@ -76,14 +82,18 @@ class Roster:
             moved = lasted & (np.abs(new["centre"] - new["origin"]) > PROOF_BODIES * look.body.length)
             moved &= new["area"] < LARGEST * look.body.area
             proven = moved & (time_s - new["born_s"] >= EXTRA_PROOF_S)
-            if count < look.count and (opening or lasted.any()):
+            young = time_s - new["born_s"] <= OPENING_S
+            if count < look.count and (opening or np.count_nonzero(lasted & young)):
                 others = None if opening else tracks["centre"][seen & named]
-                moved |= self._due(new, blobs, others) & (lasted | opening)
+                moved |= self._due(new, blobs, others) & (opening | (lasted & young))
             chosen = moved.nonzero()[0]
             for i in chosen[np.abs(np.log(new["area"][chosen] / look.body.area)).argsort()]:
+                hidden = (keep & ~seen).nonzero()[0]
+                if count >= look.count and not len(hidden) and self._take_over(tracks, candidates[i]):
+                    continue
                 allowed = look.max_objects if proven[i] else look.count
                 if count < allowed and not self._is_part(tracks, candidates[i]):
-                    self._name(tracks, candidates[i], (keep & ~seen).nonzero()[0], keep, opened_s)
+                    self._name(tracks, candidates[i], hidden, keep, opened_s)
                     count += 1
         hidden = (keep & ~seen).nonzero()[0]
         if (surplus := min(len(hidden), count + len(hidden) - look.count)) > 0:
@@ -113,28 +123,32 @@ class Roster:
 
     def _is_part(self, tracks: np.ndarray, track: int) -> bool:
         """Whether a candidate is a limb or a scrap beside a much larger body."""
-        larger = (
-            (tracks["id"] != CANDIDATE)
-            & (tracks["label"] > 0)
-            & (PART * tracks["area"] > tracks["area"][track])
-        )
-        return bool(
-            (np.abs(tracks["centre"][larger] - tracks["centre"][track]) < self.look.body.length).any()
-        )
+        near = np.abs(tracks["centre"] - tracks["centre"][track]) < self.look.body.length
+        larger = (tracks["id"] != CANDIDATE) & (PART * tracks["area"] > tracks["area"][track])
+        return bool((near & larger & (tracks["label"] > 0)).any())
+
+    def _take_over(self, tracks: np.ndarray, track: int) -> bool:
+        """Let a candidate take the id of a still track that it came out of: that one is left on debris."""
+        new, length = tracks[track], self.look.body.length
+        left = (tracks["id"] != CANDIDATE) & (tracks["label"] > 0) & (np.abs(tracks["velocity"]) < length / 2)
+        left &= np.abs(np.maximum(tracks["touched_s"], tracks["jolted_s"]) - new["born_s"]) < OPENING_S
+        left &= np.abs(tracks["centre"] - new["origin"]) < 1.5 * length
+        if not left.any() or new["area"] < 0.7 * self.look.body.area:
+            return False
+        old = tracks[left.argmax()]
+        new["id"], old["id"], old["origin"] = old["id"], CANDIDATE, old["centre"]
+        return True
 
     def _name(self, tracks: np.ndarray, track: int, hidden: Ints, keep: Bools, opened_s: float) -> None:
         """Give a candidate the id of the nearest hidden track that it could be, or a new one."""
         look, last = self.look, tracks["centre"][hidden]
         distance = np.abs(last - tracks["origin"][track])
         rows, columns = look.roi.shape
-        margin = np.minimum(
-            np.minimum(last.real, columns - last.real), np.minimum(last.imag, rows - last.imag)
-        )
+        margin = np.min([last.real, columns - last.real, last.imag, rows - last.imag], axis=0)
         only_one_left_in = len(hidden) == 1 and margin[0] > look.body.length
         if not (only_one_left_in or self._next_id >= look.max_objects):
-            lost_in_cut = (tracks["seen_s"][hidden] < opened_s) & (
-                tracks["born_s"][track] < opened_s + OPENING_S
-            )
+            after_cut = tracks["born_s"][track] < opened_s + OPENING_S
+            lost_in_cut = (tracks["seen_s"][hidden] < opened_s) & after_cut
             distance[(distance > RETURN_BODIES * look.body.length) & ~lost_in_cut] = np.inf
         if np.isfinite(distance).any():
             former = hidden[distance.argmin()]

@@ -166,7 +166,7 @@ class _Scene:
     def result(self, body: Body, noise: float) -> Survey:
         counts = [_count(blobs, body) for blobs in self.blobs(body.threshold, body.gap)]
         background = ~self.background if self.dark else self.background
-        doubtful = grown(self.background != self.median, 1 + round(body.width)) * np.uint8(255)
+        doubtful = grown(self.background != self.median, round(body.length)) * np.uint8(255)
         stack, count = ~self.pictures if self.dark else self.pictures, round(quantile(np.array(counts), 0.5))
         return Survey(stack, background, doubtful, self.level, noise, body, max(1, count))
 

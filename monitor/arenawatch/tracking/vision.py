@@ -10,7 +10,7 @@ from arenawatch.arrays import Ints, Picture
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame, Positions
-from arenawatch.tracking.background import Background
+from arenawatch.tracking.background import ABSORB_S, Background
 from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.csrt import CsrtTracker
 from arenawatch.tracking.health import Fault, Health
@@ -21,8 +21,8 @@ from arenawatch.tracking.tracks import CANDIDATE
 
 __all__ = ["Fault", "Sight", "Vision"]
 
-CHECK_S = 1.0  # between checks of the look, the camera and the light while the picture is steady
-RECHECK_S = 0.25  # between them during a fault
+CHECK_S = 0.3  # between checks of the camera
+RELIGHT_S = 1.0  # between choices of the look and fits of the light, while the picture is steady
 JOLT = 1.3  # a change of the gain or of the foreground by this factor brings the check forward
 SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does not flap between two
 FROZEN_S = 0.5  # cameras and converters repeat a frame now and then, but not for this long
@@ -61,7 +61,7 @@ class Vision:
         self._tracker.restart(self._looks[self._index])
         if self._csrt:
             self._csrt = CsrtTracker()
-        self._checked_s: float | None = None
+        self._checked_s = self._relit_s = -np.inf
         self._code: str | None = None
         self._blobs: Blobs | None = None
         self._foreground = 0
@@ -105,16 +105,15 @@ class Vision:
 
     def _find(self, frame: Frame, picture: Picture) -> Blobs | None:
         """Return the blobs, or None during a fault."""
-        elapsed_s = np.inf if self._checked_s is None else abs(frame.time_s - self._checked_s)
-        if self._code and elapsed_s < RECHECK_S:
+        due = abs(frame.time_s - self._checked_s) >= CHECK_S
+        if self._code and not due:
             return None
-        blobs = None
-        if not self._code and elapsed_s < CHECK_S:
-            gain, uneven = self._background.measure(picture)
-            if not uneven and 1 / JOLT < gain < JOLT:
-                blobs, slack = self._background.blobs(picture, gain), self._looks[self._index].body.area
-                if not 1 / JOLT < (len(blobs.cells) + slack) / (self._foreground + slack) < JOLT:
-                    blobs = None
+        elapsed_s, blobs = abs(frame.time_s - self._relit_s), None
+        if not self._code and elapsed_s < RELIGHT_S:
+            blobs = self._if_steady(picture)
+            if due and blobs is not None:
+                self._checked_s = frame.time_s
+                blobs = None if self._health[self._index].check(picture, frame.pixels.size) else blobs
         if blobs is None and (blobs := self._check(frame, elapsed_s)) is None:
             return None
         look, self._blobs = self._looks[self._index], blobs
@@ -123,10 +122,18 @@ class Vision:
             self._code, self._blobs = "crowded", None
         return self._blobs
 
+    def _if_steady(self, picture: Picture) -> Blobs | None:
+        """Return the blobs, unless the light or the foreground has changed too much to trust them."""
+        gain, uneven = self._background.measure(picture)
+        if uneven or not 1 / JOLT < gain < JOLT:
+            return None
+        blobs, slack = self._background.blobs(picture, gain), self._looks[self._index].body.area
+        return blobs if 1 / JOLT < (len(blobs.cells) + slack) / (self._foreground + slack) < JOLT else None
+
     def _check(self, frame: Frame, elapsed_s: float) -> Blobs | None:
         """Choose the look, check the camera and fit the light; return the blobs if all is well."""
         was_blind = self._code is not None
-        self._checked_s = frame.time_s
+        self._checked_s = self._relit_s = frame.time_s
         index, picture, self._code = self._choose(frame)
         if self._code:
             return None
@@ -138,7 +145,7 @@ class Vision:
             self._index, self._background = index, Background(look)
         if shift != self._background.shift:
             self._background.align(shift)
-        learning_s = 0.0 if self._blobs is None or self._csrt else min(elapsed_s, CHECK_S)
+        learning_s = 0.0 if self._blobs is None or self._csrt else min(elapsed_s, ABSORB_S)
         self._background.relight(picture, self._occupied(look, frame.time_s), learning_s)
         blobs = self._background.blobs(picture)
         self._foreground = len(blobs.cells)

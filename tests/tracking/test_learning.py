@@ -1,0 +1,138 @@
+from contextlib import suppress
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from arenawatch import archive
+from arenawatch.errors import InputError
+from arenawatch.observations import Frame
+from arenawatch.tracking.learning import learn_looks
+from arenawatch.tracking.look import Look, Overrides
+from arenawatch.tracking.pictures import ranked
+from tests.tracking.clips import (
+    BODY,
+    COUNT,
+    SIZE,
+    Clip,
+    assert_follows,
+    counts,
+    drawn,
+    looks,
+    reference,
+    rests,
+    walks,
+    watch,
+)
+
+
+@pytest.mark.parametrize("bright", [False, True])
+@pytest.mark.parametrize(("body_px", "aspect"), [(5, 1), (BODY, 0.4), (36, 0.2), (30, 1)])
+def test_shade_size_and_count_are_learnt(bright, body_px, aspect):
+    clip = drawn(walks(12, objects=5, body_px=body_px), bright=bright, body_px=body_px, aspect=aspect)
+    (look,) = learn_looks([clip])
+    assert (look.body.dark, look.count) == (not bright, 5)
+    assert look.body_px == pytest.approx(body_px, rel=0.15)
+
+
+def test_animals_that_mostly_rest_are_not_background():
+    paths = rests(20)
+    paths[-30:, :2] = walks(2)[:, :2]
+    clip = drawn(paths)
+    assert_follows(watch(clip, learn_looks([clip])), paths)
+
+
+@pytest.mark.parametrize(
+    "change", [lambda p, t: p, lambda p, t: p * (1 + 0.1 * np.sin(t)), lambda p, t: p * 0]
+)
+def test_footage_in_which_nothing_moves_is_refused(change):
+    with pytest.raises(InputError, match="Nothing moves in the clip"):
+        learn_looks([drawn(rests(5)).changed(change)])
+
+
+def test_references_of_two_aspect_ratios_are_refused():
+    with pytest.raises(InputError, match="aspect ratio"):
+        learn_looks([reference(), drawn(walks(1), size=(400, 200))])
+
+
+def test_a_few_dark_seconds_do_not_spoil_the_look():
+    (look,) = learn_looks([reference().changed(lambda p, t: p * 0, 0, 4)])
+    assert look.count == COUNT and np.abs(look.background - looks()[0].background.astype(int)).mean() < 1
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+def test_a_burnt_in_clock_is_not_tracked(ink):
+    def clock(pixels, time_s):
+        return cv2.putText(pixels, f"12:30:{time_s:04.1f}", (8, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, ink)
+
+    paths = walks(15) * (1, 0.9) + (0, 30)
+    clip = drawn(paths).changed(clock)
+    assert_follows(watch(clip, learn_looks([clip])), paths)
+
+
+def test_objects_caps_what_is_reported():
+    sights = watch(reference(), learn_looks([reference()], Overrides(objects=5)))
+    assert counts(sights).max() == 5 == len({i for sight in sights for i in sight.positions.ids})
+
+
+def test_overrides_win():
+    overrides = Overrides(polarity="dark", threshold=90, body_px=13, max_step_px=40)
+    (look,) = learn_looks([reference()], overrides)
+    assert (look.body.threshold, look.body_px, look.count) == (90, 13, COUNT)
+    assert look.speed > 2 * looks()[0].speed
+
+
+@pytest.mark.parametrize("form", ["rectangle", "circle", "mask", "transparent mask"])
+def test_only_the_region_is_tracked_in_pixels_of_the_whole_picture(form, tmp_path):
+    inside = walks(10, objects=3, size=(140, 140)) + np.array([220, 80])
+    paths = np.concatenate([inside, walks(10, objects=3, size=(150, 300))], axis=1)
+    mask = cv2.rectangle(np.zeros((150, 200, 4), np.uint8), (100, 0), (200, 150), (255,) * 4, -1)
+    mask[..., :3] |= np.uint8(255 * (form == "transparent mask"))
+    cv2.imwrite(tmp_path / "mask.png", mask if form == "transparent mask" else mask[..., 0])
+    roi = {"rectangle": "200, 0, 200, 300", "circle": "290,150,105"}.get(form, str(tmp_path / "mask.png"))
+    clip = drawn(paths)
+    assert_follows(watch(clip, learn_looks([clip], Overrides(roi=roi))), inside)
+
+
+@pytest.mark.parametrize(
+    "roi", ["", "1,2", "left", "500,500,10,10", "10,10,-5", "nan,1,1", __file__, "x" * 300]
+)
+def test_a_bad_region_is_refused(roi):
+    with pytest.raises(InputError, match=r"region|mask"):
+        learn_looks([reference()], Overrides(roi=roi))
+
+
+def test_a_stored_look_sees_the_same(tmp_path):
+    archive.save(tmp_path / "look", "look", looks()[0])
+    clip, stored = drawn(walks(2)), archive.load(tmp_path / "look", {"look": Look})
+    assert np.array_equal(watch(clip, [stored])[-1].positions.xy, watch(clip)[-1].positions.xy)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"width": 1}, {"count": 0}, {"speed": -1}, {"roi": np.ones(SIZE, np.uint8)}, {"height": 0}]
+)
+def test_a_look_checks_itself(damage):
+    with pytest.raises(ValueError):
+        replace(looks()[0], **damage)
+
+
+@given(st.integers(1, 40), st.floats(0, 1))
+def test_ranked_is_a_sort(count, share):
+    stack = np.random.default_rng(count).integers(0, 256, (count, 4, 5), np.uint8)
+    assert np.array_equal(ranked(stack, share), np.sort(stack, axis=0)[min(int(share * count), count - 1)])
+
+
+@settings(max_examples=80)
+@given(st.integers(1, 90), st.integers(1, 700), st.integers(1, 9), st.integers(1, 30), st.integers(0, 99))
+def test_any_footage_is_tracked_or_refused(height, width, length, coarse, seed):
+    rng = np.random.default_rng(seed)
+    stack = (rng.random((length, height // coarse + 1, width // coarse + 1)) ** (1 + seed) * 255).astype(
+        np.uint8
+    )
+    clip = Clip([Frame(i, i / 10, cv2.resize(picture, (width, height))) for i, picture in enumerate(stack)])
+    overrides = Overrides(body_px=rng.choice([None, 1, 900]), threshold=rng.choice([None, None, 1, 254]))
+    with suppress(InputError):
+        assert all(np.isfinite(s.positions.xy).all() for s in watch(clip, learn_looks([clip], overrides)))

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
-from arenawatch.errors import InputError, SourceLostError
+from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.sources import camera, connection
 from arenawatch.sources.camera import Camera
 from arenawatch.sources.opening import open_source
@@ -114,7 +114,7 @@ def test_a_stream_that_stalls_or_drops_is_lost_and_can_be_read_again(rtsp):
             assert not thread.is_alive()
 
 
-@pytest.mark.parametrize("scheme", ["rtsp", "http"])
+@pytest.mark.parametrize("scheme", ["rtsp", "rtsps", "http", "https"])
 def test_an_absent_camera_is_lost(scheme):
     with pytest.raises(SourceLostError, match="Connection refused") as loss:
         take(open_source(f"{scheme}://admin:{PASSWORD}@127.0.0.1:{free_port()}/a?pwd=s3cret"), 1)
@@ -163,6 +163,19 @@ def test_damaged_frames_are_neither_shown_nor_recorded(serve, tmp_path):
     record(open_source(url), tmp_path / "b.mp4", lambda length_s: length_s < 1.999)
     saved = list(open_source(tmp_path / "b.mp4").frames())
     assert [frame.time_s for frame in saved] == pytest.approx([frame.time_s for frame in frames])
+
+
+@needs_ffmpeg
+def test_recording_resumes_at_a_key_frame_when_frames_are_reordered(serve, tmp_path):
+    path = save(tmp_path / "a.mkv", "-pix_fmt yuv420p -g 10 -x264-params b-adapt=0:bframes=2 -live 1")
+    with av.open(path) as video:
+        payload = bytes(list(video.demux())[14])
+    url = serve("video/x-matroska", [path.read_bytes().replace(payload, b"\xff" * len(payload))])
+    with pytest.raises(EndedEarlyError):
+        record(open_source(url), tmp_path / "b.mp4", lambda _: True)
+    assert [shown(frame) for frame in open_source(tmp_path / "b.mp4").frames()][-20:] == list(
+        range(20, COUNT)
+    )
 
 
 def test_an_absent_usb_camera_is_lost():

@@ -213,7 +213,10 @@ def test_dataframes(tmp_path):
 
 def test_limits(read, monkeypatch):
     monkeypatch.setattr(rows, "MAX_OBJECTS", 1)
-    with pytest.raises(InputError, match="2 objects in frame 0, over the limit"):
+    with pytest.raises(InputError, match="limit of 1 objects in one frame"):
+        read(CLEAN)
+    monkeypatch.setattr(rows, "MAX_IDS", 1)
+    with pytest.raises(InputError, match="limit of 1 ids"):
         read(CLEAN)
     monkeypatch.setattr(rows, "MAX_TABLE_ROWS", 1000)
     with pytest.raises(InputError, match="limit of 1,000 rows"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from arenawatch.errors import EndedEarlyError, InputError
-from arenawatch.sources import sampling
+from arenawatch.sources import sampling, video
 from arenawatch.sources.opening import open_source
 from tests.sources.scenes import (
     COUNT,
@@ -164,10 +164,12 @@ def test_a_cut_off_file_is_read_as_far_as_it_goes(tmp_path, name, options):
     assert list(open_source(path).bursts(8, 2))
 
 
-def test_damage_in_the_middle_costs_only_the_frames_it_touches(tmp_path):
+@pytest.mark.parametrize("threaded_from", [0, 10**9])
+def test_damage_in_the_middle_costs_only_the_frames_it_touches(tmp_path, monkeypatch, threaded_from):
+    monkeypatch.setattr(video, "THREADED_PIXELS", threaded_from)
     path = save(tmp_path / "a.mp4", f"{H264} -g 10 -bf 0")
-    with av.open(path) as video:
-        packet = list(video.demux())[23]
+    with av.open(path) as saved:
+        packet = list(saved.demux())[23]
     content = bytearray(path.read_bytes())
     content[packet.pos : packet.pos + packet.size] = b"\xff" * packet.size
     path.write_bytes(content)
@@ -175,6 +177,18 @@ def test_damage_in_the_middle_costs_only_the_frames_it_touches(tmp_path):
     assert "damaged at about 1." in message
     assert [shown(frame) for frame in frames] == [*range(23), *range(30, COUNT)]
     assert [frame.time_s for frame in frames] == pytest.approx([shown(frame) / FPS for frame in frames])
+
+
+def test_a_hole_in_a_transport_stream_is_noticed(tmp_path):
+    path = save(tmp_path / "a.ts", f"{H264} -g 20 -bf 0")
+    with av.open(path) as saved:
+        places = [packet.pos for packet in saved.demux()]
+    content = path.read_bytes()
+    path.write_bytes(content[: places[12]] + content[places[15] :])
+    frames, _ = read_until(EndedEarlyError, open_source(path))
+    seen = [shown(frame) for frame in frames]
+    assert seen[:8] == list(range(8)) and seen[-20:] == list(range(20, COUNT))
+    assert not set(seen) & set(range(12, 20))
 
 
 def test_an_unfinished_mp4_and_a_sound_file_are_refused(tmp_path):

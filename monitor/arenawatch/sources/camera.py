@@ -33,7 +33,7 @@ class Delivery:
     stream: av.VideoStream
     arrived_s: float
     arrival_stamp_s: float | None  # stands in for timestamps if the stream has none
-    intact: bool
+    intact: bool  # decoding it showed no new damage
     frames: list[tuple[int, float, av.VideoFrame]]
 
 
@@ -90,7 +90,7 @@ class Camera:
             ticked_s = intact_s = time.monotonic()
             for packet, arrived_s in connection:
                 arrival_stamp_s = arrival_stamps(arrived_s) if arrival_stamps else None
-                frames = []
+                frames, decoder.damaged = [], False
                 for frame, intact in decoder.decode(packet):
                     if intact or clock.index >= 0:
                         stamp_s = arrival_stamp_s or seconds(frame.best_effort_timestamp, stream)
@@ -103,5 +103,5 @@ class Camera:
                         f"{self.name} has sent no intact picture for {KEY_FRAME_TIMEOUT_S:g} s; "
                         "check its connection, or set it to send key frames more often."
                     )
-                yield Delivery(packet, stream, arrived_s, arrival_stamp_s, not decoder.smeared, frames)
+                yield Delivery(packet, stream, arrived_s, arrival_stamp_s, not decoder.damaged, frames)
             raise SourceLostError(f"{self.name} ended its stream; check that it is still running.")

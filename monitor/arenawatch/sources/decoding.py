@@ -60,24 +60,27 @@ class Decoder:
         self.damaged = False
         self._clock = clock
         self._codec = stream.codec_context
-        self.smeared = False
+        self._smeared = False
 
     def decode(self, packet: "av.Packet[Any] | None") -> list[tuple[av.VideoFrame, bool]]:
         """Return each frame that `packet` completes, and whether it is intact. None drains the decoder."""
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
-            self.damaged = self.smeared = True
+            self.note_damage()
             self._clock.skip()
             return []
         return [(frame, self._is_intact(frame)) for frame in frames]
 
+    def note_damage(self) -> None:
+        self.damaged = self._smeared = True
+
     def _is_intact(self, frame: av.VideoFrame) -> bool:
         if frame.is_corrupt:
-            self.damaged = self.smeared = True
+            self.note_damage()
         elif frame.key_frame:
-            self.smeared = False
-        return not self.smeared
+            self._smeared = False
+        return not self._smeared
 
 
 class Greyscale:

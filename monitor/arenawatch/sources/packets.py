@@ -6,11 +6,13 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from arenawatch.sources.clock import FALLBACK_RATE
+from arenawatch.sources.clock import FALLBACK_RATE, LONGEST_STEP_S
 from arenawatch.sources.decoding import has_clock, seconds, stated_rate
 
 # Healthy files overstate their length by a few frames.
 LENGTH_SLACK_S, LENGTH_SLACK_FRAMES = 0.25, 3
+# FFmpeg's mark of a skipped counter can come this many packets before the hole.
+MARK_REACH = 4
 
 
 class PacketReader:
@@ -21,6 +23,8 @@ class PacketReader:
         self._count = 0
         self._reached_s = 0.0
         self._failed = False
+        self.after_loss = False  # packets are missing just before the latest
+        self._marked_at, self._dts_s = -MARK_REACH, 0.0
         # AVI stores only the order of decoding, and FFmpeg's guesses at the rest can be a frame out.
         self._by_order = container.format.name == "avi"
         # In a transport stream the mark means only that a counter skipped, as where files were joined.
@@ -42,12 +46,22 @@ class PacketReader:
                     self._failed = True
                 else:
                     self._count += 1
+                    self.after_loss = not self._trust_marks and self._follows_loss(packet)
                     yield packet
         except av.FFmpegError:
             self._failed = True
         except IndexError:  # PyAV trips, once all is read, over a stream that appeared part-way
             pass
+        self.after_loss = False
         yield None
+
+    def _follows_loss(self, packet: "av.Packet[Any]") -> bool:
+        """Tell a loss from a join by the timestamps, which skip a little ahead."""
+        self._marked_at = self._count if packet.is_corrupt else self._marked_at
+        last_s, self._dts_s = self._dts_s, seconds(packet.dts, self._stream) or self._dts_s
+        length_s = seconds(packet.duration, self._stream) or LONGEST_STEP_S
+        skipped = 1.5 * length_s < self._dts_s - last_s < LONGEST_STEP_S
+        return skipped and self._count - self._marked_at < MARK_REACH
 
     def stamp_s(self, frame: av.VideoFrame) -> float | None:
         return seconds(frame.dts if self._by_order else frame.best_effort_timestamp, self._stream)

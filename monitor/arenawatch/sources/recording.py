@@ -85,13 +85,15 @@ class _Copier:
         self._stream: av.VideoStream | None = None
         self._arrived_s = 0.0
         self._dts = -1
+        self._whole = False
 
     def write(self, delivery: Delivery) -> None:
         packet, codec = delivery.packet, self._source.codec_context
         shown_s, decoded_s = seconds(packet.pts, self._source), seconds(packet.dts, self._source)
+        self._whole = delivery.intact and (self._whole or packet.is_keyframe)
         if self._stream is None:
             # At the start of a stream with reordered frames, their order is not yet known.
-            if not (packet.is_keyframe and delivery.intact) or (codec.has_b_frames and decoded_s is None):
+            if not (packet.is_keyframe and self._whole) or (codec.has_b_frames and decoded_s is None):
                 return
             self._stream = self._container.add_stream_from_template(self._source, opaque=True)
             self._stream.time_base = TICK
@@ -100,7 +102,7 @@ class _Copier:
         stamp_s = delivery.arrival_stamp_s or (shown_s if decoded_s is None else decoded_s)
         time_s = self._clock.tick(stamp_s, delivery.arrived_s - self._arrived_s)
         self._arrived_s = delivery.arrived_s
-        if not delivery.intact:
+        if not self._whole:
             return
         step_s = self._clock.usual_step_s
         delay_s = 0.0 if shown_s is None or decoded_s is None else shown_s - decoded_s

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 # Rows worked on at once: enough to hide Python's overhead, and a few megabytes of scratch arrays.
 CHUNK_ROWS = 200_000
+# Each different id is held as text while a table is read.
+MAX_IDS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,15 @@ def assemble(chunks: Iterable[Rows], name: str, timing: Timing, *, tracks_branch
     offsets = store.put_in_order(order, starts)
     tracks = Tracks(frames, times_s, offsets, store.ids, store.xy)
     tracks = _without_repeats(tracks, name, labels, tracks_branch)
-    if (counts := tracks.counts).max() > MAX_OBJECTS:
-        raise InputError(
-            f"{name} has {counts.max():,} objects in frame {frames[counts.argmax()]}, over the limit of "
-            f"{MAX_OBJECTS:,}; keep fewer tracks."
-        )
+    _check_crowding(name, tracks.counts.max(), MAX_OBJECTS)
     return tracks
+
+
+def _check_crowding(name: str, count: int, allowed: int) -> None:
+    if count > allowed:
+        raise InputError(
+            f"{name} is over the limit of {MAX_OBJECTS:,} objects in one frame; keep fewer tracks."
+        )
 
 
 class _Store:
@@ -107,6 +112,12 @@ class _Store:
             _extend(self.frames, frames[starts])
             _extend(self.times_s, times_s[starts])
             _extend(self.counts, np.add.reduceat(seen, starts, dtype=np.int32))
+            # Rows may yet turn out to be repeats, so only a gross excess is refused this early.
+            _check_crowding(self._name, self.counts[-len(starts) :].max(), 10 * MAX_OBJECTS)
+        if len(self._codes) > MAX_IDS:
+            raise InputError(
+                f"{self._name} is over the limit of {MAX_IDS:,} ids; split it into shorter files."
+            )
 
     def number_objects(self) -> dict[int, str]:
         """Keep ids that are whole numbers, and number any others in natural order."""

@@ -26,6 +26,8 @@ from arenawatch.sources.sampling import sample_runs
 
 # More threads only hold more frames: tracking cannot keep up with them.
 DECODER_THREADS = 4
+# On smaller pictures, threads cost a third more CPU and decoding is not what one waits for.
+THREADED_PIXELS = 1920 * 1080
 
 
 class VideoFile:
@@ -54,10 +56,13 @@ class VideoFile:
     def frames(self) -> Frames:
         with self._opened() as (container, stream):
             stream.thread_type = "AUTO"
-            stream.thread_count = min(os.cpu_count() or 1, DECODER_THREADS)
+            large = stream.width * stream.height >= THREADED_PIXELS
+            stream.thread_count = min(os.cpu_count() or 1, DECODER_THREADS) if large else 1
             reader, clock = PacketReader(container, stream), Clock(self._rate, self._fps)
             decoder, damaged_at_s = Decoder(stream, clock), None
             for packet in reader.packets():
+                if reader.after_loss:
+                    decoder.note_damage()
                 for frame, intact in decoder.decode(packet):
                     if clock.index < 0:  # a recording may well begin between two key frames
                         decoder.damaged = False

@@ -14,7 +14,7 @@ from tests.rtsp import RtspCamera, needs_rtsp
 from tests.service.chaos import run_chaos
 
 pytestmark = needs_rtsp
-PASSWORD = "s3cr@t/pa#ss"
+PASSWORD = "s3cr@t&pa#ss"
 
 
 def state(running):

@@ -39,6 +39,7 @@ def test_a_worker_that_hangs_or_crashes_is_replaced_and_the_others_carry_on(moni
     for name in "abc":
         running.until_more_frames(camera=name)
         assert running.metric("worker_restarts_total", camera=name) == (name in reasons)
+        running.until(lambda name=name: running.get(f"/api/cameras/{name}/picture").status == 200)
     assert healthy.is_running() and running.get("/healthz").status == 200
 
 

@@ -71,7 +71,7 @@ def test_an_incident_keeps_a_snapshot_and_a_clip_from_before_its_onset(monitor, 
         assert clip.duration / av.time_base > event["source_s"] - event["onset_s"] + 6
 
 
-def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, scene, frozen, tmp_path):
+def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, scene, tracks_scene, frozen):
     first = monitor(frozen, "--model", scene.model, "--speed", 2)
     fired = first.event(state="firing")
     first.stop()
@@ -86,8 +86,7 @@ def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, sc
     second.kill()
     assert not second.events(state="firing")
 
-    run("train", scene.normal, "-o", tmp_path / "new.model")
-    ended = monitor(frozen, "--model", tmp_path / "new.model").event()
+    ended = monitor(tracks_scene.normal, "--model", tracks_scene.model).event()
     assert (ended["incident"], ended["monitor"], ended["cause"]) == (
         fired["incident"],
         fired["monitor"],

@@ -10,6 +10,7 @@ from typing import Any, Self
 import msgspec
 
 from arenawatch.errors import InputError
+from arenawatch.names import check_camera_name
 from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
 from arenawatch.service.passwords import filled_in
 from arenawatch.service.protocol import DEFAULT_ENDPOINT
@@ -18,7 +19,6 @@ from arenawatch.sources.redaction import redact_name
 
 MAX_CAMERAS = 256
 MAX_CONFIG_BYTES = 2**20
-MAX_NAME_LENGTH = 100
 WINDOWS_HINT = r"write a Windows path in single quotes, as 'C:\tanks\a.model'"
 
 
@@ -32,11 +32,7 @@ class Camera(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     false_alarms_per_day: float | None = None
 
     def __post_init__(self) -> None:
-        printable = not re.search(r"[/\x00-\x1f\x7f\ud800-\udfff]", self.name) and self.name.strip(". ")
-        if not printable or len(self.name) > MAX_NAME_LENGTH:
-            raise InputError(
-                f"{redact_name(self.name)!r} cannot name a camera; use 1 to {MAX_NAME_LENGTH} characters and no /."
-            )
+        check_camera_name(self.name)
         for key in ("fps", "false_alarms_per_day", "speed"):
             value = getattr(self, key)
             if value is not None and not (0 < value < float("inf") or (key == "speed" and value > 0)):

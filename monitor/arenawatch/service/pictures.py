@@ -70,6 +70,10 @@ class Painter:
             self._centre = (low + high) / 2
             self._zoom = 1 / (float(((high - low) / (CANVAS_PX - 2 * CANVAS_MARGIN_PX)).max()) or 1.0)
 
+    def restart(self) -> None:
+        """Draw no trail across a cut."""
+        self._trails = Trails()
+
     def wants(self, time_s: float) -> bool:
         return self._latest is None or time_s - self._latest.time_s > 0.95 / VIEWS_PER_S
 

@@ -116,7 +116,7 @@ class _Link:
         self._connect()
 
     def _connect(self) -> None:
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
+        self.socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.SUB)
         self.socket.linger = 0
         self.socket.ipv6 = "[" in self._endpoint
         if self._key:

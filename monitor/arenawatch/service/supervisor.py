@@ -21,10 +21,13 @@ log = logging.getLogger(__name__)
 
 # -P keeps files in the current folder from being imported in place of libraries.
 WORKER = [sys.executable, "-P", "-m", "arenawatch.service.worker"]
-HUNG_AFTER_S = 15.0
+HUNG_AFTER_S = 10.0
 # Many workers start at once, and one may have a day of tracks to read.
 START_WITHIN_S = 300.0
 PICTURE_WITHIN_S = 2.0
+HUNG = "The process that watches this camera has hung; it is being restarted."
+
+Outbox = queue.SimpleQueue[messages.ToWorker | None]
 
 
 class Supervisor(threading.Thread):
@@ -41,7 +44,7 @@ class Supervisor(threading.Thread):
         self._stopping = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
         # Written by a thread of its own, since a worker that hangs stops reading.
-        self._outbox: queue.SimpleQueue[messages.ToWorker | None] = queue.SimpleQueue()
+        self._outbox: Outbox = queue.SimpleQueue()
         self._patience_s = START_WITHIN_S
         self._muted = False
         self._picture: bytes | None = None
@@ -69,15 +72,21 @@ class Supervisor(threading.Thread):
             self._outbox.put(messages.SetMuted(muted))
             log.info("%s: %s.", self._camera.name, "muted" if muted else "no longer muted")
         self._patience_s -= elapsed_s
-        if self._patience_s < 0:
+        if self._patience_s < 0 and self._running:
+            self._patience_s = START_WITHIN_S
+            self._lose_sight(HUNG)  # first, because a process that waits on a dead disk may never end
             self.kill()
 
     def picture(self) -> bytes | None:
         """Have the worker draw what it sees. Callers that ask at the same time share one picture."""
+        if not self._running:
+            return None
         if self._picture_came.is_set():
             self._picture_came.clear()
             self._outbox.put(messages.WantPicture())
-        return self._picture if self._picture_came.wait(PICTURE_WITHIN_S) else None
+        if not self._picture_came.wait(PICTURE_WITHIN_S):
+            self._take(messages.Jpeg(None))
+        return self._picture
 
     def stop(self) -> None:
         self._stopping.set()
@@ -87,10 +96,16 @@ class Supervisor(threading.Thread):
         if self._process:
             self._process.kill()
 
+    @property
+    def _running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
     def _run_worker(self) -> tuple[Ended | None, int]:
         self._patience_s = START_WITHIN_S
-        self._outbox = outbox = queue.SimpleQueue()
+        outbox: Outbox = queue.SimpleQueue()
         outbox.put(self._assignment())
+        self._outbox = outbox
+        outbox.put(messages.SetMuted(self.watch.muted_s > 0))  # in case it changed just now
         pipe = subprocess.PIPE
         # In a session of its own, so that Ctrl-C reaches only the service, which then stops it in order.
         process = subprocess.Popen(WORKER, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
@@ -106,7 +121,6 @@ class Supervisor(threading.Thread):
                 ended = message if isinstance(message, Ended) else ended
                 self._take(message)
         outbox.put(None)
-        self._take(messages.Jpeg(None))
         code = process.wait()
         logger.join(1)
         return ended, code
@@ -114,7 +128,6 @@ class Supervisor(threading.Thread):
     def _assignment(self) -> Assignment:
         watch = self.watch
         resumed = watch.restarts > 0
-        self._muted = watch.muted_s > 0
         return Assignment(
             camera=self._camera,
             evidence_dir=str(self._evidence_dir) if self._evidence_dir else None,
@@ -122,7 +135,7 @@ class Supervisor(threading.Thread):
             earlier_model=watch.memory.model,
             start_s=watch.clock_s if resumed and not self._once else self._start_s,
             played_s=watch.memory.source_s if resumed and self._once and watch.counts.frames else None,
-            muted=self._muted,
+            muted=watch.muted_s > 0,
             strict=self._alone and not resumed,
         )
 
@@ -152,16 +165,15 @@ class Supervisor(threading.Thread):
         elif self._once and code > 0:  # playing it again would only fail again
             self.error = OSError(f"The process for camera {name} failed; please report the lines above.")
         else:
-            how = "hung" if self._patience_s < 0 else f"ended unexpectedly (code {code})"
-            reason = reason or f"The process that watches this camera {how}; it is being restarted."
-            log.warning("%s: %s", name, reason)
-            self._lose_sight(reason)
+            died = f"The process that watches this camera ended (code {code}); it is being restarted."
+            self._lose_sight(reason or died)
             return True
         return False
 
     def _lose_sight(self, reason: str) -> None:
         from arenawatch.detection.incidents import CameraIncidents  # brings in NumPy, which is rarely needed
 
+        log.warning("%s: %s", self._camera.name, reason)
         watch = self.watch
         time_s = max(watch.reading.source_s, watch.memory.source_s) if self._once else watch.clock_s
         watch.memory.source_s = time_s
@@ -176,7 +188,7 @@ class Supervisor(threading.Thread):
                 log.warning("%s: %s", self._camera.name, text)
 
 
-def _write(outbox: "queue.SimpleQueue[messages.ToWorker | None]", pipe: IO[bytes]) -> None:
+def _write(outbox: Outbox, pipe: IO[bytes]) -> None:
     sender = Sender(pipe)
     for message in iter(outbox.get, None):
         sender.send(message)

@@ -5,10 +5,10 @@ import socket
 import threading
 
 import msgspec
-import waitress
 from flask import Flask, abort, request, send_from_directory
 from prometheus_client import generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+from waitress.server import create_server
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
@@ -21,6 +21,8 @@ from arenawatch.service.supervisor import Supervisor
 
 THREADS = 8
 MAX_REQUEST_BYTES = 4096
+# Above what waitress ever buffers, so that it needs no temporary files: the disk may be full or read-only.
+MAX_BUFFERED_BYTES = 64 * 2**20
 MAX_SEQ = 2**62
 INCIDENTS_SHOWN = 50
 
@@ -30,11 +32,12 @@ def serve(site: Site, listener: socket.socket, loopback: bool, token: str | None
     logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns whenever a request has to wait
     app = application(site)
     guard(app, loopback, token)
-    server = waitress.create_server(
+    server = create_server(
         app,
         sockets=[listener.dup()],
         threads=THREADS,
         max_request_body_size=MAX_REQUEST_BYTES,
+        outbuf_overflow=MAX_BUFFERED_BYTES,
         ident="arenawatch",
         connection_limit=500,
         asyncore_use_poll=True,

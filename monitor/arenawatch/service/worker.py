@@ -98,6 +98,7 @@ class Worker:
         counts.reconnects += arrival.reconnects
         if arrival.cut:
             self._pipeline.restart()
+            self._painter.restart()
         try:
             pipeline = self._pipeline
             events = pipeline.push_frame(item) if isinstance(item, Frame) else pipeline.push_positions(item)

@@ -21,7 +21,7 @@ function show() {
   setText(byId("updated"), heardAt ? `Updated ${moment(heardAt)}` : "");
   byId("cameras").hidden = Boolean(camera);
   byId("back").hidden = status.cameras.length === 1;
-  showHeadline(status, heardAt);
+  showHeadline(status, heardAt, camera);
   showCards(status);
   chooseCamera(camera?.name ?? null);
   if (camera) showCamera(camera, status.time);

@@ -13,7 +13,7 @@ export const byId = (id) => document.getElementById(id);
 export const copyOf = (template) => byId(template).content.firstElementChild.cloneNode(true);
 export const cameraUrl = (name) => `api/cameras/${encodeURIComponent(name)}`;
 export const request = (url, options) => fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
-export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count, noun) => `${count}\u00a0${noun}${count === 1 ? "" : "s"}`;
 
 export async function getJson(url) {
   const response = await request(url);

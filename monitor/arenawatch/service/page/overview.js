@@ -2,7 +2,6 @@
 
 import { arrange, byId, copyOf, moment, plural, refreshPicture, setBadge, setMuting, setText, setVeil } from "./common.js";
 
-const URGENCY = ["alert", "cannot_see"];
 const MANY = 8;
 const cards = new Map();
 
@@ -14,7 +13,7 @@ function names(cameras) {
   return cameras.length > 3 ? plural(cameras.length, "camera") : cameras.map((camera) => camera.name).join(", ");
 }
 
-function verdict(status, heardAt) {
+function verdict(status, heardAt, chosen) {
   if (status.silent) {
     const since = heardAt ? `Last heard at ${moment(heardAt)}. ` : "";
     return ["unknown", "The monitor is not answering", `${since}Your cameras may not be watched.`];
@@ -26,9 +25,9 @@ function verdict(status, heardAt) {
   const muted = status.cameras.filter((camera) => camera.muted);
   const tally = Object.entries({ "in alert": alerting, "cannot see": blind, "warming up": warming, normal, muted })
     .filter(([, cameras]) => cameras.length)
-    .map(([text, cameras]) => `${cameras.length} ${text}`)
+    .map(([text, cameras]) => `${cameras.length} ${text}`.replaceAll(" ", "\u00a0"))
     .join(" · ");
-  const why = (cameras, kind) => (status.cameras.length === 1 && openIncident(cameras[0], kind)?.reason) || tally;
+  const why = (cameras, kind) => (cameras.length === 1 && cameras[0] === chosen && openIncident(chosen, kind)?.reason) || tally;
   if (alerting.length) return ["alert", `Unusual behaviour: ${names(alerting)}`, why(alerting, "behaviour")];
   if (blind.length) return ["cannot_see", `Cannot see: ${names(blind)}`, why(blind, "camera")];
   if (warming.length) return ["warming_up", `Warming up: ${names(warming)}`, tally];
@@ -36,8 +35,8 @@ function verdict(status, heardAt) {
   return ["normal", "All is well", `Normal motion on ${plural(normal.length, "camera")}.`];
 }
 
-export function showHeadline(status, heardAt) {
-  const [state, title, detail] = verdict(status, heardAt);
+export function showHeadline(status, heardAt, chosen) {
+  const [state, title, detail] = verdict(status, heardAt, chosen);
   const headline = byId("headline");
   headline.dataset.state = state;
   headline.querySelector("use").setAttribute("href", `#icon-${state}`);
@@ -53,10 +52,10 @@ function cardOf(camera, now) {
   const frame = card.querySelector(".picture");
   const figures = camera.score === null ? "No verdict" : `Score ${camera.score.toFixed(2)} · ${plural(camera.objects, "object")}`;
   card.href = `#${new URLSearchParams({ camera: camera.name })}`;
-  card.dataset.state = camera.state;
+  card.dataset.state = isAlerting(camera) ? "alert" : camera.state;
   frame.dataset.camera = camera.name;
   setText(card.querySelector("h2"), camera.name);
-  setText(card.querySelector("p"), camera.open.at(-1)?.reason ?? figures);
+  setText(card.querySelector("p"), (camera.state !== "normal" && camera.open.at(-1)?.reason) || figures);
   setBadge(card.querySelector(".state"), camera.state);
   setMuting(card.querySelector(".muting"), camera.muted);
   setVeil(frame, camera, now);
@@ -64,7 +63,7 @@ function cardOf(camera, now) {
 }
 
 export function showCards(status) {
-  const rank = (camera) => (URGENCY.includes(camera.state) ? URGENCY.indexOf(camera.state) : URGENCY.length);
+  const rank = (camera) => (isAlerting(camera) ? 0 : camera.state === "cannot_see" ? 1 : 2);
   const ordered = [...status.cameras].sort((a, b) => rank(a) - rank(b));
   byId("cameras").classList.toggle("many", ordered.length > MANY);
   arrange(byId("cameras"), ordered.map((camera) => cardOf(camera, status.time)));

@@ -86,7 +86,7 @@ def test_rtsp_gives_the_scene_and_keeps_its_password(rtsp, caplog, capfd, monkey
     footage = open_source(as_typed)
     assert (footage.live, footage.name) == (True, f"RTSP://viewer:***@127.0.0.1:{rtsp.port}/arena")
     assert_consecutive(take(footage, 10))
-    monkeypatch.setattr(camera, "BURSTS_SPAN_S", 0.5)
+    monkeypatch.setattr(camera, "BURSTS_SPAN_S", 0.45)
     assert [[frame.index for frame in burst] for burst in footage.bursts(2, 2)] == [[0, 1], [5, 6]]
     with pytest.raises(SourceLostError, match="check the user name and the password") as refusal:
         take(open_source(as_typed.replace("!", "")), 1)

@@ -7,6 +7,7 @@ from pathlib import Path
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
 from arenawatch.sources.footage import Footage, check_fps
+from arenawatch.sources.names import is_live as is_live
 from arenawatch.sources.redaction import redact_name
 
 TEXT_TABLES = {".csv", ".tsv", ".txt", ".tab"}
@@ -25,11 +26,6 @@ INSTEAD = {
     ".slp": "a SLEAP project; use its 'Export Analysis HDF5'",
     ".pv": "TRex's own video; use the folder of npz or CSV files that TRex exports",
 }
-
-
-def is_live(source: str) -> bool:
-    """Whether `source` names a camera or a stream. A folder or file that is called 0 is given as ./0."""
-    return bool(re.match(r"[0-9]{1,2}$|[A-Za-z][\w+.-]+://|/dev/(video|v4l/)", source))
 
 
 def open_source(source: str | Path, *, fps: float | None = None) -> Tracks | Footage:

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from arenawatch import archive
 from arenawatch.errors import InputError
 from arenawatch.observations import Frame
+from arenawatch.sources.encoding import VideoWriter
+from arenawatch.sources.opening import open_source
 from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.look import Look, Overrides
 from arenawatch.tracking.pictures import ranked
@@ -71,6 +73,27 @@ def test_a_burnt_in_clock_is_not_tracked(ink):
     paths = walks(15) * (1, 0.9) + (0, 30)
     clip = drawn(paths).changed(clock)
     assert_follows(watch(clip, learn_looks([clip])), paths)
+
+
+def test_one_recording_of_day_and_night_gives_two_looks():
+    known = learn_looks([reference().changed(lambda p, t: 255 - p, 12)])
+    assert [(look.body.dark, look.count) for look in known] == [(True, COUNT), (False, COUNT)]
+
+
+def test_an_animal_that_is_mostly_out_of_sight_is_learnt():
+    paths = walks(20, objects=1)
+    paths[75:] = np.nan
+    assert learn_looks([drawn(paths)])[0].body_px == pytest.approx(BODY, rel=0.15)
+
+
+@pytest.mark.parametrize("name", ["crowd_take1.mp4", "mouse1.mp4", "bacteria.mp4"])
+def test_a_real_scene_that_stands_still_is_refused(data, name, tmp_path):
+    pixels, rng = next(open_source(data / "video" / name).frames()).pixels, np.random.default_rng(0)
+    with VideoWriter(tmp_path / "still.mp4", 10, crf=26) as writer:
+        for _ in range(60):
+            writer.write((pixels + rng.normal(0, 3, pixels.shape)).clip(0, 255).astype(np.uint8))
+    with pytest.raises(InputError, match="Nothing moves"):
+        learn_looks([open_source(tmp_path / "still.mp4")])
 
 
 def test_objects_caps_what_is_reported():

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import av
 import numpy as np
 import pytest
@@ -107,9 +109,6 @@ def test_running_shows_in_a_take_that_was_not_learnt(data, take, onset_s):
     sights = watch(clip, learn_looks(list(takes.values())))
     assert not any(faults(sights)) and np.median(counts(sights)) >= 9
     places = [dict(zip(s.positions.ids, s.positions.xy @ (1, 1j), strict=True)) for s in sights]
-    steps = [
-        np.median([abs(b[i] - a[i]) for i in a.keys() & b.keys()] or 0)
-        for a, b in zip(places, places[1:], strict=False)
-    ]
+    steps = [np.median([abs(b[i] - a[i]) for i in a.keys() & b.keys()] or 0) for a, b in pairwise(places)]
     speed, onset = np.convolve(steps, np.ones(10))[: len(steps)], round(onset_s * 25)
     assert speed[onset : onset + 30].max() > 1.4 * speed[: onset - 12].max()

@@ -11,7 +11,7 @@ import numpy as np
 from arenawatch.arrays import Picture
 from arenawatch.tracking.blobs import Blobs, find_blobs
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import BLACK
+from arenawatch.tracking.pictures import BLACK, probes
 
 PROBES = 400  # cells that measure the gain
 GAIN_STEP = 0.02  # a smaller change of gain is not worth new limits
@@ -32,9 +32,8 @@ class Background:
         rows, columns = look.background.shape
         tile = max(4.0, min(FIELD_BODIES * look.body.length, max(rows, columns) / 12))
         self._tiles = (max(1, round(columns / tile)), max(1, round(rows / tile)))
-        inside = np.flatnonzero(look.roi)
-        self._probes = inside[np.random.default_rng(0).integers(len(inside), size=PROBES)]
-        self._outside = look.roi == 0 if len(inside) < look.roi.size else None
+        self._probes = probes(look.roi, PROBES)
+        self._outside = None if look.roi.all() else look.roi == 0
         self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
         self.align(0j)
         self._field = np.ones(self._tiles[::-1], np.float32)

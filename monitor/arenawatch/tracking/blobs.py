@@ -24,8 +24,9 @@ class Blobs:
     picture: Picture
     dark: bool  # whether they are darker than the background
     threshold: float
+    labels: np.ndarray
+    lines: Ints  # the row of `labels` for each row of the picture
     flat: Ints  # the cells, as indices into the picture
-    labels: np.ndarray  # (rows, columns)
     cells: np.ndarray
     weights: Floats
     excess: Picture  # of each cell, in grey levels past the threshold
@@ -41,14 +42,16 @@ class Blobs:
 
     def at(self, points: np.ndarray) -> Ints:
         """Return the label under each point, or 0."""
-        return self.labels.take(self._nearest(points)).astype(np.int64)
+        y, x = self._nearest(points)
+        return np.asarray(self.labels[self.lines[y], x], np.int64)
 
     def grey_at(self, points: np.ndarray) -> Floats:
-        return self.picture.take(self._nearest(points)).astype(np.float64)
+        return np.asarray(self.picture[self._nearest(points)], np.float64)
 
-    def _nearest(self, points: np.ndarray) -> Ints:
-        xy = (points + (0.5 + 0.5j)).view(np.float64).astype(np.intp)
-        return np.ravel_multi_index((xy[1::2], xy[::2]), self.labels.shape, mode="clip")
+    def _nearest(self, points: np.ndarray) -> tuple[Ints, Ints]:
+        rows, columns = self.picture.shape
+        xy = np.maximum(points.view(np.float64) + 0.5, 0).astype(np.int64)
+        return np.minimum(xy[1::2], rows - 1), np.minimum(xy[::2], columns - 1)
 
     def rows(self, blob: int) -> slice:
         start = self.starts[blob]
@@ -76,29 +79,27 @@ class Blobs:
 
 def find_blobs(picture: Picture, limit: Picture, dark: bool, threshold: float, gap: int) -> Blobs:
     """Label the cells that are past their `limit`, which lies about `threshold` from the background."""
-    excess = cv2.subtract(limit, picture) if dark else cv2.subtract(picture, limit)
-    flat = (excess > 0).ravel().nonzero()[0]
-    kind = cv2.CV_16U if len(flat) < 2**14 else cv2.CV_32S
-    count, labels = cv2.connectedComponents(grown(excess, gap) if gap else excess, ltype=kind)
-    owners = labels.take(flat)
-    flat = flat[owners.argsort(kind="stable")]
-    sizes = np.bincount(owners, minlength=count)[1:]
-    starts = sizes.cumsum() - sizes
-    values = excess.take(flat)
-    weights = np.minimum(values * (1 / (FULL_WEIGHT * threshold)), 1)
-    cells = np.empty(len(flat), np.complex128)
-    cells.imag, cells.real = np.divmod(flat, excess.shape[1])
+    mask = picture < limit if dark else picture > limit
+    flat = mask.ravel().nonzero()[0]
+    y, x = np.divmod(flat, picture.shape[1])
+    # Labelling costs the same for every cell, so runs of empty rows are cut out first.
+    kept = (
+        np.convolve(np.bincount(y, minlength=len(mask)), np.ones(2 * gap + 3, np.int64))[gap + 1 : -gap - 1]
+        > 0
+    )
+    kept[0] = True
+    lines, packed = kept.cumsum() - 1, mask[kept].view(np.uint8)
+    kind = cv2.CV_16U if len(flat) < 2**14 else cv2.CV_32S  # NumPy sorts 16 bits by radix
+    count, labels = cv2.connectedComponents(grown(packed, gap) if gap else packed, ltype=kind)
+    owners = labels[lines[y], x]
+    order, sizes = owners.argsort(kind="stable"), np.bincount(owners, minlength=count)[1:]
+    starts, flat, cells = sizes.cumsum() - sizes, flat[order], np.empty(len(flat), np.complex128)
+    cells.real, cells.imag = x[order], y[order]
+    grey, edge = picture.take(flat), limit.take(flat)
+    excess = edge - grey if dark else grey - edge
+    weights = np.minimum(excess * (1 / (FULL_WEIGHT * threshold)), 1)
     return Blobs(
-        picture,
-        dark,
-        threshold,
-        flat,
-        labels,
-        cells,
-        weights,
-        values,
-        starts,
-        sizes,
+        *(picture, dark, threshold, labels, lines, flat, cells, weights, excess, starts, sizes),
         *moments(cells, weights, starts),
     )
 

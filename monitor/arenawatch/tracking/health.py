@@ -11,7 +11,7 @@ import numpy as np
 from arenawatch.arrays import Picture
 from arenawatch.tracking.background import noise_floor
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import BLACK, quantile, resized, rise, sharpness
+from arenawatch.tracking.pictures import BLACK, probes, quantile, resized, rise, sharpness
 
 DOUBT, FAULT, FAINT_FAULT = 0.8, 0.55, 0.35  # shares of landmarks holding; below the first we look closer
 WEAR = 1e-3  # a check: landmarks that fade over many minutes, as bedding does, are no fault
@@ -52,7 +52,7 @@ class Health:
         self._shift = 0j  # in cells of the landmarks' view
         self._cleared = 1.0  # the share of landmarks that held when a closer look last found nothing
         self._usual = 1.0  # the share that has held lately
-        self._inside = np.flatnonzero(look.roi)[:: max(1, np.count_nonzero(look.roi) // 1000) | 1]
+        self._inside = probes(look.roi, 600)
         self._learnt = look.background.take(self._inside).astype(np.float64)
         floor = noise_floor(look.noise)
         self._too_dark = np.maximum(DARK * self._learnt, floor) * (self._learnt > 3 * floor)

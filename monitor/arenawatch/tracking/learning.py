@@ -20,6 +20,7 @@ from arenawatch.tracking.landmarks import find_landmarks
 from arenawatch.tracking.look import HASTE, Look, Overrides
 from arenawatch.tracking.pictures import BLACK, quantile, ranked, resized, thumbnail, unlikeness
 from arenawatch.tracking.region import region_mask
+from arenawatch.tracking.repeats import all_changed
 from arenawatch.tracking.survey import Survey, survey, survey_still
 
 BURSTS = 32  # moments spread over a reference, of two frames each
@@ -28,6 +29,7 @@ FIRST_CELLS = 600_000  # the picture in which the bodies are first measured
 MIN_SIDE = 320  # cells along the longer side: fewer would save little and lose small objects
 MIN_AREA, MIN_WIDTH = 16.0, 2.8  # cells that a body needs for its heading to show
 ALIKE = 0.3  # log ratio of grey levels; exposure drifts by less, day and night differ by more
+MIN_BURSTS = 7  # a second light must last for a fifth of a recording to be a look
 MIN_FRAME_PX = 16
 
 
@@ -61,14 +63,15 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
     for footage in references:
         sample = _sample(footage, overrides, first)
         first = first or replace(sample, bursts=[])
-        if look := _learn(sample, overrides):
-            looks.append(look)
-        else:
-            still.append(sample)
+        for bursts in _by_light(sample.bursts):
+            if look := _learn(lit := replace(sample, bursts=bursts), overrides):
+                looks.append(look)
+            else:
+                still.append(lit)
     if not looks:
         where = " inside the region of interest" if overrides.roi else ""
         raise InputError(
-            f"Nothing moves in {', '.join(sample.name for sample in still)}{where}; "
+            f"Nothing moves in {', '.join(dict.fromkeys(sample.name for sample in still))}{where}; "
             "use footage in which the objects move and stand out from the background."
         )
     for sample in still:  # such as a night's sleep beside a busy day
@@ -100,17 +103,25 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
             "aspect ratio; use references of one view."
         )
     roi = first.roi if first else region_mask(overrides.roi, width, height)
-    bursts = _in_usual_light(bursts)
     if not first and not overrides.roi:
         roi = ~caption_mask([burst[0].pixels for burst in bursts])
     return _Sample(footage.name, width, height, bursts, roi)
 
 
-def _in_usual_light(bursts: list[list[Frame]]) -> list[list[Frame]]:
-    """Leave out the moments at which the picture was unlike most others: dark, covered or in a flash."""
-    views = np.stack([thumbnail(burst[0].pixels) for burst in bursts])
-    typical = views[views.mean(axis=(1, 2)).argsort()[len(views) // 2]]
-    return [burst for burst, view in zip(bursts, views, strict=True) if unlikeness(view, typical) < ALIKE]
+def _by_light(bursts: list[list[Frame]]) -> list[list[list[Frame]]]:
+    """Group the bursts of a recording that spans day and night, leaving out dusk and brief faults."""
+    views = [thumbnail(burst[0].pixels) for burst in bursts]
+    apart = np.array([[unlikeness(a[::2, ::2], b[::2, ::2]) for a in views] for b in views])
+    groups: list[list[list[Frame]]] = []
+    left = np.ones(len(bursts), np.bool_)
+    while left.any():
+        alike = (apart < ALIKE) & left & left[:, None]
+        typical = (alike * (1 - apart)).sum(axis=1).argmax()
+        if groups and alike[typical].sum() < MIN_BURSTS:
+            break
+        groups.append([bursts[i] for i in np.flatnonzero(alike[typical])])
+        left &= apart[typical] > 2 * ALIKE
+    return groups
 
 
 def _learn(sample: _Sample, overrides: Overrides) -> Look | None:
@@ -154,7 +165,7 @@ def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) ->
         speed=0.0,
         landmarks=find_landmarks(found.background, usable, found.stack),
         sharpness=quantile(np.array([pictures.sharpness(burst[0].pixels) for burst in bursts]), 0.5),
-        never_repeats=bool(pairs) and all(pictures.never_repeats(a.pixels, b.pixels) for a, b in pairs),
+        never_repeats=bool(pairs) and all(all_changed(a.pixels, b.pixels) for a, b in pairs),
         max_objects=overrides.objects or MAX_OBJECTS,
         tracker=overrides.tracker,
     )

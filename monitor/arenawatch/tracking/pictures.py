@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from arenawatch.arrays import Picture
+from arenawatch.arrays import Ints, Picture
 
 ASPECT_TOLERANCE = 0.02  # scalers round sizes: 854×480 and 1920×1088 are both 16:9
 BLACK = 8.0  # added before grey levels are divided, so that noise in the dark is no change of light
@@ -54,6 +54,12 @@ def ranked(stack: Picture, share: float) -> Picture:
     return result
 
 
+def probes(roi: Picture, count: int) -> Ints:
+    """Return the flat indices of cells spread at random over a region, the same ones each time."""
+    inside = np.flatnonzero(roi)
+    return np.sort(inside[np.random.default_rng(0).integers(len(inside), size=count)])
+
+
 def grown(picture: np.ndarray, radius: int) -> Picture:
     """Dilate by a square."""
     return cast(Picture, cv2.dilate(picture.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)))
@@ -70,10 +76,3 @@ def rise(picture: Picture, step: int) -> float:
 def sharpness(picture: Picture) -> float:
     """How much of the strongest edges' rise happens within two cells: 1 if crisp, 0.25 if blurred."""
     return rise(picture, 2) / rise(picture, 8)
-
-
-def never_repeats(first: Picture, second: Picture) -> bool:
-    """Whether noise has changed every part of the picture. Video codecs copy the parts that are still."""
-    rows, columns = (size // 8 for size in first.shape)
-    changed = (first != second)[: rows * 8, : columns * 8].reshape(rows, 8, columns * 8).any(axis=1)
-    return bool(changed.size and changed.reshape(rows, columns, 8).any(axis=2).mean() > 0.98)

@@ -6,19 +6,19 @@ from typing import cast
 import cv2
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints, Picture
-from arenawatch.limits import MAX_OBJECTS
+from arenawatch.arrays import Picture
 from arenawatch.tracking.background import noise_floor
 from arenawatch.tracking.blobs import Blobs, find_blobs
-from arenawatch.tracking.look import PART, Body
-from arenawatch.tracking.pictures import BLACK, grown, quantile, ranked, resized
+from arenawatch.tracking.look import Body
+from arenawatch.tracking.pictures import BLACK, grown, probes, quantile, ranked, resized
+from arenawatch.tracking.sizes import LOOKALIKE, count_bodies, typical_body
 
 OUTLINE = 0.42  # of a body's strongest contrast: low enough for thin parts, above most shadows
 UNCOVERED = 0.93  # the quantile of a cell over time that shows the floor, even where an animal mostly rests
-MAX_LONERS = 200
-STIRRED = 0.2
-IN_PIECES = 0.7
-LOOKALIKE = 1.45  # factor within which a mark in the background must match a body to be a sleeper
+STIRRED = 0.2  # a mark is an animal if this share of it is at times bare floor
+IN_PIECES = 0.7  # bodies are in pieces if joining across small gaps leaves under this share of the blobs
+TAIL = 0.25  # share of the cells at half the contrast that reach all of it, below which they are noise
+MIN_CHANGED = 12  # cells; if fewer ever change, nothing moves
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def survey(
     # From here on, objects are brighter than the background.
     pictures, usual = (~stack, ~median) if dark else (stack, median)
     empty = ranked(pictures, 1 - UNCOVERED)
-    strongest = cv2.subtract(pictures.max(axis=0), empty) & roi
+    strongest = (pictures.max(axis=0) - empty) & roi
     contrast = _contrast(strongest, floor)
     if contrast is None:
         return None
@@ -68,14 +68,14 @@ def survey_still(stack: Picture, roi: Picture, body: Body) -> Survey | None:
     noise = _noise(stack, median, roi)
     pictures, usual = (~stack, ~median) if body.dark else (stack, median)
     around = _surroundings(usual)
-    contrast = _contrast(cv2.subtract(usual, around) & roi, noise_floor(noise))
+    contrast = _contrast((np.maximum(usual, around) - around) & roi, noise_floor(noise))
     if contrast is None:
         return None
     body = replace(body, threshold=contrast / body.peak)
+    level = quantile(median[roi > 0], 0.5)
     scene = _Scene(
-        pictures, usual, around, usual, roi, body.dark, quantile(median[roi > 0], 0.5), noise_floor(noise)
-    )
-    scene = scene.without_sleepers(body)
+        pictures, usual, around, usual, roi, body.dark, level, noise_floor(noise)
+    ).without_sleepers(body)
     found = scene.body(body.threshold, body.gap, None)
     return None if found is None else scene.result(found, noise)
 
@@ -86,7 +86,7 @@ class _Scene:
 
     pictures: Picture
     median: Picture
-    around: Picture
+    around: Picture  # the median, with all that is small smoothed away
     background: Picture
     roi: Picture
     dark: bool
@@ -131,27 +131,7 @@ class _Scene:
         return 0 if counts[1] > IN_PIECES * counts[0] else 1 if counts[1] > IN_PIECES**2 * counts[0] else 2
 
     def body(self, threshold: float, gap: int, length: float | None) -> Body | None:
-        found = self.blobs(threshold, gap)
-        areas, lengths, widths, peaks = (
-            np.concatenate([getattr(blobs, name) for blobs in found])
-            for name in ("area", "length", "width", "peak")
-        )
-        if np.count_nonzero(areas >= 1) < len(found) / 3:
-            return None
-        # The median over pictures ignores a hand or a flash in a few of them.
-        bulk = quantile(np.array([_weighted_median(blobs.area) for blobs in found if len(blobs)]), 0.5)
-        whole = areas >= PART * bulk
-        if length:
-            whole = np.abs(np.log(lengths / length)) <= max(0.3, np.abs(np.log(lengths / length)).min())
-        area = quantile(areas[whole], 0.5)
-        single = whole & (areas <= LOOKALIKE * area) & (areas >= area / LOOKALIKE)
-        size = length or quantile(lengths[single], 0.5)
-        peak = 1 + quantile(peaks[single], 0.5) / threshold
-        width = min(size, quantile(widths[single], 0.5))
-        # Clumps make the larger half of the areas, so only the smaller half shows how bodies vary.
-        variety = float(np.log(area / quantile(areas[whole], 0.16)))
-        smallest = _smallest(found, area, size, peak)
-        return Body(self.dark, threshold, peak, area, size, width, smallest, variety, gap)
+        return typical_body(self.blobs(threshold, gap), self.dark, gap, length)
 
     def without_sleepers(self, body: Body) -> "_Scene":
         """Take out the marks that look just like a body: animals that never stirred."""
@@ -159,12 +139,13 @@ class _Scene:
         ratios = np.log([marks.area / body.area, marks.length / body.length, marks.width / body.width])
         contrast = np.abs(np.log((1 + marks.peak / body.threshold) / body.peak))
         alike = (np.abs(ratios).max(axis=0) < np.log(LOOKALIKE)) & (contrast < np.log(LOOKALIKE) / 2)
-        border = np.concatenate([marks.labels[[0, -1]].ravel(), marks.labels[:, [0, -1]].ravel()])
-        alike[border[border > 0] - 1] = False  # the rest of it is out of sight
+        rows, columns = self.roi.shape
+        at_border = (marks.cells.real % (columns - 1) == 0) | (marks.cells.imag % (rows - 1) == 0)
+        alike &= ~np.logical_or.reduceat(at_border, marks.starts)  # the rest of it is out of sight
         return self.without(marks, alike)
 
     def result(self, body: Body, noise: float) -> Survey:
-        counts = [_count(blobs, body) for blobs in self.blobs(body.threshold, body.gap)]
+        counts = [count_bodies(blobs, body) for blobs in self.blobs(body.threshold, body.gap)]
         background = ~self.background if self.dark else self.background
         doubtful = grown(self.background != self.median, round(body.length)) * np.uint8(255)
         stack, count = ~self.pictures if self.dark else self.pictures, round(quantile(np.array(counts), 0.5))
@@ -173,7 +154,7 @@ class _Scene:
 
 def _noise(stack: Picture, median: Picture, roi: Picture) -> float:
     """The standard deviation of a normal distribution with the same upper quartile of differences."""
-    cells = np.flatnonzero(roi)[:: max(1, roi.size // 4000) | 1]
+    cells = probes(roi, 4000)
     differences = stack.reshape(len(stack), -1)[:, cells].astype(np.int16) - median.take(cells)
     return quantile(np.abs(differences), 0.75) / 1.15
 
@@ -197,39 +178,11 @@ def _surroundings(picture: Picture) -> Picture:
 def _contrast(strongest: Picture, floor: float) -> float | None:
     """Return the contrast of the objects, from each cell's greatest difference from the background."""
     values = strongest[strongest > 1.5 * floor].astype(np.float64)
-    if len(values) < 12:
+    if len(values) < MIN_CHANGED:
         return None
     values.sort()
     weight = (values**3).cumsum()  # noise is wide but faint
-    return float(values[weight.searchsorted(weight[-1] / 2)])
-
-
-def _weighted_median(areas: Floats) -> float:
-    ordered = np.sort(areas)
-    total = (ordered**0.7).cumsum()  # between counting specks and being ruled by one large thing
-    return float(ordered[total.searchsorted(total[-1] / 2)])
-
-
-def _count(blobs: Blobs, body: Body) -> int:
-    whole = blobs.area >= PART * body.area
-    bodies = np.floor(blobs.area[whole] / body.area + 1 - body.another)
-    return int(np.maximum(bodies, 1).sum()) + len(_loners(blobs, body.area, body.length, body.smallest_area))
-
-
-def _loners(blobs: Blobs, area: float, length: float, smallest: float) -> Ints:
-    """Return the small blobs that are too far from any large one to be a part of it."""
-    large = blobs.area >= PART * area
-    small = (~large & (blobs.area >= smallest)).nonzero()[0][:MAX_LONERS]
-    apart = np.abs(blobs.centre[small, None] - blobs.centre[large][:MAX_OBJECTS]) > 1.5 * length
-    return small[apart.all(axis=1)]
-
-
-def _smallest(found: list[Blobs], area: float, length: float, peak: float) -> float:
-    """Small blobs are objects too if nearly every picture has a clear one, and not always in one place."""
-    largest = []
-    for blobs in found:
-        loners = _loners(blobs, area, length, 2)
-        still = np.mean([other.at(blobs.centre[loners]) > 0 for other in found], axis=0) > 0.5
-        clear = blobs.peak[loners] > 0.2 * peak * blobs.threshold
-        largest.append(blobs.area[loners[clear & ~still]].max(initial=0))
-    return quantile(np.array(largest), 0.3) / 2 or PART * area
+    contrast = float(values[weight.searchsorted(weight[-1] / 2)])
+    # Compression gives noise a long tail, which thins out quickly. Objects reach their contrast often.
+    thins_out = np.count_nonzero(strongest >= contrast) < TAIL * np.count_nonzero(strongest >= contrast / 2)
+    return None if thins_out and contrast < 4 * floor else contrast

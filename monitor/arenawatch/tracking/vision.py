@@ -8,14 +8,14 @@ import numpy as np
 
 from arenawatch.arrays import Ints, Picture
 from arenawatch.errors import InputError
-from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame, Positions
 from arenawatch.tracking.background import ABSORB_S, Background
 from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.csrt import CsrtTracker
 from arenawatch.tracking.health import Fault, Health
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import grown, never_repeats, resized, same_aspect, thumbnail, unlikeness
+from arenawatch.tracking.pictures import grown, resized, same_aspect, thumbnail, unlikeness
+from arenawatch.tracking.repeats import Repeats
 from arenawatch.tracking.tracker import Tracker
 from arenawatch.tracking.tracks import CANDIDATE
 
@@ -25,8 +25,9 @@ CHECK_S = 0.3  # between checks of the camera
 RELIGHT_S = 1.0  # between choices of the look and fits of the light, while the picture is steady
 JOLT = 1.3  # a change of the gain or of the foreground by this factor brings the check forward
 SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does not flap between two
-FROZEN_S = 0.5  # cameras and converters repeat a frame now and then, but not for this long
-CROWD_FACTOR, CROWD_MARGIN = 5, 300  # more blobs than factor × usual count + margin are no animals
+# More blobs than this many times the usual count, plus a margin, are no animals. The most above the usual
+# count is capped, so that linking them never stalls.
+CROWD_FACTOR, CROWD_MARGIN, MAX_EXTRA = 5, 300, 1500
 KEEP_PLACE_S = 60.0  # the background is not learnt where a track was hidden this recently
 NOTHING = (np.empty(0, np.int64), np.empty(0, np.complex128))
 
@@ -49,44 +50,36 @@ class Vision:
         self._index = 0
         self._background = Background(looks[0])
         self._tracker = Tracker(looks[0])
-        self._csrt = CsrtTracker() if looks[0].tracker == "csrt" else None
         self._shape: tuple[int, ...] = ()
-        self._previous = b""
-        self._changed_s = 0.0
-        self._noisy = True
+        self._repeats = Repeats()
         self.restart()
 
     def restart(self) -> None:
         """Find the objects afresh in the next frame, after a cut in the footage."""
-        self._tracker.restart(self._looks[self._index])
-        if self._csrt:
-            self._csrt = CsrtTracker()
+        self._start_tracks(self._looks[self._index])
         self._checked_s = self._relit_s = -np.inf
         self._code: str | None = None
-        self._blobs: Blobs | None = None
         self._foreground = 0
 
     def see(self, frame: Frame) -> Sight:
         if frame.pixels.shape != self._shape:
             self._fit(frame.pixels.shape)
         picture = resized(frame.pixels, self._looks[self._index].background.shape)
-        previous, self._previous = self._previous, picture.tobytes()
-        repeated = previous == self._previous
-        if not repeated:
-            self._changed_s = frame.time_s
         blobs = self._find(frame, picture)
         look = self._looks[self._index]
-        if look.never_repeats and not repeated and len(previous) == picture.size and frame.index % 8 == 0:
-            self._noisy = never_repeats(np.frombuffer(previous, np.uint8).reshape(picture.shape), picture)
-        code = self._code
-        if not code and look.never_repeats and self._noisy and frame.time_s - self._changed_s > FROZEN_S:
-            code = "frozen"
+        repeated, frozen = self._repeats.push(picture, frame.time_s, look.never_repeats)
+        code = self._code or ("frozen" if frozen else None)
         ids, centres = NOTHING if code or blobs is None else self._follow(frame, blobs)
         rows, columns = look.background.shape
         scale = (self._shape[1] / columns, self._shape[0] / rows)
         xy = (centres + (0.5 + 0.5j)).view(np.float64).reshape(-1, 2) * scale - 0.5
         fault = Fault.of(code) if code else None
         return Sight(Positions(frame.index, frame.time_s, ids, xy), self._index, fault, repeated)
+
+    def _start_tracks(self, look: Look) -> None:
+        self._tracker.restart(look)
+        self._csrt = CsrtTracker() if look.tracker == "csrt" else None
+        self._blobs: Blobs | None = None
 
     def _fit(self, shape: tuple[int, ...]) -> None:
         look = self._looks[0]
@@ -117,7 +110,7 @@ class Vision:
         if blobs is None and (blobs := self._check(frame, elapsed_s)) is None:
             return None
         look, self._blobs = self._looks[self._index], blobs
-        limit = min(CROWD_FACTOR * look.count + CROWD_MARGIN, 2 * MAX_OBJECTS)
+        limit = min(CROWD_FACTOR * look.count + CROWD_MARGIN, look.count + MAX_EXTRA)
         if len(self._blobs) > limit and np.count_nonzero(self._blobs.area > look.body.smallest_area) > limit:
             self._code, self._blobs = "crowded", None
         return self._blobs
@@ -139,8 +132,7 @@ class Vision:
             return None
         look, shift = self._looks[index], self._health[index].shift
         if index != self._index or was_blind:
-            self._tracker.restart(look)
-            self._blobs = None
+            self._start_tracks(look)
         if index != self._index:
             self._index, self._background = index, Background(look)
         if shift != self._background.shift:

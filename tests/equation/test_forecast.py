@@ -30,7 +30,11 @@ def test_the_band_holds_normal_footage_and_not_a_freeze(model, normal, tracks_sc
 
 def test_a_forecast_starts_where_the_group_is_and_its_band_widens(model, normal):
     found, x = forecast_group(model, normal, 20, 600), INDEX["centre_x"]
-    assert found.expected[0, x] == pytest.approx(normal.to_paths()[300, :, 0].mean(), abs=4)
+    starts = [forecast_group(model, normal, from_s, 1) for from_s in range(4, 38, 2)]
+    expected, decoded, observed = np.array([(f.expected, f.decoded, f.observed) for f in starts])[
+        :, :, 0, x
+    ].T
+    assert np.abs(expected - observed).mean() < min(np.abs(decoded - observed).mean(), observed.std() / 3)
     width = (found.high - found.low)[:, x]
     assert width[-1] > 3 * width[0] > 0 and np.isfinite(found.expected).all()
 

@@ -26,7 +26,9 @@ def test_a_disturbed_clip_is_repaired(clip, invoke, tmp_path):
     source, out, paths = tmp_path / "frozen.csv", tmp_path / "out.csv", clip.paths.copy()
     paths[80:200] = paths[80]
     write_tracks(source, Tracks.from_paths(clip.times_s, paths))
-    assert "250 of 250" in invoke("paper", "repair", clip.path, source, "-o", out)
+    assert "repaired 0 of 250" in invoke("paper", "repair", clip.path, clip.source)
+    printed = invoke("paper", "repair", clip.path, source, "-o", out)
+    assert 100 < int(re.search(r"repaired (\d+) of 250", printed)[1]) < 200
     assert miss_px(out, clip.paths[:250]) < np.linalg.norm(paths - clip.paths, axis=2)[:250].mean() / 5
 
 
@@ -64,7 +66,7 @@ def test_inspect_calls_the_latent_a_clock(clip, invoke):
 def test_brownian_motion_diffuses():
     times_s = np.arange(400) / 10
     paths = np.random.default_rng(0).normal(0, 2, (400, 500, 2)).cumsum(axis=0)
-    found = displacement(times_s, paths)
+    found = displacement(Tracks.from_paths(times_s, paths))
     assert found.exponent == pytest.approx(1, abs=0.03)
     assert found.by_lag == pytest.approx(80 * found.lags_s, rel=0.1)
     assert found.relation_to(-found.from_start) == pytest.approx([1, 1, 1], abs=0.01)
@@ -72,6 +74,18 @@ def test_brownian_motion_diffuses():
     maps = densities(Tracks.from_paths(times_s, paths), [0, 10, 39])
     assert maps.maps.sum(axis=(1, 2)) * np.diff(maps.x)[0] ** 2 == pytest.approx(1)
     assert (np.diff(maps.areas) > 0).all()
+
+
+def test_objects_that_come_and_go_are_not_taken_for_one_another():
+    times_s, paths = np.arange(120.0), np.full((120, 3, 2), np.nan)
+    for visitor in range(3):
+        paths[40 * visitor : 40 * visitor + 40, visitor] = np.arange(40)[:, None] * (3, 4)
+    found = displacement(Tracks.from_paths(times_s, paths))
+    assert found.by_lag == pytest.approx(25 * found.lags_s**2)
+    assert (
+        found.from_start[:40] == pytest.approx(25 * times_s[:40] ** 2)
+        and np.isnan(found.from_start[40:]).all()
+    )
 
 
 def test_tables_hold_what_the_figures_show(clip, invoke, tmp_path):

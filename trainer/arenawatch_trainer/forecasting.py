@@ -108,7 +108,8 @@ def _memory_and_errors(regime: Regime, ahead_s: Floats) -> tuple[Floats, Floats]
     far = np.maximum(spread, np.maximum(held_out.errors, held_out.mean_errors).max(axis=0))
     ratio = held_out.no_change_errors / np.where(measured, held_out.mean_errors, 1)
     kept = np.where(measured, np.clip(1 - ratio**2 / 2, 0, 1), 0.0)  # the figure's autocorrelation
-    errors = np.where(measured, held_out.errors * np.sqrt(1 - kept**2), far)
+    # The equation and the carried miss draw on the same memory, so their gains do not multiply.
+    errors = np.where(measured, np.minimum(held_out.errors, held_out.mean_errors * np.sqrt(1 - kept**2)), far)
     kept, errors = (
         np.stack([np.interp(ahead_s, knots_s, column) for column in np.vstack(rows).T], axis=1)
         for rows in ((kept, np.zeros_like(far)), (errors, far))

@@ -11,6 +11,7 @@ from arenawatch.observations import Tracks
 from arenawatch.tracking.look import Look
 
 RUNAWAY = 1e3  # latents have a spread near 1, so a solution that gets this far has run off to infinity
+MARGIN = 1.01  # keeps the worst frame of the reference just under the threshold
 STEPS_PER_SPAN = 100  # of the solver, over the training span
 MAX_SPANS = 100  # across a longer hole in the clock, any solution has settled or run off
 

@@ -67,10 +67,11 @@ def repair(
             outputs, after.tracks(network), lambda: figures.courses_figure("Repair", courses)
         )
         solved = np.isfinite(after.latent)
-        click.echo(f"repaired {solved.sum()} of {len(tracks)} frames from {tracks.times_s[0]:g} s")
+        changed = np.count_nonzero(solved & (after.latent != observed.latent))
+        click.echo(f"repaired {changed} of {len(tracks)} frames from {tracks.times_s[0]:g} s")
         if not solved.all():
             click.echo(f"the solution runs off to infinity by {tracks.times_s[~solved][0]:g} s")
-        if solved.any():
+        if decoder:
             for name, course in (("reconstruction", before), ("repair", after)):
                 mse = network.autoencoder.mse(course.paths, observed.paths)
                 click.echo(f"{name} MSE against the source {mse:.3g}")
@@ -167,13 +168,12 @@ def displacement(
     outputs: Outputs,
 ) -> None:
     """Measure mean squared displacement (MSD)."""
-    from arenawatch_trainer.paper import coordinates, decoding, diffusion, figures, recordings, results
+    from arenawatch_trainer.paper import decoding, diffusion, figures, recordings, results
 
     results.check_results(outputs, [source, model_path])
     model = recordings.load_paper_model(model_path) if model_path else None
     with recordings.recording(source, fps, model.looks if model else None, from_s, to_s) as tracks:
-        paths = coordinates.seen_paths(tracks, coordinates.main_ids(tracks))
-        found = diffusion.displacement(tracks.times_s, coordinates.filled(tracks.times_s, paths))
+        found = diffusion.displacement(tracks)
         latent = decoding.encoded(model, tracks).latent if model else None
         table = {"time_s": found.times_s, "msd_px2": found.from_start} | (
             {} if latent is None else {"z": latent}

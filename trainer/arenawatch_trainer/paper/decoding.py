@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arenawatch.arrays import Floats
-from arenawatch.detection.paper import PaperModel, Piece
+from arenawatch.arrays import Bools, Floats
+from arenawatch.detection.paper import MARGIN, PaperModel, Piece
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
 from arenawatch_trainer.paper.coordinates import MAX_POSITIONS, filled, seen_paths
@@ -133,12 +133,25 @@ def repair(
     observed = encoded(decoder or model, tracks)
     times_s = observed.times_s
     if decoder is None:
-        repaired = normal_course(model, times_s)
+        solved = normal_course(model, times_s).latent
+        departed = _departures(model, observed.latent - solved)
+        repaired = decoded(model, times_s, np.where(departed, solved, observed.latent))
     elif refit:
         repaired = _refitted(decoder, observed, stretched(model, observed))
     else:
         repaired = decoded(decoder, times_s, stretched(model, observed))
     return observed, decoded(decoder or model, times_s, observed.latent), repaired
+
+
+def _departures(model: PaperModel, residuals: Floats) -> Bools:
+    """Mark each stretch in which the latent strays further from the solution than it did in training.
+
+    A stretch runs from one crossing of the two to the next, so that the repaired paths have no jump.
+    """
+    usual = [piece.latent - model.solve(piece.smoothed[0], piece.times_s) for piece in model.pieces]
+    limit = max(model.tolerance, MARGIN * float(np.nanmax(np.abs(np.concatenate(usual)))))
+    stretches = np.cumsum(np.diff(residuals > 0, prepend=False))
+    return np.isin(stretches, stretches[~(np.abs(residuals) <= limit)])
 
 
 def _refitted(decoder: PaperModel, observed: Course, latent: Floats) -> Course:

@@ -9,10 +9,11 @@ from scipy.ndimage import gaussian_filter
 from arenawatch.arrays import Floats
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
+from arenawatch_trainer.paper.coordinates import main_ids
 
 CELLS = 160  # along the longer side of a map
 KERNEL_REACH = 3  # bandwidths of margin, so that no map loses mass over its edge
-LAGS = 40
+LAGS, MAX_PAIRS = 40, 1_000_000  # pairs of sightings for each lag; more would not change the mean
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,10 @@ def densities(tracks: Tracks, moments_s: Sequence[float], window_s: float = 0.0)
 
 @dataclass(frozen=True)
 class Displacement:
-    """Mean squared displacement in square pixels: from the first frame, and by lag from every frame."""
+    """Mean squared displacement in square pixels: from the start, and by lag from every frame.
+
+    `from_start` follows the objects that were there first, and is NaN once they have all gone.
+    """
 
     times_s: Floats
     from_start: Floats
@@ -90,24 +94,40 @@ class Displacement:
 
         Any two quantities that grow with time correlate; only the third says that one measures the other.
         """
-        elapsed = self.times_s - self.times_s[0]
-        rest = [v - np.polyval(np.polyfit(elapsed, v, 1), elapsed) for v in (latent, self.from_start)]
+        known = np.isfinite(self.from_start)
+        elapsed, latent, msd = self.times_s[known] - self.times_s[0], latent[known], self.from_start[known]
+        line = np.vander(elapsed, 2)
+        rest = [values - line @ np.linalg.lstsq(line, values)[0] for values in (latent, msd)]
         sign = -1 if correlation(latent, elapsed) < 0 else 1  # a latent's sign is arbitrary
-        pairs = (latent, self.from_start), (latent, elapsed), rest
+        pairs = (latent, msd), (latent, elapsed), rest
         with_msd, with_time, beyond_time = (sign * correlation(*pair) for pair in pairs)
         return with_msd, with_time, beyond_time
 
 
-def displacement(times_s: Floats, paths: Floats) -> Displacement:
-    """`paths` (frames, objects, 2) have no gaps, but an object may be absent throughout."""
-    paths = paths[:, np.isfinite(paths).all(axis=(0, 2))]
-    lags = np.unique(np.geomspace(1, max(1, len(paths) // 4), LAGS).round().astype(int))
-    return Displacement(
-        times_s,
-        ((paths - paths[0]) ** 2).sum(axis=2).mean(axis=1),
-        np.array([(times_s[lag:] - times_s[:-lag]).mean() for lag in lags]),
-        np.array([((paths[lag:] - paths[:-lag]) ** 2).sum(axis=2).mean() for lag in lags]),
-    )
+def displacement(tracks: Tracks) -> Displacement:
+    """Only an object's own sightings count, so objects may come and go."""
+    frames = np.repeat(np.arange(len(tracks)), tracks.counts)
+    keys = tracks.ids.astype(np.int64) * 2 * len(tracks) + frames  # a lag never reaches the next id's keys
+    order = keys.argsort()
+    keys, frames, xy = keys[order], frames[order], tracks.xy[order].astype(np.float64)
+
+    sums, counts = np.zeros((2, len(tracks)))
+    for first in main_ids(tracks) * 2 * len(tracks):
+        rows = slice(*keys.searchsorted([first, first + len(tracks)]))
+        seen, alive = frames[rows], np.arange(frames[rows][0], frames[rows][-1] + 1)
+        sums[alive] += np.interp(alive, seen, ((xy[rows] - xy[rows][0]) ** 2).sum(axis=1))
+        counts[alive] += 1
+
+    by_lag, starts = [], np.arange(0, len(keys), len(keys) // MAX_PAIRS + 1)
+    for lag in np.unique(np.geomspace(1, max(1, len(tracks) // 4), LAGS).round().astype(int)):
+        ends = keys.searchsorted(keys[starts] + lag).clip(max=len(keys) - 1)
+        paired = keys[ends] == keys[starts] + lag
+        if paired.any():
+            a, b = starts[paired], ends[paired]
+            lag_s = (tracks.times_s[frames[b]] - tracks.times_s[frames[a]]).mean()
+            by_lag.append((lag_s, ((xy[b] - xy[a]) ** 2).sum(axis=1).mean()))
+    lags_s, means = np.reshape(by_lag, (-1, 2)).T
+    return Displacement(tracks.times_s, sums / np.where(counts, counts, np.nan), lags_s, means)
 
 
 def correlation(a: Floats, b: Floats) -> float:

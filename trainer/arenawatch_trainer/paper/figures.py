@@ -12,7 +12,7 @@ from arenawatch_trainer.paper.decoding import Course, normal_course
 from arenawatch_trainer.paper.diffusion import Densities, Displacement
 
 PANEL_INCHES = (4.2, 3.4)
-SHOWN_OBJECTS, SHOWN_POINTS = 10, 2000  # more would only hide each other
+SHOWN_OBJECTS, SHOWN_POINTS = 10, 200  # more would only hide each other
 OBSERVED, SOLVED = "#0072B2", "#D55E00"  # distinct for colour-blind readers too
 VIEW_MARGIN, LATENT_VIEW = 0.1, 6.0
 

@@ -72,7 +72,8 @@ def chain_order(states: Floats) -> Floats:
     tree = minimum_spanning_tree(cdist(states, states) + 1e-6)  # a distance of 0 would read as no edge
     end = dijkstra(tree, directed=False, indices=[0]).argmax()
     ranks = dijkstra(tree, directed=False, indices=[end])[0].argsort().argsort()
-    return np.linspace(-REACH, REACH, len(states))[ranks]
+    order: Floats = np.linspace(-REACH, REACH, len(states))[ranks]
+    return order
 
 
 def fit_autoencoder(paths: Floats, settings: PaperSettings, seed: int) -> Autoencoder:

@@ -144,7 +144,7 @@ def _diffusion(stem: Path, tracks: Tracks, model: PaperModel) -> Measures:
     found = densities(tracks, np.linspace(tracks.times_s[0], tracks.times_s[-1], 3).tolist())
     write_figure(Path(f"{stem}_density.png"), figures.density_figure(f"{stem.name}: density", found))
     observed = decoding.encoded(model, tracks)
-    moved = displacement(tracks.times_s, filled(tracks.times_s, observed.paths))
+    moved = displacement(tracks)
     figure = figures.displacement_figure(f"{stem.name}: mean squared displacement", moved, observed.latent)
     write_figure(Path(f"{stem}_displacement.png"), figure)
     with_msd, with_time, beyond_time = moved.relation_to(observed.latent)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenawatch.detection.paper import RUNAWAY, PaperModel, PaperScorer, Piece, span_of
+from arenawatch.detection.paper import MARGIN, RUNAWAY, PaperModel, PaperScorer, Piece, span_of
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
 from arenawatch.tracking.look import Look
@@ -16,7 +16,6 @@ from arenawatch_trainer.paper.sindy import fit_equation
 
 MIN_FRAMES, MIN_PIECE_FRAMES = 100, 10
 PATH_ORDER, LATENT_ORDER = 2, 1  # of the Savitzky–Golay filters, as published
-MARGIN = 1.01  # keeps the worst frame of the reference just under the threshold
 
 
 def train_paper(

@@ -14,7 +14,7 @@ from arenawatch.names import check_camera_name
 from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
 from arenawatch.service.passwords import filled_in
 from arenawatch.service.protocol import DEFAULT_ENDPOINT
-from arenawatch.sources.opening import is_live
+from arenawatch.sources.names import is_live
 from arenawatch.sources.redaction import redact_name
 
 MAX_CAMERAS = 256
@@ -100,7 +100,10 @@ def read_config(path: Path) -> Config:
         )
     except msgspec.ValidationError as error:
         where = re.sub(r"`\$\.camera\[(\d+)]\.?(\w*)`", _camera_place, str(error)).replace("`$.", "`")
-        raise InputError(f"{path}: {where.replace(' | null', '')}; correct it.") from None
+        remedy = (
+            "add it" if "missing" in where else "write text in quotes, and numbers, true and false without"
+        )
+        raise InputError(f"{path}: {where.replace(' | null', '')}; {remedy}.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -68,6 +68,8 @@ class Watch:
             },
         }
         self._history.append((round(reading.source_s, 3), msgspec.json.encode(sample)))
+        while self._history[0][0] < reading.source_s - HISTORY_S:
+            self._history.popleft()
 
     def lose_worker(self) -> None:
         self._reading = Reading(source_s=self._reading.source_s, state="cannot_see")

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,8 @@ from arenawatch.outputs import replacing
 
 FORMAT_VERSION = 1
 HEADER = "model.json"
+MAX_HEADER_BYTES = 16 * 2**20  # parsed, JSON takes many times its size
+LARGEST_NUMBER = 1e15  # no weight or position comes near this, and products of a few stay finite
 Content = TypeVar("Content")
 
 
@@ -52,11 +55,15 @@ def load(path: Path, types: Mapping[str, type[Content]]) -> Content:
 
     The dataclasses check themselves in `__post_init__`; a ValueError from there reads as a damaged file.
     """
-    with _opened(path) as (archive, header):
+    with _opened(path) as (archive, header), np.errstate(over="raise", invalid="raise", divide="raise"):
+        unread = {member.filename: member for member in archive.infolist()}
 
         def fetch(_type: type, name: Any) -> np.ndarray:
-            return _array(archive.read(name))
+            return _array(
+                _unpacked(archive, unread.pop(name))
+            )  # once each, or a small file could fill memory
 
+        msgspec.json.Decoder(float_hook=_bounded).decode(header.content)
         return msgspec.json.decode(header.content, type=types[header.method], dec_hook=fetch)
 
 
@@ -65,20 +72,35 @@ def method_of(path: Path) -> str:
         return header.method
 
 
+def _bounded(number: str) -> None:
+    if abs(float(number)) >= LARGEST_NUMBER:
+        raise ValueError("a number is out of range")
+
+
+def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """Unpack no more than the member's stated size. zipfile can hold to that for these methods only."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("a member is packed in an unknown way")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size)
+
+
 def _array(data: bytes) -> np.ndarray:
     stream = io.BytesIO(data)
     np.lib.format.read_magic(stream)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    shape, transposed, dtype = np.lib.format.read_array_header_1_0(stream)
+    if transposed or dtype.name not in ("float64", "float32", "int64", "int32", "uint8", "bool"):
+        raise ValueError("an array is of a kind that is never stored")
     # Viewing the bytes, unlike np.load, cannot be made to allocate whatever size a header claims.
     array = np.frombuffer(data, dtype, math.prod(shape), stream.tell()).reshape(shape).copy()
-    if dtype.kind not in "biuf" or not np.isfinite(array).all():
+    if not dtype.isnative or not (np.abs(array) < LARGEST_NUMBER).all():
         raise ValueError("an array does not hold finite numbers")
     return array
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, _Header]]:
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 - never raises
         raise InputError(f"There is no model file {path}; make one with `arenawatch train`.")
     too_large = InputError(f"{path} is over the limit of {MAX_MODEL_BYTES >> 20} MB; is it a model file?")
     if path.stat().st_size > MAX_MODEL_BYTES:
@@ -87,7 +109,9 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, _Header]]:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
                 raise too_large
-            header = msgspec.json.decode(archive.read(HEADER), type=_Header)
+            if archive.getinfo(HEADER).file_size > MAX_HEADER_BYTES:
+                raise too_large
+            header = msgspec.json.decode(_unpacked(archive, archive.getinfo(HEADER)), type=_Header)
             if header.format_version > FORMAT_VERSION:
                 raise InputError(
                     f"{path} was made by a newer Arenawatch (format {header.format_version}; this one reads "
@@ -98,6 +122,6 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, _Header]]:
         raise InputError(f"{path} is not readable; check its permissions.") from None
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-        *(msgspec.DecodeError, LookupError, ValueError, TypeError, OverflowError, SyntaxError, TokenError),
+        *(msgspec.DecodeError, LookupError, ValueError, TypeError, ArithmeticError, SyntaxError, TokenError),
     ) as error:
         raise InputError(f"{path} is damaged or is not a model; restore a copy, or train again.") from error

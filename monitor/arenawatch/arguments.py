@@ -85,8 +85,8 @@ def pixels_of(picture: ArrayLike) -> NDArray[Any]:
     if not pixels.size or not (len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))):
         raise InputError(f"The frame has the shape {shape}; give (height, width), or (height, width, 3).")
     check_size("The source", shape[1], shape[0])
-    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise InputError("The frame holds NaN or infinity; give finite grey levels.")
+    if pixels.dtype.kind == "f" and not float(np.abs(pixels).max()) < 2**32:
+        raise InputError("The frame holds NaN or vast numbers; give grey levels.")
     return pixels if len(shape) == 2 else pixels[..., 0] if shape[2] == 1 else pixels[..., :3]
 
 

@@ -64,6 +64,7 @@ def _start(model: Model | PaperModel, shares: Any) -> None:
     global _model, _shares
     _model, _shares = model, shares
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the jobs, so that each cleans up
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -11,8 +11,9 @@ def clock(seconds: float) -> str:
     """Write a time as a video player does: 4:05 or 1:04:05."""
     minutes, second = divmod(int(abs(seconds)), 60)
     hours, minute = divmod(minutes, 60)
-    return "−" * (seconds <= -1) + (f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}")
+    text = f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+    return f"−{text}" if seconds <= -1 else text
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,g} {noun}{'s' * (count != 1)}"
+    return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"

@@ -101,9 +101,9 @@ def _on_episodes(model: Model, regime: Regime, found: Findings) -> Iterator[Advi
     for odd in found.odd:
         yield Advice(
             "note",
-            f"{odd.name} looks odd from {odd.start_s:.0f} to {odd.end_s:.0f} s, so that was left out, "
-            f"as with `--exclude {shlex.quote(str(odd))}`.",
-            "If it is normal, add footage with more of it.",
+            f"{odd.name} looks odd from {odd.start_s:.0f} to {odd.end_s:.0f} s, so that was left out.",
+            f"If it is normal, add footage with more of it; if not, make sure with `--exclude "
+            f"{shlex.quote(str(odd))}`.",
         )
     series = found.series
     rows = np.flatnonzero((np.nan_to_num(found.scores) >= 1) & (series.piece >= 0))

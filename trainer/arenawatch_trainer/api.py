@@ -71,12 +71,10 @@ def gather(
     files = {name: source for name, source in named.items() if not isinstance(source, Tracks)}
     if output:
         check_result(output, [*files.values(), *filter(None, [overrides.roi])])
+    # A file given twice would be held out against itself, and the model would look far better than it is.
+    once = {os.path.realpath(source): name for name, source in files.items()}.values()
+    named = {name: source for name, source in named.items() if name in once or name not in files}
     exclusions = [Exclusion.parse(str(text)).among(named) for text in exclude]
-    first: dict[str, str] = {}
-    for name, source in files.items():
-        # A copy among the held-out footage would make the model look far better than it is.
-        if first.setdefault(real := os.path.realpath(source), name) != name:
-            raise InputError(f"{first[real]} and {name} are the same file; give it once.")
     sources: dict[str, Tracks | Footage] = {
         name: source if isinstance(source, Tracks) else open_source(source, fps=fps)
         for name, source in named.items()

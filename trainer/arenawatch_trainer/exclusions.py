@@ -34,6 +34,9 @@ class Exclusion:
         if len(ends) == 2 and any(ends) and len(span) <= LONGEST_SPAN:
             start_s = -math.inf if ends[0] in ("", "start") else _seconds(ends[0])
             end_s = math.inf if ends[1] in ("", "end", "inf") else _seconds(ends[1])
+            # In 1-2m, the 1 could be seconds or minutes.
+            if ends[0].strip("0.") and re.fullmatch(NUMBER, ends[0]) and re.search("[hm]", ends[1]):
+                raise InputError(f"--exclude {text} gives a unit for one time only; give it for both.")
             if start_s < end_s:
                 return cls(printable(name) if at else None, start_s, end_s)
             if start_s >= end_s:
@@ -76,8 +79,8 @@ class Exclusion:
             )
 
     def __str__(self) -> str:
-        start = "" if math.isinf(self.start_s) else max(math.floor(self.start_s), 0)
-        end = "" if math.isinf(self.end_s) else math.ceil(self.end_s)
+        start = "" if math.isinf(self.start_s) else f"{max(math.floor(10 * self.start_s), 0) / 10:.12g}"
+        end = "" if math.isinf(self.end_s) else f"{math.ceil(10 * self.end_s) / 10:.12g}"
         return f"{start}-{end}" if self.name is None else f"{self.name}@{start}-{end}"
 
 

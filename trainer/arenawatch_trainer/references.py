@@ -96,7 +96,7 @@ def read_reference(
         else:
             whole = _track(name, _sights(name, reference, own))
         for exclusion in own:
-            whole = [part for piece in whole for part in _without(piece, exclusion)]
+            whole = [part for piece in whole for part in without(piece, exclusion)]
         reference.pieces += [piece for piece in whole if len(piece.tracks) > 1]
     for exclusion in reference.exclusions:
         exclusion.check_overlap(reference.spans_s)
@@ -112,7 +112,7 @@ def _learn(videos: list[Footage], overrides: Overrides) -> tuple[Look, ...]:
     return looks
 
 
-def _without(piece: Piece, exclusion: Exclusion) -> Iterator[Piece]:
+def without(piece: Piece, exclusion: Exclusion) -> Iterator[Piece]:
     for start_s, end_s in (
         (-math.inf, exclusion.start_s),
         (math.nextafter(exclusion.end_s, math.inf), math.inf),

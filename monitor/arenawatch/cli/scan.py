@@ -1,6 +1,7 @@
 """`arenawatch scan`"""
 
 import os
+import signal
 import sys
 from collections.abc import Iterable
 from contextlib import closing
@@ -74,6 +75,7 @@ def command(
         Job(source, printable(source), camera, table, page, fps, false_alarms_per_day, tracker, first_boxes)
         for source, camera, table, page in zip(sources, cameras, tables, pages, strict=True)
     ]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no half-written file is left
     with closing(_Console(has_files=bool(scores or report))) as console:
         if len(jobs) == 1:
             _scan_one(loaded, jobs[0], console)

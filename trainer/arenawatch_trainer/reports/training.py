@@ -22,7 +22,7 @@ from arenawatch_trainer.reports.charts import Chart, Part, Timeline
 from arenawatch_trainer.reports.page import write_page
 from arenawatch_trainer.reports.snapshots import Canvas, Snapshot
 
-SNAPSHOTS = 6
+SNAPSHOTS, DRAWINGS = 4, 3  # of videos, and of tables
 SHOWN_S, SETTLING_S = 60.0, 4.0  # the stretch whose forecast is drawn, and the time scored before it
 AHEAD_S = 1.0
 SHOWN_LATENTS = 2
@@ -72,7 +72,7 @@ def _snapshots(reference: Reference) -> list[Snapshot]:
         return [taken[place] for place in places]
     ends = np.cumsum([len(piece.tracks) for piece in reference.pieces])
     drawn = []
-    for frame in ((np.arange(SNAPSHOTS // 2) + 0.5) / (SNAPSHOTS // 2) * ends[-1]).astype(int):
+    for frame in ((np.arange(DRAWINGS) + 0.5) / DRAWINGS * ends[-1]).astype(int):
         index = int(ends.searchsorted(frame, "right"))
         piece = reference.pieces[index]
         drawn.append(

@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from arenawatch.detection.model import load_model
+from arenawatch.observations import Tracks
+from arenawatch.sources.opening import open_source
+from arenawatch_trainer.advice import assess
+from arenawatch_trainer.evaluation.trials import catch_rates
+from arenawatch_trainer.fitting.training import fit_model
+from arenawatch_trainer.references import Piece, Reference
+
+
+@pytest.fixture(scope="module")
+def reference(tracks_scene):
+    return Reference([Piece("day 1.csv", open_source(tracks_scene.reference))])
+
+
+@pytest.fixture(scope="module")
+def training(reference):
+    """A training that passes for one on an hour of footage."""
+    training = fit_model(reference.pieces)
+    regimes = tuple(replace(regime, duration_s=3600) for regime in training.model.regimes)
+    return replace(training, model=replace(training.model, regimes=regimes))
+
+
+def test_a_long_calm_reference_is_fit_and_the_extrapolation_is_stated(training, reference):
+    assessment = assess(training, reference)
+    assert assessment.verdict == "Fit to use" and "factor of 24 is extrapolation" in assessment.budget
+
+
+def test_a_reference_that_alerts_names_the_seconds_to_exclude(training, reference):
+    found = training.findings[0]
+    scores = np.where(np.abs(found.series.times_s - 70) < 1.1, 1.2, found.scores)
+    assessment = assess(replace(training, findings=[replace(found, scores=scores)]), reference)
+    assert assessment.verdict == "Fit for a trial"
+    assert "--exclude 'day 1.csv@67-72'" in assessment.advice[0].remedy
+
+
+def test_a_model_that_misses_a_freeze_is_not_fit(training, reference):
+    rates = [replace(rate, caught=0) for rate in catch_rates(training.model, reference.pieces, 1)]
+    assert assess(training, reference, rates).verdict == "Not fit to leave unattended"
+
+
+def test_a_reflection_is_located(training, reference, scene):
+    tracks = reference.pieces[0].tracks
+    paths = tracks.to_paths()
+    filmed = replace(reference, looks=load_model(scene.model).looks, footage={"day 1.csv": None})
+    assert assess(training, filmed).advice == []
+    paths[:, 0] = 300, 40
+    filmed.pieces = [Piece("day 1.csv", Tracks.from_paths(tracks.times_s, paths))]
+    assert "(300, 40)" in str(assess(training, filmed).advice[0])

@@ -112,8 +112,8 @@ def _numbers(values: ArrayLike, name: str) -> NDArray[Any]:
         if array.dtype.kind == "O" and array.ndim:  # None among numbers is a gap
             array = array.astype(np.float64)
         if array.dtype.kind in "iuf":
-            masked = hasattr(values, "filled") and np.ma.is_masked(values)
-            return np.where(np.ma.getmaskarray(values), math.nan, array) if masked else array
+            mask = getattr(values, "mask", None) if isinstance(values, np.ndarray) else None
+            return array if mask is None else np.where(mask, math.nan, array)
     except (ValueError, TypeError, OverflowError):
         pass
     raise InputError(f"{name} is a {type(values).__name__} that is no array of numbers; give a NumPy array.")

@@ -87,5 +87,9 @@ def _work(index: int, job: Job) -> Result:
             result.events += outcome.events
     except (InputError, OSError) as error:
         result.error = error
+    except CancelledError:
+        return result
+    except Exception as error:  # noqa: BLE001 - whatever one file does, the others' results are wanted
+        result.error = OSError(f"the scan failed ({error!r}); scan it alone to see where.")
     progress(1)
     return result

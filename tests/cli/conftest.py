@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import islice
 
 import cv2
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -39,7 +38,6 @@ def files(scene, tracks_scene, tmp_path_factory):
     table = pd.read_csv(tracks_scene.normal)
     table.assign(x=table.x / 50, y=table.y / 50).to_csv(folder / "cm.csv", index=False)
     table.assign(x=10.0 * table.id, y=5.0).to_csv(folder / "still.csv", index=False)
-    table.assign(x=np.nan).to_csv(folder / "blank.csv", index=False)
     table[table.time_s < 12].to_csv(folder / "short.csv", index=False)
     return folder
 

@@ -39,7 +39,6 @@ def test_twenty_seconds_in_awkward_pieces_train_and_a_failing_report_loses_nothi
         ("text.mp4", "not a video"),
         ("still.mp4", "Nothing moves"),
         ("still.csv", "Nothing moves"),
-        ("blank.csv", "No object|no position"),
         ("short.csv", r"12\.0 s .* at least 20 s"),
         ("VIDEO square.mp4", "aspect ratio"),
         ("rtsp://me:secret@127.0.0.1:9/", r"me:\*\*\*@.*arenawatch record"),

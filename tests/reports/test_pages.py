@@ -48,7 +48,7 @@ def test_the_training_report_opens_with_its_verdict_and_shows_the_evidence(opene
     assert {"Objects in view", "Held-out score"} < set(titles) and any(t.startswith("z1") for t in titles)
     assert page.locator(".chart path.observed").count() == len(titles)
     model = arenawatch.load_model(scene.model)
-    shown = [line.replace("\xa0", " ") for line in page.locator(".equation dt").all_inner_texts()]
+    shown = [line.strip() for line in page.locator(".equation dt").all_inner_texts()]
     assert shown == model.equation_lines() and model.identity in page.inner_text(".footer")
     assert "4 of 4" in page.inner_text(".rates tr:has-text('freeze')")
 

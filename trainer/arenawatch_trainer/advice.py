@@ -162,12 +162,12 @@ def _on_fixtures(reference: Reference) -> Iterator[Advice]:
         return
     step = 1 + sum(len(piece.tracks) for piece in pieces) // SAMPLED_FRAMES
     frames = [piece.tracks.cut(i, i + 1).xy for piece in pieces for i in range(0, len(piece.tracks), step)]
-    points = np.concatenate(frames) @ [1, 1j]
+    points, body_px = np.concatenate(frames) @ [1, 1j], reference.looks[0].body_px
+    owners = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
     places: list[complex] = []
     for candidate in np.concatenate(frames[len(frames) // 4 :: len(frames) // 4 + 1]) @ [1, 1j]:
-        near = np.abs(points - candidate) < reference.looks[0].body_px / 2
-        known = any(abs(candidate - place) < reference.looks[0].body_px for place in places)
-        if not known and near.sum() > FIXED_SHARE * len(frames):
+        there = np.unique(owners[np.abs(points - candidate) < body_px / 4])
+        if len(there) > FIXED_SHARE * len(frames) and all(abs(candidate - p) > body_px for p in places):
             places.append(candidate)
     if places:
         where = _listed([f"({place.real:.0f}, {place.imag:.0f})" for place in places])

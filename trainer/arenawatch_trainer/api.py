@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from arenawatch.api import warn_of
 from arenawatch.arguments import FileName, Source, overrides_of, source_of
@@ -115,7 +115,7 @@ def review(training: "Training", reference: Reference, saved_at: Path | None) ->
     return report
 
 
-def _named(references: object, fps: float | None) -> dict[str, str | Path | Tracks]:
+def _named(references: Any, fps: float | None) -> dict[str, str | Path | Tracks]:
     if isinstance(references, Mapping):
         named = {printable(str(name)): source_of(source, fps) for name, source in references.items()}
     else:

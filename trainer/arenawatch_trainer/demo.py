@@ -1,12 +1,13 @@
 """The whole job on simulated footage: train, monitor a disturbed stream, and receive its alert."""
 
 import logging
+import math
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +26,7 @@ FREEZE = Episode("freeze", 7, 14)  # soon after the first verdict
 NORMAL = Scene(duration_s=130, objects=16, fps=15, size=(576, 384), body_px=16, seed=1)
 # Long enough for the incident to resolve before the stream loops.
 DISTURBED = replace(NORMAL, duration_s=55, seed=2, disturbances=(FREEZE,))
-START_WITHIN_S, STOP_WITHIN_S, POLL_S = 60.0, 15.0, 0.05
+START_WITHIN_S, ALERT_WITHIN_S, STOP_WITHIN_S, POLL_S = 60.0, 60.0, 15.0, 0.05
 
 
 class DemoError(Exception):
@@ -39,13 +40,16 @@ class Monitor:
     page: str
     endpoint: str
 
-    def events(self) -> Iterator[Event]:
-        """Yield what a subscriber receives over ZeroMQ, for as long as the monitor runs."""
+    def events(self) -> Generator[Event, None, None]:
+        """Yield what comes over ZeroMQ. Raise DemoError if the monitor ends or never alerts."""
+        deadline = time.monotonic() + ALERT_WITHIN_S
         with Subscriber(self.endpoint, since=0, on_notice=lambda _: None) as subscriber:
-            while self.process.poll() is None:
+            while self.process.poll() is None and time.monotonic() < deadline:
                 if event := subscriber.receive(0.5):
+                    deadline = math.inf if is_the_alert(event) else deadline
                     yield event
-        raise DemoError(f"The monitor ended, and no alert followed; see {self.folder / LOG}.")
+        problem = "The monitor ended" if deadline == math.inf else "No alert came"
+        raise DemoError(f"{problem}; see {self.folder / LOG}.")
 
 
 def claim_folder(folder: Path | None) -> Path:

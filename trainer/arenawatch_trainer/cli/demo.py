@@ -6,6 +6,22 @@ from pathlib import Path
 
 import click
 
+SCAN = "scan.html"
+KEEP_HINT = "stays open with `arenawatch demo --keep` or `make demo ARGS=--keep`"
+CLOSING = """
+That alert was raised {delay_s:.1f} s after they froze, and came over ZeroMQ.
+
+  Live page        {page}
+  The incident     {scan}
+  Training report  {training}
+  Videos, model    {folder}
+
+On your own footage:
+
+  arenawatch train normal.mp4 -o my.model
+  arenawatch scan other.mp4 --model my.model --report scan.html
+"""
+
 
 @click.command("demo")
 @click.option("--keep", is_flag=True, help="Keep the monitor running, with its page, until Ctrl-C.")
@@ -40,34 +56,23 @@ def _watch(folder: Path, keep: bool) -> None:
     _say(f"3/3  Monitoring new footage, in which they freeze after {demo.FREEZE.start_s:g} s.")
     with demo.monitoring(folder, loop=keep) as monitor, closing(monitor.events()) as events:
         _say(f"     The live page is at {monitor.page}\n")
-        report = folder / "scan.html"
-        scan(folder / demo.STREAM, folder / demo.MODEL, report=report)  # while the stream is still calm
+        scan(folder / demo.STREAM, folder / demo.MODEL, report=folder / SCAN)  # while the stream is calm
         for event in events:
             print_event(event)
             if demo.is_the_alert(event):
                 break
-            if event.source_s > demo.DISTURBED.duration_s:
-                raise demo.DemoError(f"No alert came; see {report}.")
-        delay_s = event.source_s - demo.FREEZE.start_s
-        page = (
-            f"{monitor.page}  (until Ctrl-C)"
-            if keep
-            else "run `arenawatch demo --keep`, or `make demo ARGS=--keep`"
-        )
-        _say(
-            f"\nThat alert was raised {delay_s:.1f} s after they froze, and came over ZeroMQ.\n\n"
-            f"  Live page        {page}\n"
-            f"  The incident     {report.as_uri()}\n"
-            f"  Training report  {(folder / f'{demo.MODEL}.html').as_uri()}\n"
-            f"  Videos, model    {folder}\n\n"
-            "On your own footage:\n\n"
-            "  arenawatch train normal.mp4 -o my.model\n"
-            "  arenawatch scan other.mp4 --model my.model --report scan.html\n"
-        )
-        if keep:
-            with suppress(KeyboardInterrupt):
-                for event in events:
-                    print_event(event)
+        with suppress(KeyboardInterrupt):
+            _say(
+                CLOSING.format(
+                    delay_s=event.source_s - demo.FREEZE.start_s,
+                    page=f"{monitor.page}  (until Ctrl-C)" if keep else KEEP_HINT,
+                    scan=(folder / SCAN).as_uri(),
+                    training=(folder / f"{demo.MODEL}.html").as_uri(),
+                    folder=folder,
+                )
+            )
+            for event in events if keep else ():
+                print_event(event)
 
 
 def _say(text: str) -> None:

@@ -17,7 +17,7 @@ from tests.benchmarks.service_setup import model_of, print_table, simulated
 from tests.service.running import Monitor, write_config
 
 ROWS = 10
-EVIDENCE_MB = 10
+EVIDENCE_MB = 1
 SHAPES = {
     "tracks": (".csv", {"fps": 500, "objects": 6}),
     "video": (".mp4", {"fps": 30, "objects": 12, "size": (360, 240), "body_px": 12}),

@@ -120,7 +120,8 @@ def test_bad_sources_and_models_are_refused(scene, tracks_scene, tmp_path):
         (scene.normal, tracks_scene.model, "trained on tracks"),
         (tmp_path / "square.mp4", scene.model, "240×240"),
     ]:
-        assert cause in refusal("monitor", source, "--model", model, *FREE_PORTS)
+        (line,) = run("monitor", source, "--model", model, *FREE_PORTS, code=2).stderr.splitlines()
+        assert cause in line
         assert cause in refusal("monitor", source, "--model", model, "--check")
 
 

@@ -36,7 +36,7 @@ class Camera(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         for key in ("fps", "false_alarms_per_day", "speed"):
             value = getattr(self, key)
             if value is not None and not (0 < value < float("inf") or (key == "speed" and value > 0)):
-                raise InputError(f"{key} of camera {self.name} is {value}; give a number above 0.")
+                raise InputError(f"{key} is {value} for {self.name!r}; give a number above 0.")
 
     @property
     def live(self) -> bool:

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.02  # how long a new subscriber or a replay request waits at most
 UPKEEP_EVERY_S = 5.0
+ANNOUNCE_WITHIN_S = 10.0
 STOP_WITHIN_S = 6.0
 # After the last event, subscribers that have missed some have this long to fetch them.
 FAREWELL_S = 0.5
@@ -74,22 +75,28 @@ def run(config: Config, on_event: Callable[[Event], None], stop_wanted: Callable
         from arenawatch.service.web import serve  # imported while the workers start
 
         serve(site, listener, http.loopback, token)
-        log.info("Page: http://%s/", Address(http.host, listener.getsockname()[1]))
-        log.info("Events: %s%s", publisher.endpoint, " (encrypted)" if config.curve_keys else "")
-        log.info("State: %s", folder)
-        if not http.loopback and not token:
-            log.warning("Without a token, only /metrics and /healthz are served; see `arenawatch keys`.")
-        _supervise(site, stop_wanted)
+        # Addresses are given once the cameras are under way, so that bad input gets its one line and no more.
+        announce_at = time.monotonic() + ANNOUNCE_WITHIN_S
+        if _supervise(site, lambda: stop_wanted() or site.under_way or time.monotonic() > announce_at):
+            log.info("Page: http://%s/", Address(http.host, listener.getsockname()[1]))
+            log.info("Events: %s%s", publisher.endpoint, " (encrypted)" if config.curve_keys else "")
+            log.info("State: %s", folder)
+            if not http.loopback and not token:
+                log.warning("Without a token, only /metrics and /healthz are served; see `arenawatch keys`.")
+            _supervise(site, stop_wanted)
     errors = [each.error for each in site.supervisors.values() if each.error]
     if errors:
         raise min(errors, key=lambda error: isinstance(error, EndedEarlyError))
 
 
-def _supervise(site: Site, stop_wanted: Callable[[], bool]) -> None:
+def _supervise(site: Site, until: Callable[[], bool]) -> bool:
+    """Return False early if a camera is refused at its start, or if all have ended."""
     supervisors, upkeep_at = site.supervisors.values(), time.monotonic() + UPKEEP_EVERY_S
-    while not stop_wanted() and any(each.is_alive() for each in supervisors):
+    while not until():
         if any(each.error and not each.watch.counts.frames for each in supervisors):
-            return  # refused at the start
+            return False
+        if all(each.watch.ended for each in supervisors):
+            return False
         if any(not each.is_alive() and not each.watch.ended for each in supervisors):
             raise OSError("A camera's supervisor failed; please report the lines above.")
         site.serve_subscribers()
@@ -103,6 +110,7 @@ def _supervise(site: Site, stop_wanted: Callable[[], bool]) -> None:
             site.storage.prune()
             site.hub.save()  # which also finds a journal that has failed, before an alert needs it
         time.sleep(TICK_S)
+    return True
 
 
 def _stop(site: Site) -> None:

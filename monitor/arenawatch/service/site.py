@@ -23,6 +23,10 @@ class Site:
         return [supervisor.watch for supervisor in self.supervisors.values()]
 
     @property
+    def under_way(self) -> bool:
+        return all(watch.has_reported for watch in self.watches)
+
+    @property
     def stuck(self) -> bool:
         """The main loop takes the same lock as every event, so while it turns, events can be published."""
         return time.monotonic() - self.ticked_at > STUCK_AFTER_S

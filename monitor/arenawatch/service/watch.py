@@ -36,6 +36,10 @@ class Watch:
         return Reading(source_s=self._reading.source_s, state="cannot_see") if stale else self._reading
 
     @property
+    def has_reported(self) -> bool:
+        return self._read_at is not None
+
+    @property
     def clock_s(self) -> float:
         """The source's clock, run on since the last report."""
         since_s = 0.0 if self._read_at is None else time.monotonic() - self._read_at

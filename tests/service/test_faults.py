@@ -44,7 +44,7 @@ def test_a_worker_that_hangs_or_crashes_is_replaced_and_the_others_carry_on(moni
 
 
 def test_a_recording_goes_on_from_where_its_worker_died(monitor, scene):
-    running = monitor(scene.normal, "--model", scene.model, "--speed", 6)
+    running = monitor(scene.normal, "--model", scene.model, "--speed", 4)
     running.until_more_frames(100)
     running.workers[0].kill()
     running.wait()

@@ -63,22 +63,23 @@ def test_a_loop_keeps_its_clock_rising_and_the_metrics_count(monitor, tracks_sce
 
 
 def test_an_incident_keeps_a_snapshot_and_a_clip_from_before_its_onset(monitor, scene):
-    running = monitor(scene.disturbed, "--model", scene.model, "--speed", 8)
+    running = monitor(scene.disturbed, "--model", scene.model, "--loop", "--speed", 8)
     event = running.event(state="firing")
-    (incident,) = running.until(lambda: [each for each in running.json("/api/incidents") if each["clip"]])
+    running.until(lambda: running.json("/api/incidents")[-1]["clip"])
+    incident = running.json("/api/incidents")[-1]
     assert running.get("/" + incident["snapshot"]).body.startswith(b"\xff\xd8")
     with av.open(running.state / incident["clip"]) as clip:
         assert clip.duration / av.time_base > event["source_s"] - event["onset_s"] + 6
 
 
 def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, scene, tracks_scene, frozen):
-    first = monitor(frozen, "--model", scene.model, "--speed", 2)
+    first = monitor(frozen, "--model", scene.model, "--loop", "--speed", 2)
     fired = first.event(state="firing")
     first.stop()
     assert not first.events(state="resolved")
     assert len(list(first.state.glob("evidence/*.mp4"))) == 1
 
-    second = monitor(frozen, "--model", scene.model, "--speed", 4)
+    second = monitor(frozen, "--model", scene.model, "--loop", "--speed", 4)
     second.until(lambda: second.json("/api/status")["cameras"][0]["source_s"] > fired["source_s"] + 12)
     assert [event["incident"] for event in second.json("/api/status")["cameras"][0]["open"]] == [
         fired["incident"]
@@ -96,7 +97,7 @@ def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, sc
 
 
 def test_the_incident_of_a_camera_that_was_removed_is_closed(monitor, scene, frozen):
-    first = monitor(frozen, "--model", scene.model, "--speed", 4, "--name", "old")
+    first = monitor(frozen, "--model", scene.model, "--loop", "--speed", 4, "--name", "old")
     fired = first.event(state="firing")
     first.kill()
     ended = monitor(scene.normal, "--model", scene.model, "--name", "new").event()

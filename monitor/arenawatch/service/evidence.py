@@ -31,7 +31,7 @@ PAST_S = 120.0
 MAX_WAITING_VIEWS = 8
 MAX_WAITING_CLIPS = 3
 CLIP_CRF = 26
-CLIP_NICENESS = 10
+CLIP_NICENESS = 5  # gives way to the pipelines, yet finishes on a busy machine
 
 
 class Past:

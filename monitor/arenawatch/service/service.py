@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 TICK_S = 0.02  # how long a new subscriber or a replay request waits at most
 UPKEEP_EVERY_S = 5.0
 ANNOUNCE_WITHIN_S = 10.0
-STOP_WITHIN_S = 6.0
+STOP_WITHIN_S = 7.0  # containers are killed 10 s after SIGTERM
 # After the last event, subscribers that have missed some have this long to fetch them.
 FAREWELL_S = 0.5
 

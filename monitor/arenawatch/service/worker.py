@@ -26,7 +26,7 @@ from arenawatch.service.pictures import Painter
 from arenawatch.service.preparation import prepare
 
 # After it is told to stop, or its service has died, a worker has this long to save its clips.
-LAST_WORDS_S = 4.0
+LAST_WORDS_S = 6.0
 
 
 class Worker:

@@ -123,10 +123,10 @@ class Watcher:
     def _numbered(self, ids: Iterable[Hashable], seen: list[bool]) -> Ints:
         try:
             given = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
-            chosen = dict.fromkeys(compress(given, seen))
+            chosen = dict.fromkeys(label for label in compress(given, seen) if label == label)
         except TypeError:
             raise InputError("ids is not a list of numbers or names; give one for each row of xy.") from None
-        if len(given) != len(seen) or len(chosen) != sum(seen) or any(label != label for label in chosen):
+        if len(given) != len(seen) or len(chosen) != sum(seen):
             raise InputError(f"xy has {len(seen)} rows, and ids does not name each once; give distinct ids.")
         numbers = self._numbers
         for label in chosen:

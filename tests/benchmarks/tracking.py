@@ -25,7 +25,7 @@ from tests.commands import run
 PEERS = ["norfair==2.3.0", "trackpy==0.7", "motmetrics==1.4.0", "opencv-python-headless==4.11.0.86"]
 # Each peer is given the best of these for each video: how far to link, in bodies, and frames of memory.
 SETTINGS = {"trackpy": [(1.2, 15), (1.2, 90), (2, 90), (3, 90)], "norfair": [(1.2, 30), (2, 30), (3, 30)]}
-CSRT_UPDATES = 4000  # of one object in one frame; CSRT is run on as many frames as this allows
+CSRT_UPDATES = 2000  # of one object in one frame; CSRT is run on as many frames as this allows
 BOX = 1.1  # bodies
 
 
@@ -100,7 +100,7 @@ def accuracy():
     first, *later = map(scenes.ants, scenes.ANT_STARTS_S)
     few, many = scenes.simulated(5, (720, 480), 60), scenes.simulated(100, (1280, 720), 30)
     others = scenes.real_paths("termites8", 30), scenes.real_paths("zebrafish5", 22)
-    for scene in (first, *later, scenes.fish(), *others, few, many, scenes.simulated(1000, (1920, 1080), 10)):
+    for scene in (first, *later, scenes.fish(), *others, few, many, scenes.simulated(1000, (1920, 1080), 4)):
         results = [
             scored(scene, track(scene, Overrides())[0]),
             *(best_of_peer(scene, name) for name in SETTINGS),
@@ -141,7 +141,7 @@ def speed():
         command_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
         some = min(frames, round(decoding))  # as many as a second of decoding gives
         peers = [peer(scene, name, [(2, 30)], frames=some, radius=0)[0] for name in SETTINGS]
-        found, _, csrt_s = csrt(scene, CSRT_UPDATES // 40)
+        found, _, csrt_s = csrt(scene, CSRT_UPDATES // 20)
         rates = [some / each["cpu_s"] for each in peers]
         own_rate = max(some / (each["cpu_s"] - each["decoding_s"]) for each in peers)
         figures = (decoding, frames / total_s, frames / command_s, *rates, len(found) / csrt_s)

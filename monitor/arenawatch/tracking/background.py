@@ -19,6 +19,7 @@ UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new
 NOISE_MARGIN = 5.0  # standard deviations: noise passes it in one cell of three million
 MIN_THRESHOLD = 4.0  # grey levels; compression alone makes smaller differences
 FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 tiles ignores a group
+NEXT_CELLS = np.ones((3, 3), np.uint8)
 ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time
 
 
@@ -36,15 +37,15 @@ class Background:
         self._outside = None if look.roi.all() else look.roi == 0
         self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
         self.align(0j)
+        self._remainder = np.ones_like(self._learnt)
         self._field = np.ones(self._tiles[::-1], np.float32)
 
     def align(self, shift: complex) -> None:
-        """Start afresh from the learnt background, moved by `shift` cells."""
+        """Move the learnt background by `shift` cells."""
         self.shift = shift
         move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
         learnt = self._look.background.astype(np.float32) + np.float32(BLACK)
         self._learnt = cv2.warpAffine(learnt, move, learnt.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        self._remainder = np.ones_like(learnt)
         self._expected_probes = self._learnt.take(self._probes)
         self._scatter = -np.inf
 
@@ -78,7 +79,12 @@ class Background:
         self._light = float(np.median(self._field))
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
         scale = self._expected * np.float32(1 / (look.level + BLACK)) if look.body.dark else field
-        self._margin = scale * np.float32(look.body.threshold)
+        margin = scale * np.float32(look.body.threshold)
+        # Beside an edge of the scene the threshold is higher, or a trembling camera would draw objects there.
+        edge = cv2.absdiff(
+            self._expected, (cv2.erode if look.body.dark else cv2.dilate)(self._expected, NEXT_CELLS)
+        )
+        self._margin = np.maximum(margin, cv2.scaleAdd(margin, 0.3, edge))
         gains = np.sort(seen.take(self._probes) / self._expected_probes)
         self._scatter = gains[self._ranks[2]] - gains[self._ranks[0]]
         self._set_limit(1.0)

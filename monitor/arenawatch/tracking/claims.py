@@ -11,6 +11,7 @@ from arenawatch.tracking.tracks import CANDIDATE
 
 GATE_BODIES = 1.0  # how far from where it was expected a body may always be
 SEARCH_BODIES, SEARCH_S = 2.0, 5.0  # how much further a hidden body is looked for, and for how long
+SPACINGS = 0.3  # of the mean distance between objects: the most by which a track is searched off its course
 REMNANT = 0.2  # of a track's area: a smaller blob is something that it left behind
 BURIED_S = 3.0  # animals lie on each other for this long; after it, the one below is no longer reported
 EXTRA_BURIED_S = 0.2  # the same with more tracks than usual, when it is probably a body that fell apart
@@ -50,6 +51,11 @@ def _gates(
     top_speed, length = HASTE * look.speed, look.body.length
     reach = np.minimum(top_speed * unseen_s, top_speed * step_s + SEARCH_BODIES * length)
     reach[unseen_s > SEARCH_S + step_s] = 0
+    # In a dense scene some stranger is always within reach of a track whose own body has faded.
+    near = (
+        SPACINGS * (look.roi.size / max(look.count, len(areas))) ** 0.5 + np.abs(tracks["velocity"]) * step_s
+    )
+    reach = np.where(tracks["id"] == CANDIDATE, reach, np.minimum(reach, near))
     # What lay in a clump comes out of it nearby, and a candidate must show steady motion.
     missing = np.bincount(claim, tracks["area"])[claim] - areas[claim]
     clumped = (tracks["touched_s"] == tracks["seen_s"]) & (missing < 0.75 * tracks["area"])

@@ -15,7 +15,7 @@ from arenawatch.tracking.pictures import BLACK, probes, quantile, resized, rise,
 
 DOUBT, FAULT, FAINT_FAULT = 0.8, 0.55, 0.35  # shares of landmarks holding; below the first we look closer
 WEAR = 1e-3  # a check: landmarks that fade over many minutes, as bedding does, are no fault
-BUMP = 0.01  # of the picture's longer side; a smaller shift is followed
+BUMP, FAR = 0.01, 0.25  # shares of the longer side: a smaller shift is followed, a larger is another scene
 DARK = 0.1  # of the learnt light; switched lamps stay above it
 COVERED = 0.25  # share of the region that is that dark, or washed out, when the lens is partly covered
 CRISP = 20  # grey levels; a smaller rise may be noise
@@ -100,11 +100,13 @@ class Health:
         learnt, seen = _detail(landmarks.view), _detail(view)
         # The objects are not in the learnt view, and must not drown a faint scene.
         seen = np.clip(seen, learnt.min(), learnt.max())
-        shift = _best_shift(learnt, seen)
-        if (moved := landmarks.holding(view, shift).mean()) > max(held + 0.1, FAULT):
-            if abs(shift) > BUMP * max(view.shape):
-                return "bumped"
-            self._shift, held = shift, moved
+        # A small shift is tried first, because on a tiled floor a large one fits too.
+        near, far = (_best_shift(learnt, seen, int(share * max(view.shape)) + 1) for share in (BUMP, FAR))
+        held_near, held_far = (landmarks.holding(view, shift).mean() for shift in (near, far))
+        if abs(near) <= BUMP * max(view.shape) and held_near > max(held + 0.1, FAULT):
+            self._shift, held = near, held_near
+        if abs(far) > BUMP * max(view.shape) and held_far > max(held + 0.15, FAULT):
+            return "bumped"
         if landmarks.side_is_blank(view, self._shift):
             return "covered"
         if held < self._usual * (FAINT_FAULT if landmarks.faint else FAULT):
@@ -132,9 +134,8 @@ def _detail(picture: Picture) -> np.ndarray:
     return np.asarray(cv2.GaussianBlur(level, (0, 0), 1) - cv2.blur(level, (21, 21)))
 
 
-def _best_shift(learnt: np.ndarray, seen: np.ndarray) -> complex:
-    """Return the shift, up to a quarter of the picture, at which the two agree best."""
-    reach = max(learnt.shape) // 4
+def _best_shift(learnt: np.ndarray, seen: np.ndarray, reach: int) -> complex:
+    """Return the shift, of up to `reach` cells, at which the two agree best."""
     agreement = cv2.matchTemplate(np.pad(seen, reach + 1), learnt, cv2.TM_CCORR)
     x, y = cv2.minMaxLoc(agreement[1:-1, 1:-1])[3]
     peak = agreement[y : y + 3, x : x + 3]
@@ -145,5 +146,5 @@ def _best_shift(learnt: np.ndarray, seen: np.ndarray) -> complex:
 
 def _same_outlines(first: Picture, second: Picture) -> bool:
     """Whether two pictures agree in what is too large for a blur to erase."""
-    a, b = (each - each.mean() for each in (resized(first, (12, 12)), resized(second, (12, 12))))
-    return bool((a * b).sum() > 0.9 * np.linalg.norm(a) * np.linalg.norm(b))
+    a, b = (np.log(resized(each, (12, 12)) + BLACK) for each in (first, second))
+    return bool(np.std(a - b) < max(0.04, 0.4 * np.std(a)))

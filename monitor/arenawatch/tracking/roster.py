@@ -20,6 +20,7 @@ EXTRA_PROOF_S = 0.25  # and lasts this long if it would be one more than usual
 LARGEST = 4.0  # times a body's area; anything larger is a hand or a shadow
 ALIKE = 0.6  # log ratio of areas within which a still candidate may be an animal
 LONGEST = 1.7  # times a body's length; anything longer is the edge of a shadow
+SLENDER = 3.0  # times a body's length over its width; so is anything more slender
 RETURN_BODIES = 5.0  # a candidate this near to where a track was hidden is that animal
 FORGET_S = 5.0  # hidden tracks beyond the usual count are dropped after this time
 RING = np.exp(2j * np.pi * np.arange(12) / 12)
@@ -82,6 +83,8 @@ class Roster:
             moved = lasted & (np.abs(new["centre"] - new["origin"]) > PROOF_BODIES * look.body.length)
             moved &= new["area"] < LARGEST * look.body.area
             proven = moved & (time_s - new["born_s"] >= EXTRA_PROOF_S)
+            if proven.any():
+                proven[proven] = self._stands_out(new[proven], blobs)
             young = time_s - new["born_s"] <= OPENING_S
             if count < look.count and (opening or np.count_nonzero(lasted & young)):
                 others = None if opening else tracks["centre"][seen & named]
@@ -113,13 +116,19 @@ class Roster:
             due = np.abs(size) < ALIKE
             due[due] = (np.abs(new["origin"][due, None] - others) < 2 * body.length).any(axis=1)
         if due.any():
-            # A patch that differs from the background but not from its surroundings is a trick of the light.
-            around = blobs.grey_at((new["centre"][due, None] + RING * 0.75 * body.length).ravel())
-            floor = np.sort(around.reshape(-1, len(RING)), axis=1)[:, -4 if body.dark else 3]
-            contrast = (blobs.shade[new["label"][due] - 1] - floor) * (-1 if body.dark else 1)
-            clump = blobs.area[new["label"][due] - 1] > 3 * new["area"][due]
-            due[due] = clump | (contrast > blobs.threshold)
+            due[due] = self._stands_out(new[due], blobs)
         return np.asarray(due)
+
+    def _stands_out(self, new: np.ndarray, blobs: Blobs) -> Bools:
+        """A sliver, or a patch that is like its surroundings, is a trick of the light."""
+        body, blob, elongation = self.look.body, new["label"] - 1, np.abs(new["stretch"])
+        slender = (SLENDER * body.length / body.width) ** 2
+        sliver = new["spread"] + elongation > slender * (new["spread"] - elongation)
+        around = blobs.grey_at((new["centre"][:, None] + RING * 0.75 * body.length).ravel())
+        floor = np.sort(around.reshape(-1, len(RING)), axis=1)[:, -4 if body.dark else 3]
+        contrast = (blobs.shade[blob] - floor) * (-1 if body.dark else 1)
+        in_clump = blobs.area[blob] > 3 * new["area"]
+        return np.asarray(in_clump | ((contrast > 0.7 * blobs.threshold) & ~sliver))
 
     def _is_part(self, tracks: np.ndarray, track: int) -> bool:
         """Whether a candidate is a limb or a scrap beside a much larger body."""

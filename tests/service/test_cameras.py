@@ -96,7 +96,7 @@ def test_timestamps_that_wrap_and_reset_are_no_incident(monitor, scene):
         running = monitor(f"http://127.0.0.1:{server.server_port}/arena.ts", "--model", scene.model)
         ended = running.event()
         history = running.json("/api/cameras/camera")["history"]
-    assert "ended its stream" in ended["reason"]
+    assert ended["details"] == {"fault": "no_frames"}
     judged_s = [sample["source_s"] for sample in history if sample["score"] is not None]
     assert 15 < ended["source_s"] < 60
     assert judged_s and all(a <= b for a, b in pairwise(judged_s))

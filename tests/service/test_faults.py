@@ -121,7 +121,11 @@ def test_steps_of_the_wall_clock_change_only_the_time_field(monitor, looping, tm
 
     set_clock("+0")
     faked = {"LD_PRELOAD": str(FAKETIME), "FAKETIME_TIMESTAMP_FILE": str(tmp_path / "clock")}
-    faked |= {"FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1", "PYTHONPATH": str(tmp_path)}
+    faked |= {
+        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
+    }
     # libfaketime 0.9.10 breaks the system call behind time.sleep.
     sleep = "import select, time; time.sleep = lambda seconds: select.select([], [], [], seconds)"
     (tmp_path / "sitecustomize.py").write_text(sleep)

@@ -77,7 +77,7 @@ def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, sc
     fired = first.event(state="firing")
     first.stop()
     assert not first.events(state="resolved")
-    assert len(list(first.state.glob("evidence/*.mp4"))) == 1
+    assert (first.state / "evidence" / f"{fired['incident']}.mp4").exists()
 
     second = monitor(frozen, "--model", scene.model, "--loop", "--speed", 4)
     second.until(lambda: second.json("/api/status")["cameras"][0]["source_s"] > fired["source_s"] + 12)

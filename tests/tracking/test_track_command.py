@@ -1,16 +1,20 @@
+import signal
+import subprocess
 from itertools import pairwise
 
 import av
 import numpy as np
 import pytest
 
+from arenawatch import archive
 from arenawatch.errors import InputError
 from arenawatch.sources.opening import open_source
 from arenawatch.tracking.boxes import read_boxes
 from arenawatch.tracking.learning import learn_looks
-from arenawatch.tracking.look import Overrides
+from arenawatch.tracking.look import Look, Overrides
 from arenawatch_trainer.simulation.rendering import write_video
-from tests.commands import refusal, run
+from tests.commands import ARENAWATCH, refusal, run
+from tests.rtsp import RtspCamera, needs_rtsp
 from tests.tracking.clips import BODY, FPS, SIZE, Clip, counts, drawn, faults, followers, rests, walks, watch
 
 PATHS = walks(6, objects=3)
@@ -57,8 +61,10 @@ def test_csrt_starts_from_a_file_of_boxes(tmp_path):
     assert np.median(errors_px(tmp_path / "t.csv", paths[:, 1:2])) < BODY / 3
 
 
-def test_csrt_finds_its_own_boxes_in_footage_that_the_given_ones_do_not_describe():
+def test_csrt_finds_its_own_boxes_in_footage_that_the_given_ones_do_not_describe(tmp_path):
     known = learn_looks([drawn(PATHS)], Overrides(tracker="csrt", boxes=((5, 5, 20, 20),)))
+    archive.save(tmp_path / "look", "look", known[0])
+    known = [archive.load(tmp_path / "look", {"look": Look})]
     later = walks(0.7, seed=2, objects=3)
     assert (followers(watch(drawn(later), known), later) >= 0).mean() > 0.9
 
@@ -94,6 +100,25 @@ def test_a_damaged_recording_keeps_its_tracks_and_overlay(tmp_path):
     (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) * 2 // 3])
     run("track", tmp_path / "cut.mp4", "-o", tmp_path / "t.csv", "--overlay", tmp_path / "o.mp4", code=3)
     assert len(open_source(tmp_path / "t.csv")) == len(list(open_source(tmp_path / "o.mp4").frames())) > 60
+
+
+@needs_rtsp
+def test_a_camera_is_tracked_until_it_is_interrupted(video, tmp_path):
+    with RtspCamera(video, tmp_path) as camera:
+        command = [
+            *ARENAWATCH,
+            "track",
+            camera.url,
+            "-o",
+            tmp_path / "t.csv",
+            "--overlay",
+            tmp_path / "o.mp4",
+        ]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            assert "3 dark objects" in process.stderr.readline()
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+    assert open_source(tmp_path / "t.csv").counts[0] == 3 and (tmp_path / "o.mp4").exists()
 
 
 def test_the_eight_fish(data, tmp_path):

@@ -1,5 +1,7 @@
 """`arenawatch track`."""
 
+import signal
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +44,10 @@ def command(
     footage = open_source(source, fps=fps)
     if isinstance(footage, Tracks):
         raise InputError(f"{source} already holds tracks; give it to `train` or `scan`, or track a video.")
-    with closing(follow(footage, overrides, overlay)) as positions:
+    interrupted = threading.Event()
+    if footage.live:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: interrupted.set())
+    with closing(follow(footage, overrides, overlay, interrupted.is_set)) as positions:
         count = write_tracks(output, positions)
     click.echo(f"Wrote {count} frames to {output}.", err=True)

@@ -99,7 +99,8 @@ class Background:
         floor = min(noise_floor(look.noise), look.body.threshold)
         margin = np.maximum(self._margin, np.float32(floor / gain))
         sign = -1 if look.body.dark else 1
-        self._limit = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
+        limit = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
+        self._limit: Picture = np.asarray(limit, np.uint8)
         if self._outside is not None:
             self._limit[self._outside] = 0 if look.body.dark else 255
         self._gain = gain

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -23,9 +23,12 @@ NOMINAL_FPS = 30.0  # for a camera; each frame of the overlay carries its own ti
 
 
 def follow(
-    footage: Footage, overrides: Overrides, overlay: Path | None = None
+    footage: Footage,
+    overrides: Overrides,
+    overlay: Path | None = None,
+    stop: Callable[[], bool] = lambda: False,
 ) -> Generator[Positions, None, None]:
-    """Yield each frame's positions, and draw them into the video `overlay`. Ctrl-C ends a camera's."""
+    """Yield each frame's positions, drawing them into the video `overlay`. End early once `stop()`."""
     looks = learn_looks([footage], overrides)
     log.info("Found %s.", looks[0].summary)
     vision, trails, faults = Vision(looks), Trails(), Counter[Fault]()
@@ -33,26 +36,22 @@ def follow(
         fps = (footage.frame_count or 0) / (footage.duration_s or 1) or NOMINAL_FPS
         writer = stack.enter_context(VideoWriter(overlay, fps, crf=21)) if overlay else None
         frames = stack.enter_context(closing(footage.frames()))
-        try:
-            for frame in tqdm(
-                frames, "Tracking", footage.frame_count, leave=False, unit="frame", disable=None
-            ):
-                sight = vision.see(frame)
-                if sight.fault:
-                    faults[sight.fault] += 1
-                if writer:
-                    state = sight.fault.code if sight.fault else f"{len(sight.positions.ids)} seen"
-                    picture = draw(
-                        frame.pixels,
-                        trails.add(sight.positions),
-                        looks[sight.look],
-                        caption=f"{frame.time_s:.1f} s, {state}",
-                        max_width=OVERLAY_WIDTH,
-                    )
-                    writer.write(picture, frame.time_s)
-                yield sight.positions
-        except KeyboardInterrupt:
-            if not footage.live:
-                raise
+        for frame in tqdm(frames, "Tracking", footage.frame_count, leave=False, unit="frame", disable=None):
+            sight = vision.see(frame)
+            if sight.fault:
+                faults[sight.fault] += 1
+            if writer:
+                state = sight.fault.code if sight.fault else f"{len(sight.positions.ids)} seen"
+                picture = draw(
+                    frame.pixels,
+                    trails.add(sight.positions),
+                    looks[sight.look],
+                    caption=f"{frame.time_s:.1f} s, {state}",
+                    max_width=OVERLAY_WIDTH,
+                )
+                writer.write(picture, frame.time_s)
+            yield sight.positions
+            if stop():
+                break
     for fault, count in faults.items():
         log.warning("%d frames have no tracks. %s", count, fault.reason)

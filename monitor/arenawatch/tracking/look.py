@@ -1,6 +1,5 @@
 """What the tracker knows about a scene, and what a user may decide in its place."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -92,7 +91,8 @@ class Look:
             raise ValueError("the background does not fit the frame")
         if not (0 < self.count <= self.max_objects <= MAX_OBJECTS and self.body.length <= rows + columns):
             raise ValueError("the objects do not fit the scene")
-        if not all(0 <= value < math.inf for value in (self.level, self.noise, self.speed, self.sharpness)):
+        figures = (self.level, self.noise, self.speed, self.sharpness)
+        if not (all(0 <= value < 1e9 for value in figures) and self.sharpness):
             raise ValueError("a look's figure is out of range")
 
     @property

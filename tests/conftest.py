@@ -29,7 +29,7 @@ def _scene(folder, suffix, **shape):
     Scene(duration_s=120, seed=1, **shape).write(scene.reference)
     Scene(duration_s=40, seed=2, **shape).write(scene.normal)
     Scene(duration_s=45, seed=3, disturbances=freeze, **shape).write(scene.disturbed)
-    run("train", scene.reference, "-o", scene.model)
+    run("train", scene.reference, "-o", scene.model, "--no-report")
     return scene
 
 

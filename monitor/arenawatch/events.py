@@ -1,9 +1,6 @@
 """The event, as subscribers receive it. docs/events.md describes each field."""
 
-import uuid
-from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import count
 from typing import Any, Literal
 
 import msgspec
@@ -38,9 +35,3 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     def to_json(self) -> bytes:
         """Return strict JSON: a number that is not finite becomes null."""
         return msgspec.json.encode(self)
-
-
-def numbered(events: Iterable[Event]) -> Iterator[Event]:
-    """Stamp the events of a run that has no journal."""
-    run = uuid.uuid4().hex
-    return (event.stamped(run, seq) for seq, event in zip(count(1), events))

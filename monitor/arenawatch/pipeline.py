@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 FAULT_S = 2.0  # a shorter fault, such as a passing hand, withholds the verdict without an incident
 BLIND_S = 10.0  # or twice the longest stretch of the reference in which no motion could be measured
-REPEATS_S = 1.0
+REPEATS_S = 0.25  # longer than a change of frame rate repeats a picture
 NO_MOTION = (
     "No motion can be measured: nothing is being tracked, or frames come far slower than in the reference."
 )
@@ -52,6 +52,11 @@ class Outcome:
     times_s: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+
+    def extend(self, later: "Outcome") -> None:
+        self.times_s += later.times_s
+        self.scores += later.scores
+        self.events += later.events
 
 
 class Pipeline:

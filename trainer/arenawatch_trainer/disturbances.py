@@ -30,6 +30,7 @@ class Disturbance:
     share: float = 1.0
     move: Callable[[Floats, Floats, float], Floats] | None = None
     delay_frames: float = 0.0
+    jitter: float = 1.0  # a factor on the tracker's noise
 
 
 def _huddled(paths: Floats, _since_s: Floats, _left: float) -> Floats:
@@ -83,28 +84,36 @@ class Paths:
         since = np.maximum(times - onset_s, 0)
         pace = np.where((times >= onset_s) & (times < end_s), disturbance.pace(since), 1.0)
         played = times + np.concatenate([[0], np.cumsum((pace[:-1] - 1) * np.diff(times))])
-        played -= (times >= onset_s) * disturbance.delay_frames * self.step_s
-        span = times[-1] - times[0]
-        played = times[-1] - np.abs((played - times[0]) % (2 * span) - span)
-        place = np.interp(played, times, np.arange(len(times)))
-        before = np.minimum(place.astype(int), len(times) - 2)
-        weight = (place - before)[:, None, None]
+        delay = (times >= onset_s) * disturbance.delay_frames * self.step_s
 
         chosen = np.arange(objects)
         if disturbance.share < 1:
             chosen = np.flatnonzero(self.present[min(np.searchsorted(times, onset_s), len(times) - 1)])
             chosen = np.random.default_rng(seed).permutation(chosen)
             chosen = chosen[: max(2, round(disturbance.share * len(chosen)))]
-        motion, own = self.motion.copy(), self.motion[:, chosen]
-        motion[:, chosen] = own[before] * (1 - weight) + own[before + 1] * weight
-        present = self.present.copy()  # an object enters and leaves where it did, not when it did
-        present[:, chosen] = self.present[np.rint(place).astype(int)][:, chosen]
-        motion[~present] = np.nan
+        motion = self._played(played - delay)
+        if len(chosen) < objects:
+            motion = np.where(
+                np.isin(np.arange(objects), chosen)[:, None], motion, self._played(times - delay)
+            )
         if disturbance.move:
             ramp = np.clip(np.minimum(since, end_s + RAMP_S - times) / RAMP_S, 0, 1)[:, None, None]
-            rows = present.any(axis=1)
+            rows = np.isfinite(motion).any(axis=(1, 2))
             motion[rows] += ramp[rows] * (
                 disturbance.move(motion[rows], since[rows], self.left) - motion[rows]
             )
-        disturbed: Floats = motion + self.jitter
+        disturbed: Floats = (
+            motion + self.jitter * np.where(times >= onset_s, disturbance.jitter, 1)[:, None, None]
+        )
         return disturbed
+
+    def _played(self, played_s: Floats) -> Floats:
+        """Return the motion at these times. An object enters and leaves where it did, not when it did."""
+        times, span = self.times_s, self.times_s[-1] - self.times_s[0]
+        folded = times[-1] - np.abs((played_s - times[0]) % (2 * span) - span)
+        place = np.interp(folded, times, np.arange(len(times)))
+        before = np.minimum(place.astype(int), len(times) - 2)
+        weight = (place - before)[:, None, None]
+        motion: Floats = self.motion[before] * (1 - weight) + self.motion[before + 1] * weight
+        motion[~self.present[np.rint(place).astype(int)]] = np.nan
+        return motion

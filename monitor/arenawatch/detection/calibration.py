@@ -1,16 +1,20 @@
 """From residuals to scores: how surprising each is, given the footage that the model was not fitted on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints, require
+from arenawatch.arrays import Bools, Floats, Ints, require
 from arenawatch.detection.census import Headcount
 from arenawatch.detection.figures import CAUSES, COUNT, FIGURES
 from arenawatch.detection.residuals import LASTING, PERIODS, Residuals
 from arenawatch.errors import InputError
 
 DAY_S = 86400.0
+# A mixture of figures counts for at most this many times the plainest sign of its cause. Without any such sign
+# it has only found an unfamiliar combination, and the alert could not say what was wrong.
+BACKING = 2.2
 BUDGET_RANGE = (1e-4, 1000.0)  # false alarms a day; beyond this incidents would run into each other
 
 
@@ -60,11 +64,22 @@ class Calibration:
         require(all(a.dtype.kind == "i" and a.min() >= 0 and a.max() < top for top, a in labels.items()))
         require(all(a.min() > 0 for a in amounts) and len(set(self.causes.tolist())) == len(CAUSES))
 
+    @cached_property
+    def plain(self) -> Bools:
+        """Which channels watch a single figure, and so can be put into words."""
+        return np.append(np.count_nonzero(self.projection, axis=0) == 1, np.ones(PERIODS + 2, bool))
+
+    def by_cause(self, channels: Floats) -> Floats:
+        """Return (ticks, causes): the highest of each cause's channels."""
+        order = np.argsort(self.causes)
+        starts = np.searchsorted(self.causes[order], np.arange(len(CAUSES)))
+        return np.maximum.reduceat(channels[:, order], starts, axis=1)
+
     def surprise(self, values: Floats) -> Floats:
-        """Return, for each value, the weighted normal deviate that is as unlikely."""
+        """Return, for each of (ticks, channels) values, the weighted normal deviate that is as unlikely."""
         ratios = np.maximum(values, 0) / self.scales
         surprise: Floats = np.sqrt(self.freedom * np.log1p(ratios * ratios / self.freedom)) * self.weights
-        return surprise
+        return np.minimum(surprise, BACKING * self.by_cause(surprise * self.plain)[:, self.causes])
 
     def threshold(self, false_alarms_per_day: float) -> float:
         """Find the surprise that all channels together exceed so often, by Rice's formula for crossings."""

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from arenawatch.arrays import Floats
 from arenawatch.detection.ticks import ticks_in
 
-PRESENT_S = 2.0  # as many are present as were seen at once in this time
+PRESENT_S = 4.0  # none is missing if all were seen at once in this time
 BRIEF_S = 16.0  # a change must fill half of this, however large it is
 SMALL_S = 40.0  # and a small change most of this
 
@@ -29,19 +29,21 @@ class Census:
         self._present: Floats = np.full(ticks_in(SMALL_S, tick_s), usual)
         self._age = 0
 
-    def push(self, counts: Floats) -> Headcount:
+    def push(self, counts: Floats, *, empty_is_unseen: bool = False) -> Headcount:
         size, past = len(counts), len(self._present)
         counts = np.concatenate([self._counts, counts])
-        present = np.concatenate(
-            [self._present, sliding_window_view(counts[1:], len(self._counts)).max(axis=1)]
-        )
-        self._counts, self._present = counts[size:], present[size:]
-        ages = self._age + np.arange(1, size + 1)
-        self._age += size
+        latest = sliding_window_view(counts[1:], len(self._counts)).max(axis=1)
+        credible = np.maximum(counts[-size:], self._usual)  # an extra one counts only while it is seen
+        unseen = (latest == 0) & empty_is_unseen
+        present = np.concatenate([self._present, np.where(unseen, self._usual, np.minimum(latest, credible))])
+        tick = np.arange(1, size + 1)
+        ages = tick - np.maximum.accumulate(np.where(unseen, tick, -self._age))
+        self._counts, self._present, self._age = counts[size:], present[size:], int(ages[-1])
 
         change = present - self._usual
         median = np.sort(sliding_window_view(change, self._brief)[-size:], axis=1)[:, self._brief // 2]
         sums = np.cumsum(change)
-        mean = (sums[past:] - sums[:size]) / np.minimum(ages, past)
+        spans = np.clip(ages, 1, past)
+        mean = (sums[past:] - sums[np.arange(past, past + size) - spans]) / spans
         agreed = np.clip(mean, np.minimum(median, 0), np.maximum(median, 0))
         return Headcount(np.where(ages > self._brief // 2, agreed, np.nan), present)

@@ -12,7 +12,7 @@ from arenawatch.detection.lstm import Dense, Lstm
 from arenawatch.detection.ticks import ticks_in
 
 # Forecasts start this long ago, and are compared with the mean of what came since.
-WINDOWS_S = (0.4, 1.2, 3.0, 7.0, 14.0)
+WINDOWS_S = (0.4, 1.2, 4.0, 8.0, 14.0)
 INPUT_LIMIT = 4.0  # standard deviations; the network has seen nothing further out
 
 

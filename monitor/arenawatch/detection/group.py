@@ -17,6 +17,8 @@ Points = NDArray[np.complex128]
 STILL_S, PROGRESS_S = 1.0, 3.0  # net movement over these spans is what jitter cannot imitate
 STILL_SPEED = 0.08  # of the mean speed
 PLACE_CELLS, PLACE_SPAN = 48, 6.0  # the map of places: cells a side, and its side in reference sizes
+JUMP = 1.5  # sharp changes, beyond the neighbouring step's own length
+SPRINT = 2.0  # top speeds; a step counts for no more, so that one missed jump cannot sway the group
 NEIGHBOUR_PROBES = 48  # objects whose nearest neighbour is looked up, which keeps the work linear
 
 
@@ -25,13 +27,17 @@ class Scales:
     """What the reference says is usual, in the units of its positions."""
 
     speed: float
-    high_speed: float
+    top_speed: float
+    sharp_change: float  # of velocity, from one tick to the next
+    mover: tuple[float, float]  # the stored speed and acceleration of an object while it moves
     centre: tuple[float, float]
     deviation: tuple[float, float]
     rarity: Floats  # for each cell of the map, how seldom it was visited
 
     def __post_init__(self) -> None:
-        require(all(1e-12 < v < 1e12 for v in (self.speed, self.high_speed, *self.deviation)))
+        require(
+            all(1e-12 < v < 1e12 for v in (self.speed, self.top_speed, self.sharp_change, *self.deviation))
+        )
         require(self.rarity.shape == (PLACE_CELLS**2,))
 
     @property
@@ -81,42 +87,62 @@ def group_state(ticks: Ticks, scales: Scales, tick_s: float) -> tuple[Floats, Fl
     size = len(ticks.times_s)
     with np.errstate(invalid="ignore", divide="ignore"):
         steps = velocities(ticks.samples, tick_s)
-        jumps = _jumps(steps, scales.high_speed)
-        velocity = np.where(jumps, np.nan, steps[1:-1]) * (1 / scales.speed)
+        jumps = _jumps(steps, scales.sharp_change)
+        limited = np.minimum(SPRINT * scales.top_speed / np.abs(steps[1:-1]), 1) / scales.speed
+        velocity = steps[1:-1] * np.where(jumps, np.nan, limited)
         x, y = ticks.samples[:2, -size - 1 : -1]
-        figures = _motion(velocity, size, tick_s) | _arrangement(x + 1j * y, velocity[-size:], scales)
-    seen = np.isfinite(velocity[-size:].real).sum(axis=1, dtype=np.float64)
+        figures = _motion(velocity, size, scales, tick_s) | _arrangement(x + 1j * y, velocity[-size:], scales)
+    seen = np.isfinite((velocity[-size:] + velocity[-size - 1 : -1]).real).sum(axis=1, dtype=np.float64)
     return np.stack([figures[name] for name in FIGURES], axis=1), seen
 
 
-def _jumps(steps: Points, high_speed: float) -> NDArray[np.bool_]:
+def mover_sums(velocity: Points, before: Points) -> tuple[Floats, Floats, Floats]:
+    """Return how many objects move at each tick, and the sums of their stored speeds and accelerations."""
+    speed = np.abs(velocity)
+    kept = np.minimum(speed, np.abs(before)) ** 2
+    known = kept == kept
+    moving = np.where(known, kept / (kept + 0.5) + 0.01, 0)
+    logs = np.log(speed + SPEED_PAD), np.log(np.abs(velocity - before) + SPEED_PAD / 2)
+    speeds, changes = (np.where(known, moving * values, 0).sum(axis=1) for values in logs)
+    return moving.sum(axis=1), speeds, changes
+
+
+def _jumps(steps: Points, sharp_change: float) -> NDArray[np.bool_]:
     """Mark each inner step that resembles neither of its neighbours: a swap of identities, or a stray point."""
     known = np.where(np.isnan(steps.real), 0, steps)
-    allowed, change = 1.5 * (np.abs(known) + high_speed), np.abs(known[1:] - known[:-1])
+    allowed, change = np.abs(known) + JUMP * sharp_change, np.abs(known[1:] - known[:-1])
     jumps: NDArray[np.bool_] = (change[:-1] > allowed[:-2]) & (change[1:] > allowed[2:])
+    # When much of the group jumps at once, so have those whose jump was too short to tell.
+    count = jumps.sum(axis=1)
+    jumps[(count > 2) & (3 * count > np.isfinite(steps[1:-1].real).sum(axis=1))] = True
     return jumps
 
 
-def _motion(history: Points, size: int, tick_s: float) -> dict[str, Floats]:
+def _motion(history: Points, size: int, scales: Scales, tick_s: float) -> dict[str, Floats]:
     speeds = np.abs(history[-size - 2 :])
     logs = np.log(speeds + SPEED_PAD)
     velocity, before, speed, speed_before = history[-size:], history[-size - 1 : -1], speeds[2:], speeds[1:-1]
+    earlier = np.where(np.isnan(logs[:-2] + logs[1:-1]), logs[1:-1], logs[:-2])  # never from before a jump
     slowest, fastest = _outer_thirds(logs[2:])
     both_move = speed * speed_before / (speed * speed_before + SPEED_PAD)  # a resting object has no heading
-    change, kept = np.abs(velocity - before), np.minimum(speed, speed_before) ** 2
-    moving = kept / (kept + 0.5) + 0.01
+    # One imaginary usual mover joins the real ones, so that the whim of a lone mover cannot pass for the group's.
+    movers, *totals = mover_sums(velocity, before)
+    cruising, effort = (
+        (total + usual) / (movers + 1) for total, usual in zip(totals, scales.mover, strict=True)
+    )
+    unseen = np.where(movers > 0, 0, np.nan)
     drift = _mean(velocity * (1 / np.sqrt(1 + (speed / 2) ** 2)))  # one sprinter is not a drift
     net_speed, progress = _net_speeds(history, size, [ticks_in(s, tick_s) for s in (STILL_S, PROGRESS_S)])
     company = np.where(np.isfinite(speed).sum(axis=1) > 1, 0, np.nan)
     return {
         "speed": np.log(_mean(speed) + SPEED_PAD),
-        "cruising_speed": _mean(moving * logs[2:]) / _mean(moving),
-        "effort": _mean(moving * np.log(change + SPEED_PAD / 2)) / _mean(moving),
+        "cruising_speed": cruising + unseen,
+        "effort": effort + unseen,
         "slow_speed": slowest,
         "fast_speed": fastest,
         "relative_speed": np.log(_mean(np.abs(velocity - _mean(velocity)[:, None])) + SPEED_PAD) + company,
-        "acceleration": np.log(_mean(change) + SPEED_PAD / 2),
-        "surge": _mean(np.tanh(logs[2:] - logs[:-2])),
+        "acceleration": np.log(_mean(np.abs(velocity - before)) + SPEED_PAD / 2),
+        "surge": _mean(np.tanh(logs[2:] - earlier)),
         "unevenness": _mean(np.abs(speed - speed_before) / (speed + speed_before + 3 * SPEED_PAD)),
         "turning": _mean(both_move * np.abs(np.angle(velocity * before.conj()))) / (_mean(both_move) + 0.05),
         "still": _mean(1 / (1 + (net_speed / STILL_SPEED) ** 2)),

@@ -13,6 +13,7 @@ from arenawatch.events import Cause, Event, Kind
 if TYPE_CHECKING:
     from arenawatch.detection.reasons import Explanation
 
+JOINING_HOLD = 1.15  # a cause that never alerted must clearly be in force to keep the incident open
 JOINING_S = 20.0  # after an incident fires, the slowest windows take this long to show what came with it
 CALM_S, STEADY_S = 5.0, 10.0  # how long behaviour, and a camera, must be well before the incident resolves
 WORSE = 1.6  # a score so many times the last one reported is news
@@ -130,8 +131,8 @@ class BehaviourIncidents(_Incidents):
             self._may_join, self._joining_until_s = {c for c, hold in enumerate(holds) if hold < 1}, math.inf
         self._joining_until_s = min(self._joining_until_s, time_s + JOINING_S)
         for cause, (score, hold) in enumerate(zip(scores, holds, strict=True)):
-            member = cause in self._in_force or (cause in self._may_join and time_s <= self._joining_until_s)
-            if score >= 1 or (member and hold >= 1) or (cause in self._in_force and not settled):
+            joins = hold >= JOINING_HOLD and cause in self._may_join and time_s <= self._joining_until_s
+            if score >= 1 or joins or (cause in self._in_force and (hold >= 1 or not settled)):
                 self._in_force[cause] = time_s
             elif cause in self._in_force:
                 self._in_force[cause] = min(self._in_force[cause], time_s)

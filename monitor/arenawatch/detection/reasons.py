@@ -83,7 +83,9 @@ def explain(verdicts: Verdicts, tick: int, lead: int, *, repeated: bool = False)
 def _finding(verdicts: Verdicts, comparison: Comparison, tick: int, cause: int) -> dict[str, Any]:
     regime, tick_s = comparison.regime, comparison.regime.dynamics.tick_s
     calibration = regime.calibration
-    channel = int(np.argmax(np.where(calibration.causes == cause, verdicts.channels[tick], -1)))
+    channel = int(
+        np.argmax(np.where(calibration.plain & (calibration.causes == cause), verdicts.channels[tick], -1))
+    )
     figure, mixtures = int(calibration.figures[channel]), calibration.projection.shape[1]
     extra: dict[str, float] = {}
     if figure == COUNT:

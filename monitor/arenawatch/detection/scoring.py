@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.arrays import Bools, Floats
 from arenawatch.detection.calibration import channel_values, check_budget
 from arenawatch.detection.census import Census, Headcount
-from arenawatch.detection.figures import CAUSES, COUNT
+from arenawatch.detection.figures import COUNT
 from arenawatch.detection.group import context_ticks, group_state
 from arenawatch.detection.model import Model, Regime
 from arenawatch.detection.residuals import BLIND_S, LASTING, Forecaster, Residuals
@@ -20,7 +20,7 @@ from arenawatch.observations import Tracks
 HANDOVER_S = 18.0
 # A cause that has alerted stays in force while its score is above this, which normal footage seldom is, or while
 # a figure stays this many deviations from the usual state, however little of that figure the reference showed.
-HOLD_SCORE, HOLD_DEVIATIONS = 0.55, 3.0
+HOLD_SCORE, HOLD_DEVIATIONS = 0.65, 3.3
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,6 @@ class Scorer:
         self._censuses = [Census(regime.usual_count, model.tick_s) for regime in model.regimes]
         self._applied_s = [-np.inf] * len(model.regimes)
         layout = model.regimes[0].calibration
-        self._by_cause: Ints = np.argsort(layout.causes)
-        self._cause_starts = np.searchsorted(layout.causes[self._by_cause], np.arange(len(CAUSES)))
         self._forecast_ages = layout.ages[layout.figures != COUNT]
         self.restart()
 
@@ -99,9 +97,7 @@ class Scorer:
         # is quiet in at least one of them.
         channels = np.min([comparison.channels for comparison in comparisons], axis=0)
         holds = np.min([comparison.holds for comparison in comparisons], axis=0)
-        causes, holds = (
-            np.maximum.reduceat(c[:, self._by_cause], self._cause_starts, axis=1) for c in (channels, holds)
-        )
+        causes, holds = map(self._model.regimes[0].calibration.by_cause, (channels, holds))
         ages, top = (
             np.max([comparison.residuals.ages for comparison in comparisons], axis=0),
             causes.max(axis=1),
@@ -117,12 +113,15 @@ class Scorer:
         figures, seen = group_state(ticks, regime.scales, self._model.tick_s)
         coverage = np.minimum(seen / regime.usual_seen, 1)
         residuals = self._forecasters[index].push(figures, coverage)
-        headcount = self._censuses[index].push(ticks.counts)
+        # Without a picture to vouch for it, an empty frame is no evidence that the objects have gone.
+        headcount = self._censuses[index].push(ticks.counts, empty_is_unseen=look is None)
         calibration = regime.calibration
         values = channel_values(calibration.projection, residuals, headcount)
         values = np.where((residuals.ages[:, None] >= calibration.ages) & (values == values), values, 0)
         channels = calibration.surprise(values) / self._thresholds[index]
-        lasting = (calibration.windows == LASTING) / (HOLD_DEVIATIONS * calibration.scales)
+        lasting = (calibration.plain & (calibration.windows == LASTING)) / (
+            HOLD_DEVIATIONS * calibration.scales
+        )
         holds = np.maximum(channels / HOLD_SCORE, values * lasting)
         if look is None or look in regime.looks:
             self._applied_s[index] = ticks.times_s[-1]

@@ -39,10 +39,11 @@ FLOORS = np.array([FLOOR[name] for name in FIGURES])
 
 # Indices into the windows; the last is the longest window against the usual state.
 ALL, SUSTAINED, LONG, SHORT = (0, 1, 2, 3, 4, 5), (1, 2, 3, 4, 5), (2, 3, 4, 5), (0, 1, 2)
+MIDDLE, OUTER = (2, 3), (0, 1, 4, 5)
 # The few signs that something is wrong in most species get the narrowest margin. The others, and the long
 # windows, wander more from hour to hour than a reference shows: groups calm down, settle and spread out.
-MAIN, SECOND, THIRD, OTHER = 1.0, 0.85, 0.75, 0.65
-WINDOW_WEIGHTS = (1.0, 1.0, 1.0, 1.0, 0.92, 0.85)
+SUREST, MAIN, NEAR_MAIN, SECOND, THIRD, OTHER = 1.12, 1.0, 0.92, 0.85, 0.75, 0.65
+WINDOW_WEIGHTS = (0.95, 1.0, 1.0, 1.0, 0.92, 0.85)
 # The figures on which a change of pace is matched with its profile.
 PACE = (
     *("speed", "slow_speed", "fast_speed", "cruising_speed", "relative_speed"),
@@ -68,22 +69,24 @@ class Sign:
 
 DRIFTS = [(axis, way) for axis in ("drift_x", "drift_y") for way in (1, -1)]
 SIGNS = (
-    Sign("acceleration", +1, "faster", MAIN, ALL),
-    Sign("speed", +1, "faster", MAIN, ALL, matched=True),
-    Sign("effort", +1, "faster", MAIN),
+    Sign("acceleration", +1, "faster", SUREST, MIDDLE),
+    Sign("acceleration", +1, "faster", MAIN, OUTER),
+    Sign("speed", +1, "faster", SUREST, MIDDLE, matched=True),
+    Sign("speed", +1, "faster", MAIN, OUTER, matched=True),
+    Sign("effort", +1, "faster", SUREST, MIDDLE),
+    Sign("effort", +1, "faster", MAIN, OUTER[1:]),
     Sign("speed", +1, "faster", SECOND, ALL),
     Sign("fast_speed", +1, "faster", SECOND),
-    Sign("surge", +1, "faster", SECOND, SHORT[:2]),
     *(Sign("acceleration", +1, "faster", MAIN, SHORT, together=drift) for drift in DRIFTS),  # an escape
     Sign("progress", +1, "faster", OTHER, LONG),
     Sign("acceleration", -1, "slower", MAIN, ALL),
-    Sign("speed", -1, "slower", SECOND, matched=True),
+    Sign("speed", -1, "slower", NEAR_MAIN, matched=True),
     Sign("effort", -1, "slower", SECOND, LONG),
     Sign("speed", -1, "slower", SECOND, ALL),
     Sign("fast_speed", -1, "slower", THIRD),
     Sign("relative_speed", -1, "slower", SECOND, LONG),
-    Sign("still", +1, "stopped", SECOND, LONG, matched=True),
-    Sign("still", +1, "stopped", 0.9),
+    Sign("still", +1, "stopped", NEAR_MAIN, LONG, matched=True),
+    Sign("still", +1, "stopped", NEAR_MAIN),
     Sign("progress", -1, "stopped", MAIN),
     Sign("slow_speed", -1, "stopped", SECOND, LONG),
     Sign("unevenness", -1, "gait", SECOND, LONG),

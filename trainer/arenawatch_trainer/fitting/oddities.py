@@ -50,7 +50,10 @@ def odd_ticks(series: Series, unseen: Unseen, profiles: dict[str, Floats], calib
 
 def _suspects(series: Series, unseen: Unseen, calibration: Calibration) -> list[slice]:
     """Find the strongest episodes by scales that they cannot have inflated: medians, over short windows."""
-    mixtures, warm = calibration.projection.shape[1], np.flatnonzero(unseen.ages >= calibration.ages[0])
+    mixtures, warm = (
+        calibration.projection.shape[1],
+        np.flatnonzero(unseen.ages >= calibration.ages[calibration.ages > 0].min()),
+    )
     sample = unseen.values[warm[:: 1 + len(warm) // BLOCK_TICKS]]
     typical = 1.5 * np.median(np.abs(sample.reshape(len(sample), -1) @ calibration.projection), axis=0)
     scales = calibration.scales.copy()

@@ -5,6 +5,7 @@ a change too small to stand out in any one figure.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,12 +18,18 @@ from arenawatch.observations import Tracks
 from arenawatch_trainer.disturbances import Disturbance, Paths
 from arenawatch_trainer.references import Piece
 
-# Each with the shares of a stretch over which the original and the replay cover the same ground.
+# A replay parts the motion from its own jitter, which alters the figures a little. So each is compared with a
+# replay at the usual pace, and with the shares of a stretch over which the two cover the same ground.
+USUAL = Disturbance("late", delay_frames=-7.5)
 REPLAYS = {
-    "faster": (Disturbance("all faster", pace=lambda _: 1.6), 1.0, 1 / 1.6),
-    "slower": (Disturbance("all slower", pace=lambda _: 0.6), 0.6, 1.0),
-    "stopped": (Disturbance("some stop", pace=lambda _: 0.0, share=0.25), 1.0, 1.0),
+    "faster": (replace(USUAL, pace=lambda _: 1.6), 1.0, 1 / 1.6),
+    "slower": (replace(USUAL, pace=lambda _: 0.6), 0.6, 1.0),
+    "stopped": (replace(USUAL, pace=lambda _: 0.0, share=0.25), 1.0, 1.0),
+    "steadier": (replace(USUAL, jitter=0.5), 1.0, 1.0),
+    "noisier": (replace(USUAL, jitter=1.5), 1.0, 1.0),
+    "original": (Disturbance("as recorded"), 1.0, 1.0),
 }
+NUISANCES = ("steadier", "noisier", "original")  # changes in the tracker's noise, which are not behaviour
 STRETCHES, STRETCH_S, MAX_CELLS = 24, 20.0, 4_000_000
 
 
@@ -43,8 +50,9 @@ def learn_profiles(pieces: Sequence[Piece], scales: Scales, tick_s: float) -> di
             continue
         cells += size
         paths, start_s = Paths(part.times_s, part.to_paths()), part.times_s[0]
+        usual = Tracks.from_paths(part.times_s, paths.disturbed(USUAL, start_s))
         for name, (replay, ground, share) in REPLAYS.items():
-            before = part.between(start_s, start_s + ground * part.duration_s)
+            before = usual.between(start_s, start_s + ground * part.duration_s)
             after = Tracks.from_paths(part.times_s, paths.disturbed(replay, start_s, seed=seed))
             after = after.between(start_s, start_s + share * part.duration_s)
             changes[name].append(_mean_figures(after, scales, tick_s) - _mean_figures(before, scales, tick_s))

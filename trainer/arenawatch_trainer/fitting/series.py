@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 from arenawatch.arrays import Bools, Floats, Ints
 from arenawatch.detection.figures import FIGURES
-from arenawatch.detection.group import PLACE_CELLS, Scales, context_ticks, group_state, velocities
+from arenawatch.detection.group import PLACE_CELLS, Scales, context_ticks, group_state, mover_sums, velocities
 from arenawatch.detection.residuals import BLIND_S
 from arenawatch.detection.scoring import unbroken
 from arenawatch.detection.ticks import Ticker, ticks_in
@@ -55,28 +55,31 @@ def choose_tick(pieces: Sequence[Piece]) -> float:
 def learn_scales(pieces: Sequence[Piece], tick_s: float) -> Scales:
     """Learn the usual speed and extent. The map of places is left blank."""
     share = SAMPLE_ROWS / max(sum(len(piece.tracks.ids) for piece in pieces), 1)
-    samples = [np.empty(0)]
-    for piece in pieces:
-        for stretch in _stretches(piece.tracks, share):
-            with np.errstate(invalid="ignore", divide="ignore"):
-                samples += [
-                    np.abs(velocities(t.samples, tick_s)).ravel() for t in Ticker(tick_s, 2).push(stretch)
-                ]
-    speeds = np.concatenate(samples)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        stretches = (stretch for piece in pieces for stretch in _stretches(piece.tracks, share))
+        blocks = [velocities(t.samples, tick_s) for part in stretches for t in Ticker(tick_s, 2).push(part)]
+    speeds = np.concatenate([np.empty(0), *(np.abs(block).ravel() for block in blocks)])
     speeds = speeds[np.isfinite(speeds)]
     names = ", ".join(dict.fromkeys(piece.name for piece in pieces))
     if not len(speeds):
         raise InputError(
             f"No object in {names} is followed from frame to frame; check the ids, or the tracking."
         )
-    speed = float(np.minimum(speeds, np.quantile(speeds, 0.995)).mean())
+    top_speed = float(np.quantile(speeds, 0.995))
+    speed = float(np.minimum(speeds, top_speed).mean())
     points = _points([piece.tracks for piece in pieces])
     if speed <= 1e-7 * np.abs(points).max():
         raise InputError(f"Nothing moves in {names}; train on footage in which the objects move as usual.")
     deviation = np.maximum(points.std(axis=0), 0.1 * points.std(axis=0).max())  # a lane has hardly any width
     (x, y), (dx, dy) = points.mean(axis=0).tolist(), deviation.tolist()
+    movers, *totals = np.hstack([mover_sums(block[1:] / speed, block[:-1] / speed) for block in blocks]).sum(
+        axis=1
+    )
+    changes = np.concatenate([np.abs(np.diff(block, axis=0)).ravel() for block in blocks])
+    sharp_change = max(float(np.quantile(np.append(changes[changes > 0], speed), 0.99)), speed / 2)
+    cruising, effort = (float(total / (movers + 1e-9)) for total in totals)
     return Scales(
-        speed, float(np.quantile(speeds[speeds > 0], 0.95)), (x, y), (dx, dy), np.zeros(PLACE_CELLS**2)
+        speed, top_speed, sharp_change, (cruising, effort), (x, y), (dx, dy), np.zeros(PLACE_CELLS**2)
     )
 
 

@@ -15,7 +15,7 @@ from arenawatch.detection.equation import Equation
 from arenawatch_trainer.exporting import export_equation
 
 COURSE_TICKS = 10
-SPARSITIES = (0.0, 0.1, 0.2, 0.3, 0.45)  # a term is dropped below this share of its latent's whole rate
+SPARSITIES = (0.0, 0.15, 0.3, 0.5, 0.7)  # a term is dropped below this share of its latent's whole rate
 SLOWEST_TICKS = 600  # every mode must decay at least this fast
 
 

@@ -4,24 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from arenawatch.arrays import Floats
 from arenawatch.detection.calibration import Calibration
-from arenawatch.detection.census import SMALL_S, Census
+from arenawatch.detection.census import PRESENT_S, SMALL_S, Census
 from arenawatch.detection.dynamics import window_ticks
 from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX
 from arenawatch.detection.residuals import LASTING, RHYTHM_MEMORY_S
 from arenawatch.detection.ticks import ticks_in
 from arenawatch_trainer.fitting.chain import Unseen
 from arenawatch_trainer.fitting.channels import FLOORS, MAIN, PACE, SIGNS, WARM_UP_S, WINDOW_WEIGHTS, Sign
+from arenawatch_trainer.fitting.profiles import NUISANCES
 from arenawatch_trainer.fitting.series import Series
 
 TAIL = 0.02  # the share of the residuals whose mean sets the scale
 TAIL_MEAN = 2.421  # that mean for the standard normal distribution
 TAIL_PRIOR = 2.0  # a tail is believed to be light only after more independent looks at it than this
-FREEDOM = 3.0  # for each independent look; the scale is already the largest of three estimates
+FREEDOM = 4.0  # for each independent look; the scale is already the largest of three estimates
+NUISANCE = 0.15  # the variance of the tracker's noise level, in squares of the changes that were replayed
+# However long the reference, the mean of a few objects has a heavier tail than the normal distribution.
+LEAST_FREEDOM, FREEDOM_PER_OBJECT = 55.0, 5.0
 SHRINKAGE = 0.03  # of a covariance toward its diagonal
+FITTED_WEIGHTS = 1.5  # in effect, after floors and shrinkage
 MATCHED_FLOOR = 0.5  # a profile rests on many figures at once, so each needs less of a floor
 COVARIANCE_WINDOW = 3  # longer windows are too few to estimate a covariance, so they borrow this one's
 CORRELATION_TICKS = 100_000  # enough to measure how long a channel remembers
@@ -50,19 +55,19 @@ def calibrate(series: Series, unseen: Unseen, profiles: dict[str, Floats]) -> Ca
             channels.append(_channel(sign, window, series.tick_s, unseen, columns, mixture))
             mixtures.append(np.zeros((LASTING + 1, len(FIGURES))))
             mixtures[-1][window, columns] = mixture
-    channels += _rhythms(series.tick_s, unseen) + _counts(series)
+    channels += _rhythms(series.tick_s, unseen)
+    most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * series.usual_seen
+    channels = [channel._replace(freedom=min(channel.freedom, most)) for channel in channels] + _counts(
+        series
+    )
     return Calibration(
         np.reshape(mixtures, (len(mixtures), -1)).T, *map(np.array, zip(*channels, strict=True))
     )
 
 
 def usual_count(series: Series) -> float:
-    return float(np.median(_present(series)))
-
-
-def _present(series: Series) -> Floats:
-    counts = series.counts[series.piece >= 0]
-    return Census(0, series.tick_s).push(counts).present[-len(counts) :]
+    counts = maximum_filter1d(series.counts[series.piece >= 0], ticks_in(PRESENT_S / 2, series.tick_s))
+    return float(np.round(np.median(counts)))
 
 
 def _span_and_age(window: int, tick_s: float) -> tuple[int, int]:
@@ -85,6 +90,8 @@ def _mixture(
     rows = _rows(unseen, min(window, COVARIANCE_WINDOW), columns, tick_s)
     moments = rows.T @ rows / max(len(rows), 1) + np.diag(_floors(sign, columns) ** 2)
     if sign.matched:
+        nuisances = np.array([profiles[name][columns] for name in NUISANCES])
+        moments += NUISANCE * nuisances.T @ nuisances
         mixture = np.linalg.solve(
             moments + SHRINKAGE * np.diag(np.diag(moments)), profiles[sign.cause][columns] + 1e-9
         )
@@ -107,6 +114,8 @@ def _channel(
     scale = np.hypot(
         _tail_scale(values, looks, rate * len(values)), np.linalg.norm(mixture * _floors(sign, columns))
     )
+    if sign.matched:  # its weights were chosen on these very residuals, which flatters them
+        scale *= 1 + FITTED_WEIGHTS / (len(values) / max(span, 10) + 1)
     weight = sign.weight * WINDOW_WEIGHTS[window]
     return _Channel(
         CAUSE[sign.cause], INDEX[sign.figure], window, age, scale, FREEDOM * looks, weight, rate / tick_s
@@ -160,10 +169,11 @@ def _rhythms(tick_s: float, unseen: Unseen) -> list[_Channel]:
 def _counts(series: Series) -> list[_Channel]:
     """A count that never moved has no tail, so its scale also rests on how much it flickered."""
     usual, counts = usual_count(series), series.counts[series.piece >= 0]
-    changes = np.nan_to_num(Census(usual, series.tick_s).push(counts).changes)
+    headcount = Census(usual, series.tick_s).push(counts)
+    changes = np.nan_to_num(headcount.changes)
     looks = len(changes) / ticks_in(SMALL_S, series.tick_s)
     floor = max(COUNT_FLOOR, COUNT_FLOOR_SHARE * usual)
-    flicker = 0.5 * np.sqrt(np.mean((_present(series) - usual) ** 2))
+    flicker = 0.5 * np.sqrt(np.mean((headcount.present[-len(counts) :] - usual) ** 2))
     scales = [
         float(np.hypot(floor, max(_tail_scale(way * changes, looks, looks), flicker))) for way in (-1, 1)
     ]

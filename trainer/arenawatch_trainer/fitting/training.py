@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from scipy.ndimage import find_objects, label
 from tqdm import tqdm
 
@@ -81,7 +80,9 @@ def _fit_regime(
     series, profiles = whole, learn_profiles(pieces, scales, tick_s)
     dynamics, unseen, held_out = fit_chain(series, seed, progress.update)
     calibration = calibrate(series, unseen, profiles)
-    if (unseen.ages >= calibration.ages[0]).sum() < ticks_in(LEAST_SEEN_S / 2, tick_s):
+    if (unseen.ages >= calibration.ages[calibration.ages > 0].min()).sum() < ticks_in(
+        LEAST_SEEN_S / 2, tick_s
+    ):
         raise InputError(
             f"The pieces of {', '.join(names)} are too short to forecast in; give pieces of 5 s or more."
         )

@@ -1,0 +1,121 @@
+"""`arenawatch evaluate`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from arenawatch_trainer.cli.analysis_options import columns
+
+if TYPE_CHECKING:
+    from arenawatch_trainer.evaluation.assessment import Assessment
+
+
+@click.command("evaluate")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option(
+    "--model", "-m", "model_path", type=Path, metavar="FILE", required=True, help="The model to test."
+)
+@click.option(
+    "--labels", type=Path, metavar="FILE", help="A CSV of known events: start_s, end_s and perhaps file."
+)
+@click.option(
+    "--exclude", multiple=True, metavar="[FILE@]START-END", help="Seconds to leave out; repeatable."
+)
+@click.option("--onsets", type=click.IntRange(1, 1000), default=8, help="Trials of each disturbance.")
+@click.option("--false-alarms-per-day", type=float, help="Override the model's false-alarm budget.")
+@click.option("--fps", type=float, help="Override the sources' own clock.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+def command(
+    sources: tuple[str, ...],
+    model_path: Path,
+    labels: Path | None,
+    exclude: tuple[str, ...],
+    onsets: int,
+    false_alarms_per_day: float | None,
+    fps: float | None,
+    as_json: bool,
+) -> None:
+    """Measure what a model would catch, on normal videos or tracks that it was not trained on.
+
+    Nine disturbances are applied to the tracks, one at a time. Alerts on the undisturbed tracks are false
+    alarms, unless --labels says that something happened then.
+    """
+    import msgspec
+
+    from arenawatch.detection.model import load_model
+    from arenawatch.observations import Tracks
+    from arenawatch.pipeline import no_video
+    from arenawatch.sources.opening import open_source
+    from arenawatch_trainer.evaluation.assessment import assess
+    from arenawatch_trainer.evaluation.labels import read_labels
+    from arenawatch_trainer.exclusions import Exclusion
+    from arenawatch_trainer.references import read_reference
+
+    model = load_model(model_path)
+    known = read_labels(labels, sources) if labels else []
+    opened = {name: open_source(name, fps=fps) for name in sources}
+    if not model.looks and not all(isinstance(source, Tracks) for source in opened.values()):
+        raise no_video()
+    footage = read_reference(opened, [Exclusion.parse(text) for text in exclude], looks=model.looks)
+    result = assess(model, footage.pieces, known, onsets=onsets, false_alarms_per_day=false_alarms_per_day)
+    click.echo(msgspec.json.format(msgspec.json.encode(result)) if as_json else "\n".join(_lines(result)))
+    trained_on = {Path(name).name for regime in model.regimes for name in regime.references}
+    if not exclude and (both := [name for name in sources if Path(name).name in trained_on]):
+        click.echo(
+            f"The model was trained on a file named like {both[0]}; if it is the same, this flatters it.",
+            err=True,
+        )
+    if len(result.labels) < len(known):
+        click.echo(
+            f"{len(known) - len(result.labels)} labels lie outside the footage and were not scored.", err=True
+        )
+    if footage.damage:
+        raise footage.damage[0]
+
+
+def _lines(result: "Assessment") -> Iterator[str]:
+    from arenawatch_trainer.advice import duration
+    from arenawatch_trainer.evaluation.trials import DEADLINE_S
+
+    yield (
+        f"False alarms: {result.false_alarms} in {duration(result.calm_s)} ({result.false_alarms_per_day:.0f} a day). "
+        f"Highest score {result.highest_calm_score:.2f}; a verdict {result.verdict_share:.0%} of the time.\n"
+    )
+    if any(rate.trials for rate in result.disturbances):
+        header = (
+            "Disturbance",
+            "",
+            f"Caught in {DEADLINE_S:.0f} s",
+            "Median delay",
+            "Cause named",
+            "Tops all calm time",
+        )
+        rows = [
+            (
+                rate.name,
+                rate.description,
+                f"{rate.caught} of {rate.trials}",
+                _delay(rate.median_delay_s),
+                f"{rate.named} of {rate.caught}" if rate.caught else "-",
+                f"{sum(peak > result.highest_calm_score * 1.001 for peak in rate.peaks)} of {rate.trials}",
+            )
+            for rate in result.disturbances
+        ]
+        yield from columns([header, *rows])
+    else:
+        yield "No disturbance was tried: there is no calm stretch that is long enough and free of alerts."
+    if result.labels:
+        caught = sum(label.delay_s is not None for label in result.labels)
+        above = sum(label.peak_score > result.highest_calm_score for label in result.labels)
+        yield f"\nLabelled events: {caught} of {len(result.labels)} raise an alert, and {above} top all calm time."
+        events = [
+            (x.source, f"{x.start_s:g}-{x.end_s:g} s", f"{x.peak_score:.2f}", _delay(x.delay_s))
+            for x in result.labels
+        ]
+        yield from columns([("Source", "Time", "Highest score", "Delay"), *events])
+
+
+def _delay(delay_s: float | None) -> str:
+    return "-" if delay_s is None else f"{delay_s:.1f} s"

@@ -1,0 +1,106 @@
+"""What a model does on held-out footage: its false alarms, the disturbances it catches, and labelled events."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arenawatch.detection.calibration import DAY_S
+from arenawatch.detection.model import Model
+from arenawatch.errors import InputError
+from arenawatch.pipeline import Outcome, Pipeline
+from arenawatch_trainer.disturbances import DISTURBANCES, SHAM
+from arenawatch_trainer.evaluation.trials import SHORTEST_S, CatchRate, catch_rates, peak
+from arenawatch_trainer.exclusions import Exclusion
+from arenawatch_trainer.references import Piece, total_s, without
+
+EARLY_S, LATE_S = 1.0, 5.0  # a label's times are rough, and a response takes a moment
+CALM_BEFORE_S, CALM_AFTER_S = 2.0, 30.0  # the group is not taken for calm this near to a label
+
+
+@dataclass(frozen=True)
+class LabelResult:
+    source: str
+    start_s: float
+    end_s: float
+    peak_score: float
+    delay_s: float | None  # until the score reached 1; None if it did not
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A peak above `highest_calm_score` would be caught by a threshold that gives no false alarm here."""
+
+    calm_s: float
+    verdict_share: float
+    false_alarms: int
+    false_alarms_per_day: float
+    highest_calm_score: float
+    disturbances: list[CatchRate]
+    labels: list[LabelResult]
+
+
+def assess(
+    model: Model,
+    pieces: Sequence[Piece],
+    labels: Sequence[Exclusion] = (),
+    *,
+    onsets: int = 8,
+    false_alarms_per_day: float | None = None,
+) -> Assessment:
+    """Everything outside the `labels` is taken to be normal."""
+    unsettled = [replace(x, start_s=x.start_s - CALM_BEFORE_S, end_s=x.end_s + CALM_AFTER_S) for x in labels]
+    calm_pieces = list(pieces)
+    for span in unsettled:
+        calm_pieces = [
+            p for piece in calm_pieces for p in (without(piece, span) if span.name == piece.name else [piece])
+        ]
+    if not labels and not any(piece.tracks.duration_s >= SHORTEST_S for piece in pieces):
+        raise InputError(
+            f"There is no unbroken stretch of {SHORTEST_S:.0f} s to evaluate on; give longer footage."
+        )
+
+    outcomes = {piece.name: Outcome() for piece in pieces}
+    for piece in pieces:
+        pipeline = Pipeline(model, false_alarms_per_day=false_alarms_per_day)
+        pipeline.check_tracks(piece.tracks)
+        outcomes[piece.name].extend(pipeline.push_tracks(piece.tracks, piece.look if model.looks else None))
+    calm_scores, false_alarms = [], 0
+    for name, outcome in outcomes.items():
+        spans = [span for span in unsettled if span.name == name]
+        calm_scores += np.array(outcome.scores)[_outside(outcome.times_s, spans)].tolist()
+        false_alarms += int(
+            _outside([e.source_s for e in outcome.events if e.state == "firing"], spans).sum()
+        )
+
+    calm_s = total_s(calm_pieces)
+    return Assessment(
+        calm_s=calm_s,
+        verdict_share=float(np.isfinite(calm_scores).sum()) / max(len(calm_scores), 1),
+        false_alarms=false_alarms,
+        false_alarms_per_day=false_alarms * DAY_S / calm_s if calm_s else 0.0,
+        highest_calm_score=float(np.nanmax([0, *calm_scores])),
+        disturbances=catch_rates(
+            model, calm_pieces, onsets, DISTURBANCES | {"sham": SHAM}, false_alarms_per_day
+        ),
+        labels=[result for label in labels if (result := _judge(label, outcomes.get(label.name or "")))],
+    )
+
+
+def _outside(times_s: Sequence[float], spans: Sequence[Exclusion]) -> np.ndarray:
+    times, outside = np.array(times_s), np.ones(len(times_s), bool)
+    for span in spans:
+        outside &= (times < span.start_s) | (times > span.end_s)
+    return outside
+
+
+def _judge(label: Exclusion, outcome: Outcome | None) -> LabelResult | None:
+    """Return None for a label outside the footage."""
+    first_s, last_s = label.start_s - EARLY_S, label.end_s + LATE_S
+    if not outcome or not outcome.times_s or last_s < outcome.times_s[0] or first_s > outcome.times_s[-1]:
+        return None
+    pairs = zip(outcome.times_s, outcome.scores, strict=True)
+    alert_s = next((t for t, score in pairs if first_s <= t <= last_s and score >= 1), math.nan)
+    delay_s = None if math.isnan(alert_s) else round(max(alert_s - label.start_s, 0), 1)
+    return LabelResult(label.name or "", label.start_s, label.end_s, peak(outcome, first_s, last_s), delay_s)

@@ -117,12 +117,12 @@ class _Link:
 
     def _connect(self) -> None:
         self.socket: zmq.SyncSocket = zmq.Context.instance().socket(zmq.SUB)
-        self.socket.linger = 0
-        self.socket.ipv6 = "[" in self._endpoint
+        self.socket.setsockopt(zmq.LINGER, 0)
+        self.socket.setsockopt(zmq.IPV6, "[" in self._endpoint)
         if self._key:
-            self.socket.curve_publickey = self._key.public.encode()
-            self.socket.curve_secretkey = self._key.secret.encode()
-            self.socket.curve_serverkey = self._key.server.encode()
+            self.socket.setsockopt_string(zmq.CURVE_PUBLICKEY, self._key.public)
+            self.socket.setsockopt_string(zmq.CURVE_SECRETKEY, self._key.secret)
+            self.socket.setsockopt_string(zmq.CURVE_SERVERKEY, self._key.server)
         self.socket.subscribe(ALERTS)
         self.socket.subscribe(HEARTBEATS)
         try:

@@ -35,7 +35,7 @@ def _scene(folder, suffix, **shape):
 
 @pytest.fixture(scope="session")
 def scene(tmp_path_factory):
-    """A `model` of a small swarm, its `reference`, a `normal` video and one `disturbed` from `onset_s` to `end_s`."""
+    """A small swarm's `model` and `reference`, a `normal` video, and one `disturbed` from `onset_s` on."""
     return _scene(tmp_path_factory.mktemp("scene"), ".mp4", objects=12, fps=15, size=(360, 240), body_px=12)
 
 

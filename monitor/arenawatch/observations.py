@@ -12,7 +12,7 @@ from arenawatch.arrays import Floats, Ints, Picture
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """One upright grey picture, (height, width). The pixels may be a view of a decoder's buffer: read only."""
+    """One upright grey picture, (height, width). The pixels may be a decoder's own buffer: read only."""
 
     index: int
     time_s: float

@@ -1,4 +1,4 @@
-"""The one pipeline behind `scan`, `monitor` and the Python API: frames or positions in, scores and events out."""
+"""The one pipeline behind `scan`, `monitor` and the API: frames or positions in, scores and events out."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -60,7 +60,7 @@ class Outcome:
 
 
 class Pipeline:
-    """Uses past frames and the source's clock only: one frame at a time or thousands, the events are the same."""
+    """Uses past frames and the source's clock only, so one frame at a time gives the same as thousands."""
 
     def __init__(
         self,

@@ -17,20 +17,11 @@ from arenawatch_trainer.references import Piece
 from arenawatch_trainer.simulation.swarm import swarm_chunks, swarm_paths
 from tests.benchmarks.detection_cases import CALM, INVENTED, MAIN, SHADOWED, halves, is_calm, shadows
 from tests.benchmarks.detection_rivals import RIVALS
+from tests.benchmarks.tables import heading, row
 
 ONSETS = 8
 GROSS = ["freeze", "fast2", "slow0.4", "third_stop"]
 only_option = click.option("--only", default="", help="Run the rivals whose names hold this text.")
-
-
-def row(*cells):
-    print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 @click.group()
@@ -49,7 +40,7 @@ def disturbances(only):
         for train, test in (halves(name), halves(name)[::-1]):
             trials = [(k, s.with_(d), s.onset_s) for s in stretches([test], ONSETS) for k, d in kinds.items()]
             cases.append((train, test, trials))
-    header(
+    heading(
         "Missed", "Smoothing", "**The nine**", *MAIN, "**Invented**", "Sham caught", *DISTURBANCES, *INVENTED
     )
     for rival in (name for name in RIVALS if only in name):
@@ -86,7 +77,7 @@ def disturbances(only):
 @only_option
 def stimuli(only):
     """Real shadows over mosquito larvae: missed unless the score around one tops all the calm time."""
-    header("Shadows missed", "Smoothing", "That drew a response", "All")
+    heading("Shadows missed", "Smoothing", "That drew a response", "All")
     for rival in (name for name in RIVALS if only in name):
         missed = defaultdict(list)
         for name in SHADOWED:
@@ -116,7 +107,7 @@ def stimuli(only):
 @main.command()
 def threshold():
     """At the default threshold, trained on first halves and tested on second halves."""
-    header("Recording", "False alarms", "Highest score", "Verdict", *GROSS)
+    heading("Recording", "False alarms", "Highest score", "Verdict", *GROSS)
     rates = []
     for name in CALM:
         train, test = halves(name)
@@ -125,7 +116,7 @@ def threshold():
         caught = (f"{found[kind].caught} of {found[kind].trials}" for kind in GROSS)
         row(name, result.false_alarms, result.highest_calm_score, f"{result.verdict_share:.1%}", *caught)
         rates += result.disturbances
-    header("Disturbance", "Caught", "Median delay, s", "Leading cause right")
+    heading("Disturbance", "Caught", "Median delay, s", "Leading cause right")
     groups = {kind: [kind] for kind in [*DISTURBANCES, "sham"]} | {
         "The gross four": GROSS,
         "The nine": DISTURBANCES,
@@ -144,7 +135,7 @@ def threshold():
 @click.option("--days", default=2, help="Simulated days for each of three models.")
 def budget(days):
     """False alarms a day on a simulated swarm, from 30 minutes of reference."""
-    header("Objects", "Days", "At a budget of 1", "At a budget of 24")
+    heading("Objects", "Days", "At a budget of 1", "At a budget of 24")
     for seed, objects in enumerate([20, 5, 20]):
         swarm = {"objects": objects, "fps": 10, "jitter_px": 0.3}
         model = fit_model([Piece("swarm", Tracks.from_paths(*swarm_paths(1800, seed=seed, **swarm)))]).model

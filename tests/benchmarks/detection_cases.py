@@ -35,7 +35,7 @@ def halves(name):
 
 
 def shadows(name):
-    """Return the shadows' times, and whether the mean dive speed over the next 3 s stood out from calm time."""
+    """Return the shadows' times, and whether the dive speed over the next 3 s stood out from calm time."""
     tracks = recording(name)
     times = tracks.times_s
     starts = np.array([label.start_s for label in read_labels(folder() / "larvae_stimuli.csv", [name])])

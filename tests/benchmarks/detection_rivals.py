@@ -1,7 +1,7 @@
 """The baselines, and Arenawatch with a part taken out.
 
-A rival is fitted on pieces. It then scores many (tracks, start) at once, and gives for each the times from the
-start on and a dict of score series, one for each of its settings. The benchmark reports each rival's best setting.
+A rival is fitted on pieces. It then scores many (tracks, start) at once, and gives for each the times from
+the start on and a score series for each of its settings. The benchmark reports each rival's best setting.
 """
 
 from dataclasses import replace
@@ -81,7 +81,7 @@ def half_space_trees(train):
 
 
 class Baseline:
-    """`method` scores smoothed, standardised descriptors, or with `lags` the residuals of their autoregression."""
+    """`method` scores smoothed, standardised descriptors, or with `lags` their autoregression's residuals."""
 
     def __init__(self, pieces, method, *, lags=0, own_figures=False):
         self.tick_s, self.own_figures, self.lags = choose_tick(pieces), own_figures, lags

@@ -1,6 +1,7 @@
 """What is behaviour and what is not, on simulated tracks."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -102,7 +103,7 @@ def test_faults_of_tracking_are_not_behaviour_and_hide_none(fault):
 
 @pytest.mark.parametrize("fps", [5, 7.5, 10, 12.5, 24, 60])
 def test_another_frame_rate_just_works(fps):
-    outcome = scan(*swarm(200, 7, ("slow0.4", 180), fps=fps))
+    outcome = scan(*swarm(200, 12, ("slow0.4", 180), fps=fps))
     assert story(outcome) == ONE_ALERT
     assert outcome.events[0].source_s > 180
 
@@ -191,7 +192,7 @@ def test_frames_give_the_same_results_however_they_are_grouped(cuts, seed):
     tracks = Tracks.from_paths(*dropped(*gappy(*swarm(90, seed, ("fast2", 20, 35)), rng), rng))
     whole, parts, pipeline = Pipeline(swarm_model()).push_tracks(tracks), Outcome(), Pipeline(swarm_model())
     edges = sorted({0, *(cut % len(tracks) for cut in cuts), *range(300, 340), len(tracks)})
-    for start, stop in zip(edges, edges[1:], strict=False):
+    for start, stop in pairwise(edges):
         parts.extend(pipeline.push_tracks(tracks.cut(start, stop)))
     assert parts.times_s == whole.times_s
     np.testing.assert_allclose(parts.scores, whole.scores, atol=1e-6)

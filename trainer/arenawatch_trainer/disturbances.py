@@ -88,7 +88,7 @@ class Paths:
 
         chosen = np.arange(objects)
         if disturbance.share < 1:
-            chosen = np.flatnonzero(self.present[min(np.searchsorted(times, onset_s), len(times) - 1)])
+            chosen = np.flatnonzero(self.present[min(int(np.searchsorted(times, onset_s)), len(times) - 1)])
             chosen = np.random.default_rng(seed).permutation(chosen)
             chosen = chosen[: max(2, round(disturbance.share * len(chosen)))]
         motion = self._played(played - delay)

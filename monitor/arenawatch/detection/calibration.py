@@ -12,7 +12,7 @@ from arenawatch.detection.residuals import LASTING, PERIODS, Residuals
 from arenawatch.errors import InputError
 
 DAY_S = 86400.0
-# A mixture of figures counts for at most this many times the plainest sign of its cause. Without any such sign
+# A mixture of figures counts for at most this many times the plain signs of its cause. Without any of them
 # it has only found an unfamiliar combination, and the alert could not say what was wrong.
 BACKING = 2.2
 BUDGET_RANGE = (1e-4, 1000.0)  # false alarms a day; beyond this incidents would run into each other
@@ -27,7 +27,7 @@ def check_budget(false_alarms_per_day: float) -> float:
 
 
 def channel_values(projection: Floats, residuals: Residuals, headcount: Headcount) -> Floats:
-    """Return (ticks, channels): the mixtures of residuals, the rhythms, then the fall and rise in the count."""
+    """Return (ticks, channels): the mixtures of residuals, the rhythms, then the count's fall and rise."""
     mixtures = residuals.values.reshape(len(residuals.values), -1) @ projection
     return np.column_stack([mixtures, residuals.rhythms, -headcount.changes, headcount.changes])
 

@@ -51,6 +51,7 @@ class Dynamics:
         )
         require(self.head.weight.shape == (self.lstm.width + figures + 1, latents))
         require(self.decoder.weight.shape == (latents, figures))
+        require((self.low <= self.high).all())
         require(np.abs(self.courses).max() < 1e6)
 
     def encode(
@@ -63,7 +64,7 @@ class Dynamics:
 
     @cached_property
     def courses(self) -> Floats:
-        """Solve the equation tick by tick, from the origin and from each unit vector: (ticks, 1 + latents, latents).
+        """Solve the equation from the origin and from each unit vector: (ticks, 1 + latents, latents).
 
         The equation is linear, so every other solution is a mixture of these.
         """

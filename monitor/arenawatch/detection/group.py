@@ -108,7 +108,7 @@ def mover_sums(velocity: Points, before: Points) -> tuple[Floats, Floats, Floats
 
 
 def _jumps(steps: Points, sharp_change: float) -> NDArray[np.bool_]:
-    """Mark each inner step that resembles neither of its neighbours: a swap of identities, or a stray point."""
+    """Mark each inner step that resembles neither of its neighbours: a swap, or a stray point."""
     known = np.where(np.isnan(steps.real), 0, steps)
     allowed, change = np.abs(known) + JUMP * sharp_change, np.abs(known[1:] - known[:-1])
     jumps: NDArray[np.bool_] = (change[:-1] > allowed[:-2]) & (change[1:] > allowed[2:])
@@ -125,7 +125,7 @@ def _motion(history: Points, size: int, scales: Scales, tick_s: float) -> dict[s
     earlier = np.where(np.isnan(logs[:-2] + logs[1:-1]), logs[1:-1], logs[:-2])  # never from before a jump
     slowest, fastest = _outer_thirds(logs[2:])
     both_move = speed * speed_before / (speed * speed_before + SPEED_PAD)  # a resting object has no heading
-    # One imaginary usual mover joins the real ones, so that the whim of a lone mover cannot pass for the group's.
+    # An imaginary usual mover joins the real ones, so that a lone mover's whim cannot pass for the group's.
     movers, *totals = mover_sums(velocity, before)
     cruising, effort = (
         (total + usual) / (movers + 1) for total, usual in zip(totals, scales.mover, strict=True)
@@ -191,7 +191,7 @@ def _outer_thirds(values: Floats) -> tuple[Floats, Floats]:
 
 
 def _net_speeds(history: Points, size: int, spans: list[int]) -> list[Floats]:
-    """Return the length of each object's mean velocity over each span of ticks, where enough of it was seen."""
+    """Return the length of each object's mean velocity over each span, where enough of it was seen."""
     known = np.isfinite(history.real)
     sums, counts = np.cumsum(np.where(known, history, 0), axis=0), np.cumsum(known, axis=0)
     speeds = []

@@ -124,7 +124,7 @@ class BehaviourIncidents(_Incidents):
         explain: Callable[[int], "Explanation"] | None,
         holds: Sequence[float] | None = None,
     ) -> list[Event]:
-        """Take each cause's score. Nothing is reported without `explain`, and nothing ends unless `settled`."""
+        """Take each cause's score. Nothing is reported without `explain`; nothing ends unless `settled`."""
         holds = scores if holds is None else holds
         if not self.open:
             self._reported, self._in_force = {}, {}

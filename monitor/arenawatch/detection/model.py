@@ -22,7 +22,7 @@ METHOD = "monitor"
 
 @dataclass(frozen=True)
 class HeldOut:
-    """How the chain did on footage that it was not fitted on. Errors are root mean squares of stored figures."""
+    """How the chain did on footage that it was not fitted on, in root mean squares of stored figures."""
 
     horizons_s: Floats
     errors: Floats  # (horizons, figures), of the equation's forecast
@@ -54,7 +54,10 @@ class Regime:
     held_out: HeldOut
 
     def __post_init__(self) -> None:
-        require(self.usual_seen > 0 and self.usual_count >= 0)
+        require(
+            min(self.usual_seen, self.duration_s) > 0 and min(self.usual_count, self.longest_blind_s) >= 0
+        )
+        require(len(self.held_out.fold_coefficients))
         require(self.held_out.fold_coefficients.shape[1:] == self.dynamics.equation.coefficients.shape)
 
 
@@ -93,7 +96,7 @@ def load_model(path: str | Path) -> Model:
     """Read a model file written by `arenawatch train`."""
     if archive.method_of(Path(path)) == "paper":
         raise InputError(
-            f"{path} was trained with --method paper, whose latent is a clock for one clip and would alert on "
-            "all later footage; use it with `scan` for comparison, or train again without --method."
+            f"{path} was trained with --method paper, whose latent is a clock for one clip and would alert "
+            "on all later footage; use it with `scan` for comparison, or train again without --method."
         )
     return archive.load(Path(path), {METHOD: Model})

@@ -53,7 +53,7 @@ def figures_at(comparison: Comparison, tick: int, length_unit: str) -> dict[str,
 
 
 def explain(verdicts: Verdicts, tick: int, lead: int, *, repeated: bool = False) -> Explanation:
-    """Describe the cause `lead` and the next strongest. `repeated` says that the picture has not been changing."""
+    """Describe the cause `lead` and the next strongest. `repeated`: the picture has not been changing."""
     comparison, scores = verdicts.nearest(tick), verdicts.causes[tick]
     # Any sudden change rings the resonators a little, so a rhythm is named only if it leads.
     others = [

@@ -23,7 +23,7 @@ def periods_in_ticks(tick_s: float) -> Floats:
 
 
 def weighted(figures: Floats, coverage: Floats, centre: Floats) -> tuple[Floats, Floats]:
-    """Return each figure's distance from `centre` times its weight, and the weight: the share of the group seen."""
+    """Return each figure's weighted distance from `centre`, and the weight: the share of the group seen."""
     known = np.isfinite(figures)
     weights = known * coverage[:, None]
     return np.where(known, figures - centre, 0) * weights, weights

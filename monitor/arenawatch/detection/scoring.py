@@ -18,8 +18,8 @@ from arenawatch.observations import Tracks
 
 # After the look changes, the old look's behaviour stays normal until it has left the longest window.
 HANDOVER_S = 18.0
-# A cause that has alerted stays in force while its score is above this, which normal footage seldom is, or while
-# a figure stays this many deviations from the usual state, however little of that figure the reference showed.
+# A cause that has alerted stays in force while its score is above this, which normal footage seldom is, or
+# while a figure stays this many deviations from the usual state, however little of it the reference showed.
 HOLD_SCORE, HOLD_DEVIATIONS = 0.65, 3.3
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arenawatch.arrays import Floats
 from arenawatch.detection.model import Model
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
@@ -24,7 +25,10 @@ def check_units(model: Model, tracks: Tracks) -> None:
     ).max() / SHRUNK
     if outside or shrunk:
         raise InputError(
-            f"The tracks span x {first[0]:.4g} to {last[0]:.4g} and y {first[1]:.4g} to {last[1]:.4g}, but the "
-            f"model knows x {low[0]:.4g} to {high[0]:.4g} and y {low[1]:.4g} to {high[1]:.4g}; export them in the "
-            "units of the reference, or train on tracks like these."
+            f"The tracks span {_span(first, last)}, but the model knows {_span(low, high)}; "
+            "export them in the units of the reference, or train on tracks like these."
         )
+
+
+def _span(low: Floats, high: Floats) -> str:
+    return f"x {low[0]:.4g} to {high[0]:.4g} and y {low[1]:.4g} to {high[1]:.4g}"

@@ -1,5 +1,6 @@
 """Arguments and printing shared by `inspect`, `forecast` and the analyses of `paper`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -21,7 +22,7 @@ from_option = click.option("--from", "from_s", type=NUMBER, metavar="SECONDS", h
 to_option = click.option("--to", "to_s", type=NUMBER, metavar="SECONDS", help="Stop before this time.")
 
 
-def columns(rows: list[list[str]]) -> list[str]:
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     """Line up a table, indented."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

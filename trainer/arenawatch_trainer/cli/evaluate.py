@@ -76,11 +76,12 @@ def command(
 
 
 def _lines(result: "Assessment") -> Iterator[str]:
-    from arenawatch_trainer.advice import duration
+    from arenawatch.wording import duration
     from arenawatch_trainer.evaluation.trials import DEADLINE_S
 
     yield (
-        f"False alarms: {result.false_alarms} in {duration(result.calm_s)} ({result.false_alarms_per_day:.0f} a day). "
+        f"False alarms: {result.false_alarms} in {duration(result.calm_s)} "
+        f"({result.false_alarms_per_day:.0f} a day). "
         f"Highest score {result.highest_calm_score:.2f}; a verdict {result.verdict_share:.0%} of the time.\n"
     )
     if any(rate.trials for rate in result.disturbances):
@@ -109,7 +110,7 @@ def _lines(result: "Assessment") -> Iterator[str]:
     if result.labels:
         caught = sum(label.delay_s is not None for label in result.labels)
         above = sum(label.peak_score > result.highest_calm_score for label in result.labels)
-        yield f"\nLabelled events: {caught} of {len(result.labels)} raise an alert, and {above} top all calm time."
+        yield f"\nLabelled: {caught} of {len(result.labels)} raise an alert; {above} top all calm time."
         events = [
             (x.source, f"{x.start_s:g}-{x.end_s:g} s", f"{x.peak_score:.2f}", _delay(x.delay_s))
             for x in result.labels

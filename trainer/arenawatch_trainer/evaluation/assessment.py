@@ -1,4 +1,4 @@
-"""What a model does on held-out footage: its false alarms, the disturbances it catches, and labelled events."""
+"""What a model does on held-out footage: false alarms, disturbances caught, and labelled events."""
 
 import math
 from collections.abc import Sequence

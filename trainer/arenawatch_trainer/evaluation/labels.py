@@ -19,7 +19,7 @@ FORM = "give a CSV with the columns start_s and end_s, in seconds"
 
 
 def read_labels(path: Path, names: Collection[str]) -> list[Exclusion]:
-    """Return the intervals for the sources `names`. With a column of files, other files' rows are passed over."""
+    """Return the intervals for the sources `names`. Rows that name other files are passed over."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is missing or over {MAX_BYTES >> 20} MB; {FORM}.")
     lines = path.read_text(encoding="utf-8-sig", errors="replace").replace("\0", "").splitlines()

@@ -23,6 +23,7 @@ HORIZONS_S = (0.4, 1.0, 2.0, 4.0, 8.0, 14.0)
 LEAST_SHARE = 0.02  # a latent that decodes to less of the figures' variance than this is dropped
 CLAMP = 0.01  # the share of the reference's latents beyond each of the bounds
 TOLERANCE = 0.015  # of the held-out error, given up for an equation with fewer terms
+MOST_TERMS = 20  # more cannot be read, and detect no better
 BLOCK_TICKS = 8192
 
 
@@ -65,19 +66,24 @@ def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tupl
     ]
     errors = np.array([_errors(series, folds, encoders, chains) for chains in rivals])
     loss = ((errors[:, 0] / final.dynamics.spread) ** 2).mean(axis=(1, 2))
+    equations = [final.with_equation(sparsity, everything) for sparsity in SPARSITIES]
+    terms = np.array([np.count_nonzero(each.equation.coefficients) for each in equations])
+    loss[terms > max(MOST_TERMS, terms.min())] = np.inf
     best = int(np.flatnonzero(loss <= loss.min() * (1 + TOLERANCE))[-1])
 
     unseen = _unseen(series, folds, rivals[best])
     warm = unseen.values[unseen.ages > 0]
     held_out = HeldOut(
         np.array([ticks_in(horizon_s, series.tick_s) * series.tick_s for horizon_s in HORIZONS_S]),
-        *errors[best],
+        errors[best, 0],
+        errors[best, 1],
+        errors[best, 2],
         np.sqrt(np.einsum("twf,twf->wf", warm, warm, dtype=np.float64) / len(warm)),
         np.array(
             [final.with_equation(SPARSITIES[best], series.fold != f).equation.coefficients for f in folds]
         ),
     )
-    return final.with_equation(SPARSITIES[best], everything), unseen, held_out
+    return equations[best], unseen, held_out
 
 
 def export(network: Network, examples: Examples, tick_s: float) -> Dynamics:

@@ -14,8 +14,8 @@ from arenawatch_trainer.fitting.tails import calibrate
 
 SUSPECT = 5.0  # robust standard deviations
 ODD_SCORE = 1.3  # at one false alarm a day, with every suspect left out of the calibration
-MARGIN_S = 2.0
-FEW, FEW_PER_HOUR, LARGEST_SHARE = 3, 1, 0.15  # what happens more than this is part of normal life
+MARGIN_S, LEAST_S = 2.0, 40.0
+FEW, FEW_PER_HOUR, LARGEST_SHARE = 3, 1, 0.2  # what happens more than this is part of normal life
 
 
 def held_out_surprise(calibration: Calibration, unseen: Unseen) -> Floats:
@@ -32,7 +32,9 @@ def held_out_surprise(calibration: Calibration, unseen: Unseen) -> Floats:
 
 def odd_ticks(series: Series, unseen: Unseen, profiles: dict[str, Floats], calibration: Calibration) -> Bools:
     """Mark the episodes that would raise a clear alert had they not been in the reference."""
-    suspects = _suspects(series, unseen, calibration)
+    # In less footage than this, ordinary moments look odd for want of others like them.
+    enough = np.count_nonzero(series.seen) >= ticks_in(LEAST_S, series.tick_s)
+    suspects = _suspects(series, unseen, calibration) if enough else []
     odd, tick = np.zeros(len(unseen.ages), bool), np.arange(len(unseen.ages))
     while suspects:
         odd[:] = False
@@ -71,6 +73,4 @@ def _suspects(series: Series, unseen: Unseen, calibration: Calibration) -> list[
     )
     most = FEW + int(FEW_PER_HOUR * len(near) * series.tick_s / 3600)
     lengths = np.cumsum([rows.stop - rows.start for rows in episodes[:most]])
-    return episodes[
-        : int((lengths <= LARGEST_SHARE * len(near) + 2 * ticks_in(MARGIN_S, series.tick_s)).sum())
-    ]
+    return episodes[: int((lengths <= LARGEST_SHARE * len(near)).sum())]

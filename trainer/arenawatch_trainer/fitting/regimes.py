@@ -22,7 +22,7 @@ MOST_REGIMES = 8  # each is scored at every tick
 
 
 def group_pieces(pieces: Sequence[Piece], tick_s: float) -> list[list[Piece]]:
-    """Keep looks apart, and references that differ clearly. What is too short to stand alone joins its nearest."""
+    """Keep looks apart, and references that differ clearly. What is too short joins its nearest."""
     keys = list(dict.fromkeys((piece.name, piece.look) for piece in pieces))
     if len(keys) == 1:
         return [list(pieces)]

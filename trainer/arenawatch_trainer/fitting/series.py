@@ -25,7 +25,7 @@ NEVER_VISITED = 0.03  # of the usual density; bounds the rarity of a place
 
 @dataclass(frozen=True)
 class Series:
-    """One row a tick. Pieces are joined by enough unseen ticks that no forecast reaches across; their `piece` is -1."""
+    """One row a tick. Runs are joined by unseen ticks, of `piece` -1, that no forecast reaches across."""
 
     tick_s: float
     figures: Floats
@@ -95,7 +95,7 @@ def measure(pieces: Sequence[Piece], tick_s: float) -> tuple[Series, Scales]:
     scales, parts = learn_scales(pieces, tick_s), list(_parts(pieces, tick_s))
     visits = np.zeros((FOLDS, PLACE_CELLS**2))
     for fold in range(FOLDS):
-        points = _points([part for _, f, _, part in parts if f == fold]) @ [1, 1j]
+        points = _points([part for _, f, _, part in parts if f == fold]).view(np.complex128).ravel()
         visits[fold] = np.bincount(scales.cells(points), minlength=PLACE_CELLS**2)
     without = [replace(scales, rarity=_rarity(visits.sum(axis=0) - own)) for own in visits]
 
@@ -118,7 +118,7 @@ def measure(pieces: Sequence[Piece], tick_s: float) -> tuple[Series, Scales]:
 
 
 def _parts(pieces: Sequence[Piece], tick_s: float) -> Iterator[tuple[int, int, bool, Tracks]]:
-    """Cut at the gaps and the folds' edges; yield the piece, the fold, whether a run begins, and the frames."""
+    """Cut at gaps and between folds; yield the piece, the fold, whether a run begins, and the frames."""
     runs = [(i, run) for i, piece in enumerate(pieces) for _, run in unbroken(piece.tracks, tick_s)]
     fold_s, before_s = sum(run.duration_s + tick_s for _, run in runs) / FOLDS, 0.0
     for index, run in runs:
@@ -142,7 +142,7 @@ def _points(parts: Sequence[Tracks]) -> Floats:
         part.xy if rows <= SAMPLE_ROWS else rng.choice(part.xy, SAMPLE_ROWS * len(part.xy) // rows)
         for part in parts
     ]
-    return np.concatenate([np.empty((0, 2)), *chosen], dtype=np.float64)
+    return np.ascontiguousarray(np.concatenate([np.empty((0, 2)), *chosen], dtype=np.float64))
 
 
 def _rarity(visits: Floats) -> Floats:

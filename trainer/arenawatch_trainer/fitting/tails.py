@@ -136,7 +136,7 @@ def _independent_looks(values: Floats, span: int) -> tuple[float, float]:
 
 
 def _tail_scale(values: Floats, looks: float, swings: float) -> float:
-    """Return the deviation of the normal distribution that covers both the upper tail and the largest value."""
+    """Return the deviation of the normal distribution that covers the upper tail and the largest value."""
     if not len(values):
         return 1.0
     whole, start = float(np.sqrt(np.mean(values**2))), int((1 - TAIL) * len(values))

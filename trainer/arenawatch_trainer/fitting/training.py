@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Never
 
 from scipy.ndimage import find_objects, label
 from tqdm import tqdm
@@ -68,14 +69,14 @@ def _fit_regime(
     tick_s: float,
     budget: float,
     seed: int,
-    progress: "tqdm[None]",
+    progress: "tqdm[Never]",
 ) -> tuple[Regime, Findings]:
     whole, scales = measure(pieces, tick_s)
     names = tuple(dict.fromkeys(piece.name for piece in pieces))
     if (seen := int((whole.seen > 0).sum())) < ticks_in(LEAST_SEEN_S, tick_s):
         raise InputError(
-            f"Motion can be measured for only {seen * tick_s:.0f} s of {', '.join(names)}, and training needs "
-            f"{ticks_in(LEAST_SEEN_S, tick_s) * tick_s:.0f} s; record longer, or check the tracking."
+            f"Motion can be measured for only {seen * tick_s:.0f} s of {', '.join(names)}; training needs "
+            f"{ticks_in(LEAST_SEEN_S, tick_s) * tick_s:.0f} s, so record longer, or check the tracking."
         )
     series, profiles = whole, learn_profiles(pieces, scales, tick_s)
     dynamics, unseen, held_out = fit_chain(series, seed, progress.update)
@@ -88,7 +89,7 @@ def _fit_regime(
         )
     odd = odd_ticks(series, unseen, profiles, calibration)
     if odd.any():
-        progress.total += FOLDS + 1
+        progress.total = (progress.total or 0) + FOLDS + 1
         series = whole.without(odd)
         del unseen
         dynamics, unseen, held_out = fit_chain(series, seed, progress.update)

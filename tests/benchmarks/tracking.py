@@ -59,10 +59,9 @@ def track(scene, overrides, frames=None):
 
 def csrt(scene, updates):
     """Start from the true boxes, which no detector could better."""
-    first, side = np.load(scene.truth)[0], BOX * scene.body_px
-    boxes = tuple(
-        (x - side / 2, y - side / 2, side, side) for x, y in first[np.isfinite(first[:, 0])].tolist()
-    )
+    truth, side = np.load(scene.truth), BOX * scene.body_px
+    first = truth[np.isfinite(truth[..., 0]).argmax(axis=0), np.arange(truth.shape[1])]
+    boxes = tuple((x - side / 2, y - side / 2, side, side) for x, y in first.tolist())
     return track(scene, Overrides(tracker="csrt", boxes=boxes), max(2, updates // len(boxes)))
 
 

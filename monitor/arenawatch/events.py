@@ -1,5 +1,6 @@
 """The event, as subscribers receive it. docs/events.md describes each field."""
 
+import time
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -8,6 +9,10 @@ import msgspec
 Kind = Literal["behaviour", "camera"]
 State = Literal["firing", "updated", "resolved"]
 Cause = Literal["recovered", "source_ended", "model_changed"]
+
+
+def rfc3339(since_1970_s: float) -> str:
+    return datetime.fromtimestamp(since_1970_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True):
@@ -29,8 +34,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     details: dict[str, Any] = {}
 
     def stamped(self, monitor: str, seq: int) -> "Event":
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        return msgspec.structs.replace(self, monitor=monitor, seq=seq, time=now)
+        return msgspec.structs.replace(self, monitor=monitor, seq=seq, time=rfc3339(time.time()))
 
     def to_json(self) -> bytes:
         """Return strict JSON: a number that is not finite becomes null."""

@@ -13,6 +13,7 @@ from arenawatch.detection.incidents import BehaviourIncidents, CameraIncidents
 from arenawatch.detection.model import Model
 from arenawatch.detection.reasons import Explanation, Figure, explain, figures_at
 from arenawatch.detection.scoring import Scorer, Verdicts
+from arenawatch.detection.ticks import ticks_in
 from arenawatch.detection.units import check_units
 from arenawatch.errors import InputError
 from arenawatch.events import Event
@@ -22,11 +23,9 @@ if TYPE_CHECKING:
     from arenawatch.tracking.vision import Sight, Vision
 
 FAULT_S = 2.0  # a shorter fault, such as a passing hand, withholds the verdict without an incident
-BLIND_S = 10.0  # or twice the longest stretch of the reference in which no motion could be measured
+BLIND_S = 12.0  # without a verdict; or twice the longest stretch of the reference in which no motion could be measured
 REPEATS_S = 0.25  # longer than a change of frame rate repeats a picture
-NO_MOTION = (
-    "No motion can be measured: nothing is being tracked, or frames come far slower than in the reference."
-)
+NO_MOTION = "No motion can be measured: nothing is being tracked, or too many frames are missing."
 
 
 @dataclass(frozen=True)
@@ -77,8 +76,8 @@ class Pipeline:
         carried = {event.kind: event for event in open_incidents}
         self._behaviour = BehaviourIncidents(camera, carried.get("behaviour"))
         self._camera = CameraIncidents(camera, carried.get("camera"))
-        self._blind_limit_s = max(BLIND_S, *(2 * regime.longest_blind_s for regime in model.regimes))
-        self._blind_limit_s = max(self._blind_limit_s, 10 * model.tick_s)
+        longest_s = max(regime.longest_blind_s for regime in model.regimes)
+        self._blind_limit_s = max(ticks_in(BLIND_S, model.tick_s) * model.tick_s, 2 * longest_s)
         self._time_s = self._changed_s = self._scored_s = -math.inf
         self._first_s = self._sighted_s = self._restarted_s = math.inf
         self._fault_since_s: float | None = None
@@ -152,7 +151,8 @@ class Pipeline:
         status = replace(status, objects=len(positions.ids) if positions else 0)
         if verdicts is None or math.isnan(verdicts.scores[-1]):
             blind = verdicts is not None and verdicts.blind[-1] and self._time_s - self._restarted_s > FAULT_S
-            return replace(status, state="cannot_see") if blind or self._fault_since_s is not None else status
+            lost = blind or self._fault_since_s is not None or self._time_s - self._sighted_s > BLIND_S
+            return replace(status, state="cannot_see") if lost else status
         tick, tick_s = len(verdicts.scores) - 1, self._model.tick_s
         nearest, ahead = verdicts.nearest(tick), max(1, round(1 / tick_s))
         latents = nearest.residuals.latents
@@ -169,10 +169,11 @@ class Pipeline:
     def _forget(self) -> None:
         if self._restarted_s < math.inf:
             self._scorer.restart()
-        self._verdicts, self._sighted_s, self._restarted_s = None, math.inf, math.inf
+        self._verdicts, self._restarted_s = None, math.inf
 
     def _lost(self, time_s: float, code: str, reason: str, onset_s: float) -> list[Event]:
         self._camera.interrupt()
+        self._sighted_s = math.inf
         return [] if self.muted else self._camera.lost(time_s, code, reason, onset_s)
 
     def _withhold(self, sight: "Sight", outcome: Outcome) -> list[Event]:
@@ -207,7 +208,7 @@ class Pipeline:
             if (
                 self._camera.open
                 or self._behaviour.open
-                or verdicts.blind.any()
+                or np.isnan(verdicts.scores).any()
                 or verdicts.causes.max() >= 1
             ):
                 outcome.events += self._alarm(verdicts, changes_s)
@@ -216,13 +217,15 @@ class Pipeline:
 
     def _alarm(self, verdicts: Verdicts, changes_s: list[float] | None) -> Iterator[Event]:
         # Under a good picture an empty arena is seen perfectly well, and is a matter for the count.
-        blind = verdicts.blind & (verdicts.counts > 0 if changes_s else True)
+        blind = np.isnan(verdicts.scores) & (verdicts.counts > 0 if changes_s else True)
         for tick, (time_s, causes) in enumerate(
             zip(verdicts.times_s.tolist(), verdicts.causes.tolist(), strict=True)
         ):
             if blind[tick]:
-                if time_s - self._sighted_s > self._blind_limit_s:
-                    yield from self._lost(time_s, "no_motion_measured", NO_MOTION, self._sighted_s)
+                if time_s - self._sighted_s > self._blind_limit_s and not self.muted:
+                    self._camera.interrupt()
+                    if not self._camera.open:
+                        yield from self._camera.lost(time_s, "no_motion_measured", NO_MOTION, self._sighted_s)
                 continue
             self._sighted_s = time_s
             yield from self._camera.seen(time_s)

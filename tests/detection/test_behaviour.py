@@ -108,8 +108,10 @@ def test_another_frame_rate_just_works(fps):
     assert outcome.events[0].source_s > 180
 
 
-def test_far_too_few_frames_is_cannot_see():
-    outcome = scan(*swarm(40, seed=7, fps=2))
+@pytest.mark.parametrize(("fps", "kept"), [(2, lambda t: t >= 0), (15, lambda t: t % 5 < 2)])
+def test_far_too_few_frames_is_cannot_see(fps, kept):
+    times, paths = swarm(40, seed=7, fps=fps)
+    outcome = scan(times[kept(times)], paths[kept(times)])
     assert story(outcome) == [("camera", "firing")]
     assert np.isnan(outcome.scores).all()
 

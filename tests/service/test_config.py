@@ -8,7 +8,7 @@ from arenawatch.errors import InputError
 from arenawatch.service.addresses import parse_address
 from arenawatch.service.config import read_config
 from arenawatch.service.muting import duration_s
-from arenawatch.service.passwords import filled_in, hidden
+from arenawatch.sources.passwords import filled_in, hidden
 
 CLEAN = """\
 http = "127.0.0.1:9000"

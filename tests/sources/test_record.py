@@ -1,3 +1,4 @@
+import os
 import resource
 import signal
 import subprocess
@@ -29,7 +30,8 @@ def assert_same_as_the_camera(path, video):
 def test_record_for_a_duration(tmp_path):
     video, output = save(tmp_path / "camera.mp4", H264), tmp_path / "Référence 1.MP4"
     with RtspCamera(video, tmp_path, password="s3cret") as camera:
-        done = run("record", camera.url, "-o", output, "--duration", "1s")
+        url, env = camera.url.replace("s3cret", "${SECRET}"), os.environ | {"SECRET": "s3cret"}
+        done = run("record", url, "-o", output, "--duration", "1s", env=env)
     assert "Saved 1.0 s" in done.stderr
     assert "s3cret" not in done.stderr and b"s3cret" not in output.read_bytes()
     assert assert_same_as_the_camera(output, video) == FPS

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from arenawatch.errors import InputError
+from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.outputs import check_output
 
 UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -33,16 +33,18 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 def command(source: str, output: Path, duration: float | None, fps: float | None, overwrite: bool) -> None:
     """Save reference footage from a camera: 0, /dev/video0, or an RTSP or HTTP address.
 
-    Ctrl-C, SIGTERM or a dropped camera ends the recording and keeps it.
+    Ctrl-C, SIGTERM or a dropped camera ends the recording and keeps it. In a URL, ${NAME} stands for an
+    environment variable.
     """
     from tqdm import tqdm
 
     from arenawatch.sources.camera import Camera
     from arenawatch.sources.opening import is_live, open_source
+    from arenawatch.sources.passwords import filled_in, hidden
     from arenawatch.sources.recording import record
     from arenawatch.sources.redaction import redact_name
 
-    camera = open_source(source, fps=fps) if is_live(source) else None
+    camera = open_source(address, fps=fps) if is_live(address := filled_in(source)) else None
     if not isinstance(camera, Camera):
         raise InputError(
             f"{redact_name(source)} is not a camera; give 0, /dev/video0, or an RTSP or HTTP address."
@@ -57,13 +59,17 @@ def command(source: str, output: Path, duration: float | None, fps: float | None
         if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
             signal.signal(getattr(signal, name), lambda number, _: signals.append(number))
 
+    name = hidden(camera.name, source)
     shape = "{l_bar}{bar}| {n:.0f} of {total:.0f} s" if duration else "{desc}: {n:.0f} s (Ctrl-C to finish)"
     progress: tqdm[Any]
-    with tqdm(desc=f"Recording {camera.name}", total=duration, bar_format=shape, disable=None) as progress:
+    with tqdm(desc=f"Recording {name}", total=duration, bar_format=shape, disable=None) as progress:
 
         def go_on(length_s: float) -> bool:
             progress.update(min(length_s, duration or length_s) - progress.n)
             return not signals and (duration is None or round(length_s, 3) < duration)
 
-        length_s = record(camera, output, go_on)
-    click.echo(f"Saved {length_s:.1f} s of {camera.name} to {output}.", err=True)
+        try:
+            length_s = record(camera, output, go_on)
+        except (InputError, SourceLostError, EndedEarlyError) as error:
+            raise type(error)(hidden(str(error), source)) from None
+    click.echo(f"Saved {length_s:.1f} s of {name} to {output}.", err=True)

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from arenawatch.arrays import Floats
+from arenawatch.detection.census import PRESENT_S
 from arenawatch.detection.dynamics import window_ticks
 from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX
 from arenawatch.detection.residuals import PERIODS, periods_in_ticks
 from arenawatch.detection.scoring import Comparison, Verdicts
+from arenawatch.detection.ticks import ticks_in
 
 NAMES = list(CAUSES)
 MOST_CAUSES, ALSO_SCORE = 3, 0.85
@@ -93,6 +95,7 @@ def _finding(verdicts: Verdicts, comparison: Comparison, tick: int, cause: int) 
         span = _span_of_change((present - regime.usual_count) * (1 if NAMES[cause] == "more" else -1))
         name, observed, expected = "count", float(np.median(present[-span:])), regime.usual_count
         clause = f"{observed:.0f} in view, usually {expected:.0f}"
+        span += ticks_in(PRESENT_S, tick_s) * (NAMES[cause] == "fewer")  # it took so long to be missed
     else:
         name, quantity = list(FIGURES.items())[figure]
         window = calibration.windows[channel]

@@ -16,8 +16,7 @@ from arenawatch.detection.residuals import BLIND_S, LASTING, Forecaster, Residua
 from arenawatch.detection.ticks import Ticker, Ticks, ticks_in
 from arenawatch.observations import Tracks
 
-# After the look changes, the old look's behaviour stays normal until it has left the longest window.
-HANDOVER_S = 18.0
+HANDOVER_S = 12.0  # after the look changes, the old look's behaviour stays normal for so long
 # A cause that has alerted stays in force while its score is above this, which normal footage seldom is, or
 # while a figure stays this many deviations from the usual state, however little of it the reference showed.
 HOLD_SCORE, HOLD_DEVIATIONS = 0.65, 3.3
@@ -73,7 +72,9 @@ class Scorer:
         self._censuses = [Census(regime.usual_count, model.tick_s) for regime in model.regimes]
         self._applied_s = [-np.inf] * len(model.regimes)
         layout = model.regimes[0].calibration
-        self._forecast_ages = layout.ages[layout.figures != COUNT]
+        self._jolts = np.flatnonzero(layout.windows[: layout.projection.shape[1]] == 0)
+        self._look: int | None = None
+        self._forecast_ages = np.unique(layout.ages[layout.figures != COUNT])
         self.restart()
 
     def restart(self) -> None:
@@ -84,6 +85,9 @@ class Scorer:
 
     def push(self, tracks: Tracks, look: int | None = None) -> Iterator[Verdicts]:
         """Score the next frames. Without a picture to choose a `look`, every regime applies."""
+        if look != self._look:  # the tracker finds the objects afresh, and a little differently
+            self._look = look
+            self.restart()
         for after_gap, run in unbroken(tracks, self._model.tick_s, self._previous_s):
             if after_gap:
                 self.restart()
@@ -96,13 +100,16 @@ class Scorer:
         # A channel is one-sided, so what lies between two regimes, as in passing from one to the other,
         # is quiet in at least one of them.
         channels = np.min([comparison.channels for comparison in comparisons], axis=0)
+        passing = np.sum([np.isfinite(comparison.channels[:, 0]) for comparison in comparisons], axis=0) > 1
+        channels[np.ix_(passing, self._jolts)] = 0  # an abrupt passage is a jolt in all of them
         holds = np.min([comparison.holds for comparison in comparisons], axis=0)
         causes, holds = map(self._model.regimes[0].calibration.by_cause, (channels, holds))
         ages, top = (
             np.max([comparison.residuals.ages for comparison in comparisons], axis=0),
             causes.max(axis=1),
         )
-        scores = np.where((ages >= self._forecast_ages.min()) | (top >= 1), top, np.nan)
+        first_age, second_age = self._forecast_ages[:2][[0, -1]]
+        scores = np.where((ages >= np.where(passing, second_age, first_age)) | (top >= 1), top, np.nan)
         settled = ages >= self._forecast_ages.max()
         return Verdicts(
             ticks.times_s, scores, causes, holds, channels, ticks.counts, ages == 0, settled, comparisons

@@ -12,9 +12,9 @@ import msgspec
 from arenawatch.errors import InputError
 from arenawatch.names import check_camera_name
 from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
-from arenawatch.service.passwords import filled_in
 from arenawatch.service.protocol import DEFAULT_ENDPOINT
 from arenawatch.sources.names import is_live
+from arenawatch.sources.passwords import filled_in
 from arenawatch.sources.redaction import redact_name
 
 MAX_CAMERAS = 256

@@ -4,18 +4,13 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable
-from datetime import UTC, datetime
 
-from arenawatch.events import Event
+from arenawatch.events import Event, rfc3339
 from arenawatch.service.journal import Journal
 from arenawatch.service.protocol import HEARTBEAT_EVERY_S, Heartbeat, Published, Replay
 from arenawatch.service.publisher import Publisher
 
 RECENT_EVENTS = 2000  # kept in memory for the page
-
-
-def rfc3339(since_1970_s: float) -> str:
-    return datetime.fromtimestamp(since_1970_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 class Hub:

@@ -7,9 +7,9 @@ from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
 from arenawatch.service.config import Camera
-from arenawatch.service.passwords import filled_in, hidden
 from arenawatch.sources.footage import Footage
 from arenawatch.sources.opening import open_source
+from arenawatch.sources.passwords import filled_in, hidden
 
 
 def prepare(camera: Camera) -> tuple[Model, Footage | Tracks]:

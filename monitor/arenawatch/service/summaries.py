@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from arenawatch.service.hub import rfc3339
+from arenawatch.events import rfc3339
 from arenawatch.service.protocol import Published
 from arenawatch.service.site import Site
 from arenawatch.service.storage import CLIP, SNAPSHOT, evidence_path

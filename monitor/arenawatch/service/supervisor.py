@@ -14,8 +14,8 @@ from arenawatch.service import messages
 from arenawatch.service.backoff import Backoff
 from arenawatch.service.hub import Hub
 from arenawatch.service.messages import Assignment, Ended, FromWorker, Sender
-from arenawatch.service.passwords import hidden
 from arenawatch.service.watch import Watch
+from arenawatch.sources.passwords import hidden
 
 log = logging.getLogger(__name__)
 

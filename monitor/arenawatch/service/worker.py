@@ -21,9 +21,9 @@ from arenawatch.service.evidence import Evidence
 from arenawatch.service.feeds import Arrival, Blind, Feed, play
 from arenawatch.service.live import LiveFeed
 from arenawatch.service.messages import Assignment, Counts, Ended, Reading, Sender, ToWorker
-from arenawatch.service.passwords import hidden
 from arenawatch.service.pictures import Painter
 from arenawatch.service.preparation import prepare
+from arenawatch.sources.passwords import hidden
 
 # After it is told to stop, or its service has died, a worker has this long to save its clips.
 LAST_WORDS_S = 6.0

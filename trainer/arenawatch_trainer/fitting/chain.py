@@ -171,7 +171,7 @@ def _unseen(series: Series, folds: list[int], chains: list[Dynamics]) -> Unseen:
         start, stop = np.searchsorted(series.fold, [fold, fold + 1]).tolist()
         for rows, residuals in _residuals(series, dynamics, start, stop):
             unseen.values[rows], unseen.rhythms[rows] = residuals.values, residuals.rhythms
-            unseen.ages[rows] = residuals.ages
+            unseen.ages[rows] = residuals.ages * (series.piece[rows] >= 0)
             unseen.forecasts[rows] = dynamics.centre + residuals.forecasts[:, LASTING // 2]
     return unseen
 

@@ -42,7 +42,7 @@ ALL, SUSTAINED, LONG, SHORT = (0, 1, 2, 3, 4, 5), (1, 2, 3, 4, 5), (2, 3, 4, 5),
 MIDDLE, OUTER = (2, 3), (0, 1, 4, 5)
 # The few signs that something is wrong in most species get the narrowest margin. The others, and the long
 # windows, wander more from hour to hour than a reference shows: groups calm down, settle and spread out.
-SUREST, MAIN, NEAR_MAIN, SECOND, THIRD, OTHER = 1.12, 1.0, 0.92, 0.85, 0.75, 0.65
+SUREST, SURE, MAIN, NEAR_MAIN, SECOND, THIRD, OTHER = 1.12, 1.06, 1.0, 0.92, 0.85, 0.75, 0.65
 WINDOW_WEIGHTS = (0.95, 1.0, 1.0, 1.0, 0.92, 0.85)
 # The figures on which a change of pace is matched with its profile.
 PACE = (
@@ -77,7 +77,7 @@ SIGNS = (
     Sign("effort", +1, "faster", MAIN, OUTER[1:]),
     Sign("speed", +1, "faster", SECOND, ALL),
     Sign("fast_speed", +1, "faster", SECOND),
-    *(Sign("acceleration", +1, "faster", MAIN, SHORT, together=drift) for drift in DRIFTS),  # an escape
+    *(Sign("acceleration", +1, "faster", SURE, SHORT, together=drift) for drift in DRIFTS),  # an escape
     Sign("progress", +1, "faster", OTHER, LONG),
     Sign("acceleration", -1, "slower", MAIN, ALL),
     Sign("speed", -1, "slower", NEAR_MAIN, matched=True),

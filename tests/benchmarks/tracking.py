@@ -19,6 +19,7 @@ from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.look import Overrides
 from arenawatch.tracking.vision import Vision
 from tests.benchmarks import tracking_scenes as scenes
+from tests.benchmarks.tables import heading, row
 from tests.benchmarks.tracking_scenes import CACHE
 from tests.commands import run
 
@@ -82,16 +83,6 @@ def best_of_peer(scene, name):
             results = peer(scene, name, SETTINGS[name])
         kept.write_text(json.dumps(max(results, key=lambda result: result["idf1"])))
     return json.loads(kept.read_text())
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def accuracy():

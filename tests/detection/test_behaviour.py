@@ -97,8 +97,8 @@ def gappy(times, paths, rng):
 @pytest.mark.parametrize("fault", [swapped, all_swapped, renumbered, jumping, dropped, gappy])
 def test_faults_of_tracking_are_not_behaviour_and_hide_none(fault):
     outcome = scan(*fault(*swarm(260, 6, ("freeze", 240)), np.random.default_rng(0)))
-    assert story(outcome) == ONE_ALERT
-    assert 240 < outcome.events[0].source_s < 247
+    assert [part for part in story(outcome) if part[0] == "behaviour"] == ONE_ALERT
+    assert 240 < next(event.source_s for event in outcome.events if event.kind == "behaviour") < 247
 
 
 @pytest.mark.parametrize("fps", [5, 7.5, 10, 12.5, 24, 60])
@@ -139,6 +139,14 @@ def test_a_freeze_after_one_has_gone_missing_is_an_update():
         update = next(event for event in outcome.events if event.source_s > onset_s)
         assert update.source_s < onset_s + 5
         assert update.details["leading_cause"] in ("stopped", "slower")
+
+
+def test_glimpses_too_short_to_judge_are_cannot_see():
+    times, paths = swarm(40, seed=7)
+    paths[times % 4.5 > 1.5] = np.nan
+    outcome = scan(times, paths)
+    assert story(outcome) == [("camera", "firing")]
+    assert np.isnan(outcome.scores).all()
 
 
 def test_losing_sight_withholds_the_verdict_and_never_resolves_behaviour():

@@ -38,6 +38,7 @@ def test_references_that_cannot_teach_anything_are_refused():
         ([piece("a", times, paths * 0 + paths[0])], "Nothing moves"),
         ([piece("a", times, paths * np.nan)], "followed from frame to frame"),
         ([piece("a", np.arange(100) * 0.3, one_frame_ids)], "followed from frame to frame"),
+        ([piece("a", times, paths), piece("b", *swarm(60, 2, fps=1))], "b has only 1 frames a second"),
         ([piece("a", *swarm(2, seed)) for seed in range(15)], "too short"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -51,6 +52,17 @@ def test_one_object_or_a_thousand(objects, duration_s, body_px):
     outcome = scan(*swarm(50, 2, (Disturbance("", pace=lambda _: 0.0), 20), **shape), model)
     assert story(outcome) == ONE_ALERT
     assert outcome.events[0].source_s > 20
+
+
+def test_a_frozen_camera_is_caught_even_where_long_rests_are_normal():
+    bouts = Disturbance("", pace=lambda t: 1.0 * (t % 40 < 10))
+    model = fit_model([piece("a", *swarm(400, 1, (bouts, 0), objects=1))]).model
+    times, paths = swarm(120, 2, (bouts, 0), objects=1)
+    paths[times > 70] = paths[times > 70][0]
+    outcome = scan(times, paths, model)
+    assert story(outcome) == ONE_ALERT
+    assert 70 < outcome.events[0].source_s < 90
+    assert "camera has frozen" in outcome.events[0].reason
 
 
 @pytest.mark.parametrize("change", ["freeze", "startle"])

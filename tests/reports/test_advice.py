@@ -40,7 +40,7 @@ def test_a_reference_that_alerts_names_the_seconds_to_exclude(training, referenc
 
 def test_a_model_that_misses_a_freeze_is_not_fit(training, reference):
     rates = [replace(rate, caught=0) for rate in catch_rates(training.model, reference.pieces, 1)]
-    assert assess(training, reference, rates).verdict == "Not fit to leave unattended"
+    assert assess(training, reference, rates).verdict == "Not fit to use yet"
 
 
 def test_a_reflection_is_located(training, reference, scene):

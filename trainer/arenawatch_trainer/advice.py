@@ -17,7 +17,7 @@ from arenawatch_trainer.references import Reference
 
 Level = Literal["serious", "caution", "note"]
 VERDICTS: dict[Level, str] = {
-    "serious": "Not fit to leave unattended",
+    "serious": "Not fit to use yet",
     "caution": "Fit for a trial",
     "note": "Fit to use",
 }
@@ -185,6 +185,6 @@ def _budget(model: Model) -> str:
     if least / budget < 1.5:
         return f"{text} footage is enough to bear that out."
     return (
-        f"{text} footage can bear out no fewer than {least:,.{int(least < 10)}f} a day; "
+        f"{text} footage can only show that there are under about {least:,.{int(least < 10)}f} a day; "
         f"the remaining factor of {least / budget:,.0f} is extrapolation."
     )

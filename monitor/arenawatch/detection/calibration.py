@@ -15,6 +15,7 @@ DAY_S = 86400.0
 # A mixture of figures counts for at most this many times the plain signs of its cause. Without any of them
 # it has only found an unfamiliar combination, and the alert could not say what was wrong.
 BACKING = 2.2
+TALLIES = 3  # channels that need no forecast: a standstill, and a fall and a rise in the count
 BUDGET_RANGE = (1e-4, 1000.0)  # false alarms a day; beyond this incidents would run into each other
 
 
@@ -27,9 +28,11 @@ def check_budget(false_alarms_per_day: float) -> float:
 
 
 def channel_values(projection: Floats, residuals: Residuals, headcount: Headcount) -> Floats:
-    """Return (ticks, channels): the mixtures of residuals, the rhythms, then the count's fall and rise."""
+    """Return (ticks, channels): the mixtures of residuals, the rhythms, then the tallies."""
     mixtures = residuals.values.reshape(len(residuals.values), -1) @ projection
-    return np.column_stack([mixtures, residuals.rhythms, -headcount.changes, headcount.changes])
+    return np.column_stack(
+        [mixtures, residuals.rhythms, residuals.standstills, -headcount.changes, headcount.changes]
+    )
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ class Calibration:
         }
         amounts = self.scales, self.freedom, self.weights, self.rates_hz
         require(
-            {a.shape for a in (*labels.values(), *amounts)} == {(self.projection.shape[1] + PERIODS + 2,)}
+            {a.shape for a in (*labels.values(), *amounts)}
+            == {(self.projection.shape[1] + PERIODS + TALLIES,)}
         )
         require(all(a.dtype.kind == "i" and a.min() >= 0 and a.max() < top for top, a in labels.items()))
         require(all(a.min() > 0 for a in amounts) and len(set(self.causes.tolist())) == len(CAUSES))
@@ -67,7 +71,7 @@ class Calibration:
     @cached_property
     def plain(self) -> Bools:
         """Which channels watch a single figure, and so can be put into words."""
-        return np.append(np.count_nonzero(self.projection, axis=0) == 1, np.ones(PERIODS + 2, bool))
+        return np.append(np.count_nonzero(self.projection, axis=0) == 1, np.ones(PERIODS + TALLIES, bool))
 
     def by_cause(self, channels: Floats) -> Floats:
         """Return (ticks, causes): the highest of each cause's channels."""

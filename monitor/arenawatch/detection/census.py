@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from arenawatch.arrays import Floats
-from arenawatch.detection.ticks import ticks_in
+from arenawatch.detection.ticks import run_lengths, ticks_in
 
 PRESENT_S = 4.0  # none is missing if all were seen at once in this time
 BRIEF_S = 16.0  # a change must fill half of this, however large it is
@@ -36,8 +36,7 @@ class Census:
         credible = np.maximum(counts[-size:], self._usual)  # an extra one counts only while it is seen
         unseen = (latest == 0) & empty_is_unseen
         present = np.concatenate([self._present, np.where(unseen, self._usual, np.minimum(latest, credible))])
-        tick = np.arange(1, size + 1)
-        ages = tick - np.maximum.accumulate(np.where(unseen, tick, -self._age))
+        ages = run_lengths(~unseen, self._age)
         self._counts, self._present, self._age = counts[size:], present[size:], int(ages[-1])
 
         change = present - self._usual

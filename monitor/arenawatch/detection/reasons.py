@@ -9,7 +9,7 @@ from arenawatch.arrays import Floats
 from arenawatch.detection.census import PRESENT_S
 from arenawatch.detection.dynamics import window_ticks
 from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX
-from arenawatch.detection.residuals import PERIODS, periods_in_ticks
+from arenawatch.detection.residuals import LASTING, PERIODS, periods_in_ticks
 from arenawatch.detection.scoring import Comparison, Verdicts
 from arenawatch.detection.ticks import ticks_in
 
@@ -73,10 +73,12 @@ def explain(verdicts: Verdicts, tick: int, lead: int, *, repeated: bool = False)
         and still > usually_still + 1
         and {finding["cause"] for finding in findings} & {"slower", "stopped"}
     ):
+        clauses = [c for c, f in zip(clauses, findings, strict=True) if f["figure"] != "still"]
         clauses.append(f"{still} of {objects} still")
     reason = f"{CAUSES[NAMES[lead]].phrase}: {'; '.join(dict.fromkeys(clauses))}."
+    repeated = repeated or bool(comparison.residuals.standstills[tick])
     if repeated:
-        reason += " The picture is not changing: either nothing moves, or the camera has frozen."
+        reason += " Nothing changes: either they are quite motionless, or the camera has frozen."
     details = {"leading_cause": NAMES[lead], "findings": findings, "objects": objects, "still": still}
     onset_s = verdicts.times_s[tick] - findings[0]["over_s"]
     return Explanation(reason, float(onset_s), details | {"picture_repeats": repeated})
@@ -103,17 +105,28 @@ def _finding(verdicts: Verdicts, comparison: Comparison, tick: int, cause: int) 
         deviations = _until(comparison.residuals.deviations, comparison, tick)[:, figure]
         weights = _until(comparison.residuals.weights, comparison, tick)[:, figure]
         sign = np.sign(comparison.residuals.values[tick, window, figure])
-        span = _span_of_change(sign * (deviations - weights * forecast))
+        # The change cannot be much older than the window that noticed it.
+        strongest = calibration.windows[
+            np.argmax(np.where(calibration.causes == cause, verdicts.channels[tick], -1))
+        ]
+        oldest = 2 * window_ticks(tick_s)[min(strongest, LASTING - 1)] + 2
+        span = _span_of_change(sign * (deviations - weights * forecast)[-oldest:])
         stored = _recent_mean(comparison, tick, span)[figure], regime.dynamics.centre[figure] + forecast
         observed, expected = (regime.scales.natural(quantity, float(value), tick_s) for value in stored)
         if mixtures <= channel < mixtures + PERIODS:
             span = len(deviations) // 2
             extra["period_s"] = round(float(periods_in_ticks(tick_s)[channel - mixtures] * tick_s), 1)
             clause = f"speed swings every {extra['period_s']:g} s"
+        elif channel == mixtures + PERIODS:
+            span = int(comparison.residuals.standstills[tick])
+            clause = f"nothing has moved for {span * tick_s:.0f} s"
+        elif name == "rarity":
+            clause = "they are where the reference seldom or never shows them"
         elif name == "still":
             clause = f"{observed:.0%} still, expected {max(expected, 0):.0%}"
         elif (quantity.pad or name in ("unevenness", "turning", "outward")) and expected > 0:
-            clause = f"{quantity.label} {_short(round(observed / expected, 2))}× expected"
+            label = quantity.label if regime.usual_count >= 3 else quantity.label.split(" of the ")[0]
+            clause = f"{label} {_short(abs(round(observed / expected, 2)))}× expected"
         else:
             clause = f"{quantity.label} {_short(observed)}, expected {_short(expected)}"
     return {

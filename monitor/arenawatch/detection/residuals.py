@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from arenawatch.arrays import Floats, Ints
+from arenawatch.arrays import Bools, Floats, Ints
 from arenawatch.detection.dynamics import WINDOWS_S, Dynamics, window_ticks
-from arenawatch.detection.figures import FIGURES, INDEX
-from arenawatch.detection.ticks import ticks_in
+from arenawatch.detection.figures import FIGURES, INDEX, SPEED_PAD
+from arenawatch.detection.ticks import run_lengths, ticks_in
 
 LASTING = len(WINDOWS_S)  # the last window again, against the usual state instead of a forecast
 PERIODS = 14  # rhythms listened for, evenly spaced in log period
 SHORTEST_PERIOD_S, LONGEST_PERIOD_S, RHYTHM_MEMORY_S = 1.0, 5.0, 7.0
+STANDSTILL_SPEED = 0.01  # of the mean speed: less than a working camera's jitter
 BLIND_S = 2.0  # after so long without a velocity, what went before is no basis for a forecast
 
 
@@ -20,6 +21,11 @@ def periods_in_ticks(tick_s: float) -> Floats:
     return np.geomspace(
         max(3, ticks_in(SHORTEST_PERIOD_S, tick_s)), ticks_in(LONGEST_PERIOD_S, tick_s), PERIODS
     )
+
+
+def motionless(figures: Floats) -> Bools:
+    still: Bools = figures[:, INDEX["speed"]] < np.log(SPEED_PAD + STANDSTILL_SPEED)
+    return still
 
 
 def weighted(figures: Floats, coverage: Floats, centre: Floats) -> tuple[Floats, Floats]:
@@ -36,7 +42,8 @@ class Residuals:
     values: Floats  # (ticks, windows + 1, figures); what was not seen counts as no difference
     forecasts: Floats  # the same shape, as distances from the centre
     rhythms: Floats  # (ticks, periods)
-    ages: Ints  # ticks since sight was last regained; 0 while blind
+    standstills: Ints  # ticks since anything last moved at all
+    ages: Ints  # ticks from regaining sight to the latest sighting; 0 while blind
     deviations: Floats
     weights: Floats
     latents: Floats
@@ -59,7 +66,7 @@ class Forecaster:
         self._state: Floats | None = None
         self._deviations, self._weights = np.zeros((2, past, len(FIGURES)))
         self._latents: Floats = np.zeros((past, dynamics.equation.size))
-        self._age = 0
+        self._elapsed = self._unseen = self._standstill = 0
 
     def push(self, figures: Floats, coverage: Floats) -> Residuals:
         dynamics, size, past = self._dynamics, len(figures), len(self._latents)
@@ -81,8 +88,11 @@ class Forecaster:
         surges = sliding_window_view(np.clip(deviations[1:, INDEX["surge"]], -limit, limit), past)
         rhythms = np.abs((np.ascontiguousarray(surges) @ self._resonators).view(np.complex128))
 
-        tick, sighted = np.arange(1, size + 1), np.cumsum(weights[:, INDEX["speed"]] > 0)
+        sighted = np.cumsum(weights[:, INDEX["speed"]] > 0)
         blind = sighted[past:] == sighted[past - self._blind : -self._blind]
-        ages = tick - np.maximum.accumulate(np.where(blind, tick, -self._age))
-        self._age = int(ages[-1])
-        return Residuals(values, forecasts, rhythms, ages, deviations, weights, latents)
+        elapsed = run_lengths(~blind, self._elapsed)
+        unseen = run_lengths(new[1][:, INDEX["speed"]] == 0, self._unseen)
+        standstills = run_lengths(motionless(figures), self._standstill)
+        self._elapsed, self._unseen, self._standstill = elapsed[-1], unseen[-1], standstills[-1]
+        ages = np.maximum(elapsed - unseen, 0)
+        return Residuals(values, forecasts, rhythms, standstills, ages, deviations, weights, latents)

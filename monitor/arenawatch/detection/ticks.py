@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints
+from arenawatch.arrays import Bools, Floats, Ints
 from arenawatch.observations import Tracks
 
 MAX_CELLS = 200_000  # ticks × ids in one block, which bounds memory however often ids change
@@ -15,6 +15,13 @@ SLOWEST_TICK_S = 0.4
 def ticks_in(seconds: float, tick_s: float) -> int:
     """Count the ticks in a span. For time-lapse footage every span stretches with the tick."""
     return max(1, round(seconds / min(tick_s, SLOWEST_TICK_S)))
+
+
+def run_lengths(holds: Bools, before: int = 0) -> Ints:
+    """Count, at each tick, for how many ticks something has held, given how many it had `before`."""
+    tick = np.arange(1, len(holds) + 1)
+    lengths: Ints = tick - np.maximum.accumulate(np.where(holds, -before, tick))
+    return lengths
 
 
 @dataclass(frozen=True)

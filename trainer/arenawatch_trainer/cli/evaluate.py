@@ -67,6 +67,10 @@ def command(
             f"The model was trained on a file named like {both[0]}; if it is the same, this flatters it.",
             err=True,
         )
+    for (name, reason), frames in footage.faults.items():
+        click.echo(
+            f"{frames} frames of {name} had no verdict and are left out of these figures. {reason}", err=True
+        )
     if len(result.labels) < len(known):
         click.echo(
             f"{len(known) - len(result.labels)} labels lie outside the footage and were not scored.", err=True
@@ -77,7 +81,6 @@ def command(
 
 def _lines(result: "Assessment") -> Iterator[str]:
     from arenawatch.wording import duration
-    from arenawatch_trainer.evaluation.trials import DEADLINE_S
 
     yield (
         f"False alarms: {result.false_alarms} in {duration(result.calm_s)} "
@@ -88,7 +91,7 @@ def _lines(result: "Assessment") -> Iterator[str]:
         header = (
             "Disturbance",
             "",
-            f"Caught in {DEADLINE_S:.0f} s",
+            "Caught",
             "Median delay",
             "Cause named",
             "Tops all calm time",

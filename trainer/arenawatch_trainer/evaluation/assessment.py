@@ -25,7 +25,7 @@ class LabelResult:
     start_s: float
     end_s: float
     peak_score: float
-    delay_s: float | None  # until the score reached 1; None if it did not
+    delay_s: float | None  # until an incident fired or was updated; None if none was
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,9 @@ def assess(
         spans = [span for span in unsettled if span.name == name]
         calm_scores += np.array(outcome.scores)[_outside(outcome.times_s, spans)].tolist()
         false_alarms += int(
-            _outside([e.source_s for e in outcome.events if e.state == "firing"], spans).sum()
+            _outside(
+                [e.source_s for e in outcome.events if (e.kind, e.state) == ("behaviour", "firing")], spans
+            ).sum()
         )
 
     calm_s = total_s(calm_pieces)
@@ -100,7 +102,8 @@ def _judge(label: Exclusion, outcome: Outcome | None) -> LabelResult | None:
     first_s, last_s = label.start_s - EARLY_S, label.end_s + LATE_S
     if not outcome or not outcome.times_s or last_s < outcome.times_s[0] or first_s > outcome.times_s[-1]:
         return None
-    pairs = zip(outcome.times_s, outcome.scores, strict=True)
-    alert_s = next((t for t, score in pairs if first_s <= t <= last_s and score >= 1), math.nan)
+    # An incident that was open before says nothing about this event, unless it is updated.
+    news_s = (e.source_s for e in outcome.events if e.kind == "behaviour" and e.state != "resolved")
+    alert_s = next((time_s for time_s in news_s if first_s <= time_s <= last_s), math.nan)
     delay_s = None if math.isnan(alert_s) else round(max(alert_s - label.start_s, 0), 1)
     return LabelResult(label.name or "", label.start_s, label.end_s, peak(outcome, first_s, last_s), delay_s)

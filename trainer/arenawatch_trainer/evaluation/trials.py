@@ -7,6 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from arenawatch.detection.model import Model
+from arenawatch.detection.ticks import SLOWEST_TICK_S
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Outcome, Pipeline
 from arenawatch_trainer.disturbances import DISTURBANCES, Disturbance, Paths
@@ -25,12 +26,13 @@ class Stretch:
 
     paths: Paths
     onset_s: float
+    deadline_s: float
     look: int
     seed: int
 
     def with_(self, disturbance: Disturbance) -> Tracks:
         paths = self.paths.disturbed(disturbance, self.onset_s, seed=self.seed)
-        return Tracks.from_paths(self.paths.times_s, paths).between(-np.inf, self.onset_s + DEADLINE_S)
+        return Tracks.from_paths(self.paths.times_s, paths).between(-np.inf, self.onset_s + self.deadline_s)
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,27 @@ def stretches(pieces: Sequence[Piece], onsets: int) -> Iterator[Stretch]:
     for seed, place_s in enumerate((np.arange(onsets if usable else 0) + 0.5) / onsets * ends_s[-1]):
         index = int(np.searchsorted(ends_s, place_s)) - 1
         tracks = usable[index].tracks
-        lead_s = float(np.clip(tracks.duration_s - SOURCE_S, LEAST_LEAD_S, LEAD_S))
-        room_s = max(tracks.duration_s - lead_s - SOURCE_S, 0)
+        slow = max(
+            1.0, float(np.median(np.diff(tracks.times_s[:1000]))) / SLOWEST_TICK_S - 0.01
+        )  # time-lapse
+        lead_s = float(np.clip(tracks.duration_s - slow * SOURCE_S, slow * LEAST_LEAD_S, slow * LEAD_S))
+        room_s = max(tracks.duration_s - lead_s - slow * SOURCE_S, 0)
         onset_s = float(tracks.times_s[0] + lead_s + room_s * (place_s - ends_s[index]) / tracks.duration_s)
-        part = tracks.between(onset_s - LEAD_S, onset_s + SOURCE_S)
+        part = tracks.between(onset_s - slow * LEAD_S, onset_s + slow * SOURCE_S)
         ids = len(np.unique(part.ids))
-        if ids and len(part.between(onset_s, onset_s + DEADLINE_S)) > 4 and len(part) * ids <= MAX_CELLS:
+        if (
+            ids
+            and len(part.between(onset_s, onset_s + slow * DEADLINE_S)) > 4
+            and len(part) * ids <= MAX_CELLS
+        ):
             left = float(tracks.xy[:: 1 + len(tracks.xy) // 10**6, 0].min())
-            yield Stretch(Paths(part.times_s, part.to_paths(), left), onset_s, usable[index].look, seed)
+            yield Stretch(
+                Paths(part.times_s, part.to_paths(), left),
+                onset_s,
+                slow * DEADLINE_S,
+                usable[index].look,
+                seed,
+            )
 
 
 def peak(outcome: Outcome, start_s: float, end_s: float = np.inf) -> float:

@@ -12,7 +12,7 @@ from arenawatch.detection.figures import FIGURES
 from arenawatch.detection.lstm import Dense
 from arenawatch.detection.model import HeldOut
 from arenawatch.detection.residuals import LASTING, PERIODS, Forecaster, Residuals, weighted
-from arenawatch.detection.ticks import ticks_in
+from arenawatch.detection.ticks import run_lengths, ticks_in
 from arenawatch_trainer.exporting import export_dense, export_lstm
 from arenawatch_trainer.fitting.channels import WARM_UP_S
 from arenawatch_trainer.fitting.network import Examples, Network, fit_network
@@ -134,9 +134,7 @@ def _encode(series: Series, chosen: Bools, seed: int) -> Encoded:
 
 def _ages(series: Series) -> Ints:
     """Count the ticks since each run began."""
-    tick = np.arange(len(series.piece))
-    ages: Ints = tick - np.maximum.accumulate(np.where(series.piece < 0, tick, 0))
-    return ages
+    return run_lengths(series.piece >= 0)
 
 
 def _errors(series: Series, folds: list[int], encoders: list[Encoded], chains: list[Dynamics]) -> Floats:

@@ -76,6 +76,8 @@ SIGNS = (
     Sign("effort", +1, "faster", SUREST, MIDDLE),
     Sign("effort", +1, "faster", MAIN, OUTER[1:]),
     Sign("speed", +1, "faster", SECOND, ALL),
+    Sign("cruising_speed", +1, "faster", SECOND),
+    Sign("slow_speed", +1, "faster", THIRD),
     Sign("fast_speed", +1, "faster", SECOND),
     *(Sign("acceleration", +1, "faster", SURE, SHORT, together=drift) for drift in DRIFTS),  # an escape
     Sign("progress", +1, "faster", OTHER, LONG),

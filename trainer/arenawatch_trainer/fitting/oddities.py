@@ -6,8 +6,8 @@ import numpy as np
 from scipy.ndimage import find_objects, label, maximum_filter1d
 
 from arenawatch.arrays import Bools, Floats
-from arenawatch.detection.calibration import Calibration
-from arenawatch.detection.ticks import ticks_in
+from arenawatch.detection.calibration import TALLIES, Calibration
+from arenawatch.detection.ticks import run_lengths, ticks_in
 from arenawatch_trainer.fitting.chain import BLOCK_TICKS, Unseen
 from arenawatch_trainer.fitting.series import Series
 from arenawatch_trainer.fitting.tails import calibrate
@@ -19,12 +19,12 @@ FEW, FEW_PER_HOUR, LARGEST_SHARE = 3, 1, 0.2  # what happens more than this is p
 
 
 def held_out_surprise(calibration: Calibration, unseen: Unseen) -> Floats:
-    """Return each tick's highest surprise, the count's aside; NaN where no channel has a whole window."""
+    """Return each tick's highest surprise, the tallies' aside; NaN where no channel has a whole window."""
     highest, ages = [], unseen.ages
     for start in range(0, len(ages), BLOCK_TICKS):
         rows = slice(start, start + BLOCK_TICKS)
         mixtures = unseen.values[rows].reshape(len(ages[rows]), -1) @ calibration.projection
-        values = np.column_stack([mixtures, unseen.rhythms[rows], np.full((len(mixtures), 2), np.nan)])
+        values = np.column_stack([mixtures, unseen.rhythms[rows], np.full((len(mixtures), TALLIES), np.nan)])
         known = ages[rows, None] >= calibration.ages
         highest.append(np.fmax.reduce(np.where(known, calibration.surprise(values), np.nan), axis=1))
     return np.concatenate(highest)
@@ -35,12 +35,12 @@ def odd_ticks(series: Series, unseen: Unseen, profiles: dict[str, Floats], calib
     # In less footage than this, ordinary moments look odd for want of others like them.
     enough = np.count_nonzero(series.seen) >= ticks_in(LEAST_S, series.tick_s)
     suspects = _suspects(series, unseen, calibration) if enough else []
-    odd, tick = np.zeros(len(unseen.ages), bool), np.arange(len(unseen.ages))
+    odd = np.zeros(len(unseen.ages), bool)
     while suspects:
         odd[:] = False
         for rows in suspects:
             odd[rows] = True
-        since = tick - np.maximum.accumulate(np.where(odd, tick, -len(tick)))
+        since = run_lengths(~odd, len(odd))
         rest = calibrate(series, replace(unseen, ages=np.minimum(unseen.ages, since)), profiles)
         scores = np.nan_to_num(held_out_surprise(rest, unseen)) / rest.threshold(1.0)
         confirmed = [rows for rows in suspects if scores[rows].max() >= ODD_SCORE]

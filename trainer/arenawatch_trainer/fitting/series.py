@@ -19,6 +19,9 @@ from arenawatch_trainer.references import Piece
 
 TICK_S = 0.2  # long enough for a step to outgrow the tracker's jitter, short enough to see a fish kick
 FOLDS = 4
+# A poor tracker's jumps fill the top percent of the changes of velocity, so a sharp change is judged by the
+# bulk too. What is common, such as the hops of a water flea, is never taken for a jump.
+SHARP_BULKS = 2.2
 SAMPLE_ROWS = 2_000_000  # positions from which the scales are learnt, at most
 NEVER_VISITED = 0.03  # of the usual density; bounds the rarity of a place
 
@@ -48,8 +51,16 @@ class Series:
 
 
 def choose_tick(pieces: Sequence[Piece]) -> float:
+    pieces = [piece for piece in pieces if len(piece.tracks) >= 10] or pieces  # a scrap shows no frame rate
     periods = [float(np.median(np.diff(piece.tracks.times_s))) for piece in pieces]
-    return round(max(TICK_S, *periods), 3)
+    tick_s = round(max(TICK_S, *periods), 3)
+    if tick_s > 1.5 * max(TICK_S, min(periods)):
+        slow, fast = (pieces[periods.index(period)].name for period in (max(periods), min(periods)))
+        raise InputError(
+            f"{slow} has only {1 / max(periods):.2g} frames a second and would blunt what {fast} teaches; "
+            "train on references of one frame rate."
+        )
+    return tick_s
 
 
 def learn_scales(pieces: Sequence[Piece], tick_s: float) -> Scales:
@@ -76,7 +87,8 @@ def learn_scales(pieces: Sequence[Piece], tick_s: float) -> Scales:
         axis=1
     )
     changes = np.concatenate([np.abs(np.diff(block, axis=0)).ravel() for block in blocks])
-    sharp_change = max(float(np.quantile(np.append(changes[changes > 0], speed), 0.99)), speed / 2)
+    bulk, common, rare = np.quantile(np.append(changes[changes > 0], speed), [0.75, 0.93, 0.99]).tolist()
+    sharp_change = max(min(rare, SHARP_BULKS * bulk), common, speed / 2)
     cruising, effort = (float(total / (movers + 1e-9)) for total in totals)
     return Scales(
         speed, top_speed, sharp_change, (cruising, effort), (x, y), (dx, dy), np.zeros(PLACE_CELLS**2)

@@ -11,8 +11,8 @@ from arenawatch.detection.calibration import Calibration
 from arenawatch.detection.census import PRESENT_S, SMALL_S, Census
 from arenawatch.detection.dynamics import window_ticks
 from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX
-from arenawatch.detection.residuals import LASTING, RHYTHM_MEMORY_S
-from arenawatch.detection.ticks import ticks_in
+from arenawatch.detection.residuals import LASTING, RHYTHM_MEMORY_S, motionless
+from arenawatch.detection.ticks import run_lengths, ticks_in
 from arenawatch_trainer.fitting.chain import Unseen
 from arenawatch_trainer.fitting.channels import FLOORS, MAIN, PACE, SIGNS, WARM_UP_S, WINDOW_WEIGHTS, Sign
 from arenawatch_trainer.fitting.profiles import NUISANCES
@@ -32,6 +32,7 @@ COVARIANCE_WINDOW = 3  # longer windows are too few to estimate a covariance, so
 CORRELATION_TICKS = 100_000  # enough to measure how long a channel remembers
 # A count's least scale, so that one object lost from up to 25, or a twenty-fifth of more, is an alert.
 COUNT_FLOOR, COUNT_FLOOR_SHARE = 0.14, 0.0056
+STANDSTILL_S, USUAL_THRESHOLD = 15.0, 5.5  # a standstill alerts after this, or twice the reference's longest
 CAUSE = {name: i for i, name in enumerate(CAUSES)}
 
 
@@ -57,9 +58,8 @@ def calibrate(series: Series, unseen: Unseen, profiles: dict[str, Floats]) -> Ca
             mixtures[-1][window, columns] = mixture
     channels += _rhythms(series.tick_s, unseen)
     most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * series.usual_seen
-    channels = [channel._replace(freedom=min(channel.freedom, most)) for channel in channels] + _counts(
-        series
-    )
+    channels = [channel._replace(freedom=min(channel.freedom, most)) for channel in channels]
+    channels += [_standstill(series), *_counts(series)]
     return Calibration(
         np.reshape(mixtures, (len(mixtures), -1)).T, *map(np.array, zip(*channels, strict=True))
     )
@@ -164,6 +164,16 @@ def _rhythms(tick_s: float, unseen: Unseen) -> list[_Channel]:
         _Channel(CAUSE["rhythm"], surge, 0, age, scale, 2 * FREEDOM * looks, MAIN, rate_hz)
         for scale in scales
     ]
+
+
+def _standstill(series: Series) -> _Channel:
+    """Where long rests are normal no figure tells of a frozen camera, so a standstill is also timed."""
+    longest = int(run_lengths(motionless(series.figures) & (series.piece >= 0)).max())
+    limit = max(ticks_in(STANDSTILL_S, series.tick_s), 2 * longest)
+    age = _span_and_age(0, series.tick_s)[1]
+    return _Channel(
+        CAUSE["stopped"], INDEX["speed"], LASTING, age, limit / USUAL_THRESHOLD, 1000.0, MAIN, 1e-6
+    )
 
 
 def _counts(series: Series) -> list[_Channel]:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from arenawatch.tracking.vision import Sight, Vision
 
 FAULT_S = 2.0  # a shorter fault, such as a passing hand, withholds the verdict without an incident
-BLIND_S = 12.0  # without a verdict; or twice the longest stretch of the reference in which no motion could be measured
+BLIND_S = 12.0  # without a verdict, or twice the longest that the reference went without one
 REPEATS_S = 0.25  # longer than a change of frame rate repeats a picture
 NO_MOTION = "No motion can be measured: nothing is being tracked, or too many frames are missing."
 

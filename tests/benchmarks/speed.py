@@ -45,12 +45,14 @@ def cost(label, result, *more):
     row(label, f"{result.wall_s:.2f}", f"{result.cpu_s:.2f}", f"{result.peak_mb:.0f}", *more)
 
 
-def ants():
+def ants(noise):
     def paths():
         real = open_source(scenes.data("tracks/ants20.csv")).to_paths()
         return np.concatenate([real, real[::-1]])[: 360 * FPS]
 
-    return scenes.drawn("20 ants, 720×480, 6 minutes", paths, (720, 480))
+    return scenes.drawn(
+        f"20 ants, 720×480, 6 minutes{'' if noise else ', no noise'}", paths, (720, 480), noise=noise
+    )
 
 
 def table(objects, seconds):
@@ -82,7 +84,8 @@ def decoding(video):
 def inputs():
     return SimpleNamespace(
         videos=[
-            ants(),
+            ants(noise=2.0),
+            ants(noise=0.0),
             scenes.simulated(20, (1920, 1080), 90, 48),
             scenes.simulated(20, (3840, 2160), 30, 96),
         ],

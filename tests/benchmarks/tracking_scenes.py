@@ -30,13 +30,13 @@ def data(name):
     return Path(os.environ["ARENAWATCH_DATA"]) / name
 
 
-def drawn(name, make_paths, size, body_px=18, seed=0):
+def drawn(name, make_paths, size, body_px=18, seed=0, **look):
     stem = CACHE / "".join(filter(str.isalnum, name))
     video, truth = stem.with_suffix(".mp4"), stem.with_suffix(".npy")
     if not truth.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         paths = make_paths()
-        write_video(video, np.arange(len(paths)) / FPS, paths, size=size, body_px=body_px, seed=seed)
+        write_video(video, np.arange(len(paths)) / FPS, paths, size=size, body_px=body_px, seed=seed, **look)
         np.save(truth, paths)
     return Scene(name, video, truth, body_px, (2 * round(1.1 * body_px) + 1, 70, body_px**2 / 22))
 

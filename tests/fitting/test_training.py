@@ -24,6 +24,8 @@ def test_the_forecast_beats_no_change_and_the_mean_on_held_out_footage():
 @pytest.mark.parametrize("lengths_s", [[20], [5, 5, 5, 5]])
 def test_20_s_in_all_is_enough_to_catch_a_freeze(lengths_s):
     model = fit_model([piece(f"{i}.csv", *swarm(length_s, i)) for i, length_s in enumerate(lengths_s)]).model
+    held_out = model.regimes[0].held_out
+    assert held_out.errors[-3].mean() < 1.5 * held_out.mean_errors[-3].mean() + 1e-9  # the equation is sane
     outcome = scan(*swarm(70, 9, ("freeze", 60)), model)
     assert story(outcome) == ONE_ALERT
     assert outcome.events[0].source_s > 60

@@ -69,7 +69,7 @@ CAUSES = {
     "stopped": CauseOfAlert("Stopped moving", "motion", 1.35),
     "rhythm": CauseOfAlert("Speeding up and slowing down in a rhythm", "motion", 1.3),
     "gait": CauseOfAlert("Moving in an unusual manner", "motion", 0.8),
-    "direction": CauseOfAlert("Moving in an unusual direction", "motion"),
+    "direction": CauseOfAlert("Moving in an unusual direction", "motion", 1.2),
     "closer": CauseOfAlert("Closer together", "arrangement", 1.4),
     "apart": CauseOfAlert("Further apart", "arrangement"),
     "place": CauseOfAlert("In an unusual place", "arrangement"),

@@ -22,7 +22,7 @@ from arenawatch_trainer.fitting.sindy import SPARSITIES, fit_equation, mean_cour
 HORIZONS_S = (0.4, 1.0, 2.0, 4.0, 8.0, 14.0)
 LEAST_SHARE = 0.02  # a latent that decodes to less of the figures' variance than this is dropped
 CLAMP = 0.01  # the share of the reference's latents beyond each of the bounds
-TOLERANCE = 0.015  # of the held-out error, given up for an equation with fewer terms
+TOLERANCE = 0.005  # of the held-out error, given up for an equation with fewer terms
 MOST_TERMS = 20  # more cannot be read, and detect no better
 BLOCK_TICKS = 8192
 

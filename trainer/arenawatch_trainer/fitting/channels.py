@@ -80,6 +80,7 @@ SIGNS = (
     Sign("slow_speed", +1, "faster", THIRD),
     Sign("fast_speed", +1, "faster", SECOND),
     *(Sign("acceleration", +1, "faster", SURE, SHORT, together=drift) for drift in DRIFTS),  # an escape
+    *(Sign("unevenness", +1, "faster", MAIN, SHORT, together=drift) for drift in DRIFTS),  # from rest
     Sign("progress", +1, "faster", OTHER, LONG),
     Sign("acceleration", -1, "slower", MAIN, ALL),
     Sign("speed", -1, "slower", NEAR_MAIN, matched=True),

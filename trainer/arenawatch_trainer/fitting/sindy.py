@@ -15,7 +15,7 @@ from arenawatch.detection.equation import Equation
 from arenawatch_trainer.exporting import export_equation
 
 COURSE_TICKS = 10
-SPARSITIES = (0.0, 0.15, 0.3, 0.5, 0.7)  # a term is dropped below this share of its latent's whole rate
+SPARSITIES = (0.0, 0.15, 0.3, 0.5, 0.8, 10.0)  # a term is dropped below this share of its latent's whole rate
 SLOWEST_TICKS = 600  # every mode must decay at least this fast
 
 
@@ -40,9 +40,12 @@ def fit_equation(courses: Floats, tick_s: float, sparsity: float) -> Equation:
         feature_library=pysindy.PolynomialLibrary(degree=1, include_bias=False),
     )
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparsity parameter is too big")  # such a latent is damped below
+        warnings.filterwarnings("ignore", "Sparsity parameter is too big")
         sindy.fit(list(states), t=tick_s, x_dot=list(rates / whole))
     equation = export_equation(sindy)
-    matrix = equation.coefficients * whole[:, None]
+    # A threshold cannot tell a slow decay from none, so each latent keeps its own term.
+    matrix, flat = np.zeros_like(equation.coefficients), states.reshape(-1, len(whole))
+    for latent, kept in enumerate((equation.coefficients != 0) | np.eye(len(whole), dtype=bool)):
+        matrix[latent, kept] = np.linalg.lstsq(flat[:, kept], rates[..., latent].ravel())[0]
     shortfall = np.linalg.eigvals(matrix).real.max() + 1 / (SLOWEST_TICKS * tick_s)
     return replace(equation, coefficients=matrix - max(shortfall, 0) * np.eye(len(matrix)))

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,6 +7,9 @@ import pytest
 from hypothesis import settings
 
 from tests.commands import run
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -29,7 +33,7 @@ def _scene(folder, suffix, **shape):
     Scene(duration_s=120, seed=1, **shape).write(scene.reference)
     Scene(duration_s=40, seed=2, **shape).write(scene.normal)
     Scene(duration_s=45, seed=3, disturbances=freeze, **shape).write(scene.disturbed)
-    run("train", scene.reference, "-o", scene.model, "--no-report")
+    run("train", scene.reference, "-o", scene.model)
     return scene
 
 

@@ -65,5 +65,5 @@ def test_disturbed_ants_raise_one_incident_that_lasts_as_long_as_the_change(data
     outcome = scan(times[recorded], disturbed[recorded], model)
     assert story(outcome) == ONE_INCIDENT
     assert onset_s < outcome.events[0].source_s <= onset_s + 5
-    assert outcome.events[-1].source_s > onset_s + 30
+    assert 0 < outcome.events[-1].source_s - (onset_s + 30) < 30
     assert np.isfinite(outcome.scores[25:]).all()

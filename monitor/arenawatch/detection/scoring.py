@@ -9,7 +9,7 @@ import numpy as np
 from arenawatch.arrays import Bools, Floats
 from arenawatch.detection.calibration import channel_values, check_budget
 from arenawatch.detection.census import Census, Headcount
-from arenawatch.detection.figures import COUNT
+from arenawatch.detection.figures import CAUSES, COUNT
 from arenawatch.detection.group import context_ticks, group_state
 from arenawatch.detection.model import Model, Regime
 from arenawatch.detection.residuals import BLIND_S, LASTING, Forecaster, Residuals
@@ -18,7 +18,7 @@ from arenawatch.observations import Tracks
 
 HANDOVER_S = 12.0  # after the look changes, the old look's behaviour stays normal for so long
 # A cause that has alerted stays in force while its score is above this, which normal footage seldom is, or
-# while a figure stays this many deviations from the usual state, however little of it the reference showed.
+# while the arrangement, of which a reference shows too little to score high, stays this many deviations off.
 HOLD_SCORE, HOLD_DEVIATIONS = 0.65, 3.3
 
 
@@ -73,6 +73,8 @@ class Scorer:
         self._applied_s = [-np.inf] * len(model.regimes)
         layout = model.regimes[0].calibration
         self._jolts = np.flatnonzero(layout.windows[: layout.projection.shape[1]] == 0)
+        arrangement = np.array([cause.family == "arrangement" for cause in CAUSES.values()])
+        self._placement = arrangement[layout.causes] & (layout.windows == LASTING)
         self._look: int | None = None
         self._forecast_ages = np.unique(layout.ages[layout.figures != COUNT])
         self.restart()
@@ -126,9 +128,7 @@ class Scorer:
         values = channel_values(calibration.projection, residuals, headcount)
         values = np.where((residuals.ages[:, None] >= calibration.ages) & (values == values), values, 0)
         channels = calibration.surprise(values) / self._thresholds[index]
-        lasting = (calibration.plain & (calibration.windows == LASTING)) / (
-            HOLD_DEVIATIONS * calibration.scales
-        )
+        lasting = self._placement / (HOLD_DEVIATIONS * calibration.scales)
         holds = np.maximum(channels / HOLD_SCORE, values * lasting)
         if look is None or look in regime.looks:
             self._applied_s[index] = ticks.times_s[-1]

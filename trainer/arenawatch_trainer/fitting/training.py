@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Never
 
 from scipy.ndimage import find_objects, label
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from arenawatch.arrays import Floats
@@ -51,9 +52,13 @@ def fit_model(
     # A look that tracking learnt but no piece shows, as when it was excluded, goes with the first regime.
     unused = set(range(len(looks))) - {piece.look for piece in pieces}
     regimes, findings = [], []
-    with tqdm(
-        desc="Training", total=len(groups) * (FOLDS + 1), leave=False, unit="fit", disable=None
-    ) as progress:
+    # With one thread, sums come out the same to the last bit on any number of cores.
+    with (
+        threadpool_limits(1),
+        tqdm(
+            desc="Training", total=len(groups) * (FOLDS + 1), leave=False, unit="fit", disable=None
+        ) as progress,
+    ):
         for group in groups:
             own = sorted({piece.look for piece in group} | unused) if looks else []
             regime, found = _fit_regime(group, tuple(own), tick_s, false_alarms_per_day, seed, progress)

@@ -20,6 +20,10 @@ def test_a_score_that_hovers_at_the_threshold_is_one_incident():
     assert [(event.state, event.cause) for event in events] == [("firing", None), ("resolved", "recovered")]
 
 
+def test_a_startle_every_minute_is_reported_every_time():
+    assert sum(event.state == "firing" for event in play([1.5, 1.5, *[0.3] * 58] * 10)) == 10
+
+
 def test_only_a_clearly_worse_score_is_an_update():
     assert [event.score for event in play([1.1] * 9 + [1.4] * 9 + [2.0] * 9)] == [1.1, 2.0, None]
 

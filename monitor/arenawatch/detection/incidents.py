@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 JOINING_HOLD = 1.15  # a cause that never alerted must clearly be in force to keep the incident open
 JOINING_S = 20.0  # after an incident fires, the slowest windows take this long to show what came with it
-CALM_S, STEADY_S = 5.0, 10.0  # how long behaviour, and a camera, must be well before the incident resolves
+# How long behaviour, and a camera, must be well before the incident resolves: at first, and after relapses.
+# Behaviour's stays short, or a startle that comes every minute would be reported only once.
+CALM_S, STEADY_S = (5.0, 20.0), (10.0, 300.0)
 WORSE = 1.6  # a score so many times the last one reported is news
 UPDATE_GAP_S = 4.0
-RELAPSE_S, LONGEST_WAIT_S = 120.0, 300.0
+RELAPSE_S = 120.0
 NAMES, FAMILIES = list(CAUSES), [cause.family for cause in CAUSES.values()]
 SPECIFICITIES = [cause.specificity for cause in CAUSES.values()]
 ENDINGS: dict[Cause, str] = {
@@ -37,10 +39,13 @@ def resolved(event: Event, time_s: float, cause: Cause, score: float | None = No
 class _Incidents:
     """The one incident of a kind that a camera can have open."""
 
-    def __init__(self, camera: str, kind: Kind, wait_s: float, open_event: Event | None) -> None:
+    def __init__(
+        self, camera: str, kind: Kind, waits_s: tuple[float, float], open_event: Event | None
+    ) -> None:
         self.open = open_event
         self._camera, self._kind = camera, kind
-        self._first_wait_s = self._wait_s = wait_s
+        self._first_wait_s, self._longest_wait_s = waits_s
+        self._wait_s = self._first_wait_s
         self._resolved_s = -math.inf
 
     def finish(self, time_s: float, cause: Cause = "source_ended", score: float | None = None) -> list[Event]:
@@ -49,7 +54,7 @@ class _Incidents:
         return events
 
     def _relapse(self) -> None:
-        self._wait_s = min(2 * self._wait_s, LONGEST_WAIT_S)
+        self._wait_s = min(2 * self._wait_s, self._longest_wait_s)
 
     def _report(
         self, time_s: float, onset_s: float, score: float | None, reason: str, details: dict[str, Any]

@@ -25,6 +25,7 @@ CLAMP = 0.01  # the share of the reference's latents beyond each of the bounds
 TOLERANCE = 0.005  # of the held-out error, given up for an equation with fewer terms
 MOST_TERMS = 20  # more cannot be read, and detect no better
 BLOCK_TICKS = 8192
+LONG_TICKS = 100_000  # from here on three digits must do for a residual, so that a day fits in 2 GB
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Unseen:
     values: np.ndarray  # (ticks, windows + 1, figures)
     rhythms: Floats
     ages: Ints
-    forecasts: Floats  # (ticks, figures), over the middle window
+    forecasts: np.ndarray  # (ticks, figures), over the middle window
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tupl
     best = int(np.flatnonzero(loss <= loss.min() * (1 + TOLERANCE))[-1])
 
     unseen = _unseen(series, folds, rivals[best])
-    warm = unseen.values[unseen.ages > 0]
+    warm = unseen.values[np.flatnonzero(unseen.ages > 0)[:: 1 + len(unseen.ages) // (4 * BLOCK_TICKS)]]
     held_out = HeldOut(
         np.array([ticks_in(horizon_s, series.tick_s) * series.tick_s for horizon_s in HORIZONS_S]),
         errors[best, 0],
@@ -160,10 +161,10 @@ def _errors(series: Series, folds: list[int], encoders: list[Encoded], chains: l
 def _unseen(series: Series, folds: list[int], chains: list[Dynamics]) -> Unseen:
     size = len(series.seen)
     unseen = Unseen(
-        np.zeros((size, LASTING + 1, len(FIGURES)), np.float32),
+        np.zeros((size, LASTING + 1, len(FIGURES)), np.float32 if size < LONG_TICKS else np.float16),
         np.zeros((size, PERIODS)),
         np.zeros(size, np.int64),
-        np.full((size, len(FIGURES)), np.nan),
+        np.full((size, len(FIGURES)), np.nan, np.float32),
     )
     for fold, dynamics in zip(folds, chains, strict=True):
         start, stop = np.searchsorted(series.fold, [fold, fold + 1]).tolist()

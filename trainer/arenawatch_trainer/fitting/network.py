@@ -1,5 +1,6 @@
 """The causal LSTM-VAE, trained so that its latent, advanced by linear dynamics, decodes to the future."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from arenawatch_trainer.fitting.series import Series
 
 LATENTS, WIDTH = 8, 16
 STEPS, BATCH, SEQUENCE, BURN_IN = 200, 24, 56, 8
+# Training visits no more ticks than this anyway, so a longer reference is sampled in even stretches.
+MOST_TICKS, STRETCH_TICKS = 80_000, 1500
 LEARNING_RATE = 0.02
 KL_WEIGHT = 0.01
 SIMPLICITY = 0.002  # the price of each coupling and each weight: fewer terms, and less overfitting
@@ -36,7 +39,11 @@ class Examples:
     @classmethod
     def of(cls, series: Series, chosen: Bools) -> "Examples":
         """Nothing outside the `chosen` ticks is learnt from."""
-        values, weights = weighted(series.figures, series.coverage * chosen, np.zeros(len(FIGURES)))
+        every = math.ceil(len(chosen) / MOST_TICKS)
+        rows = np.arange(len(chosen)) // STRETCH_TICKS % every == 0
+        values, weights = weighted(
+            series.figures[rows], (series.coverage * chosen)[rows], np.zeros(len(FIGURES))
+        )
         total = weights.sum(axis=0) + 1e-9
         centre = values.sum(axis=0) / total
         values -= weights * centre

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from arenawatch.detection.figures import Figure
 from arenawatch.detection.incidents import BehaviourIncidents, CameraIncidents
 from arenawatch.detection.model import Model
-from arenawatch.detection.reasons import Explanation, Figure, explain, figures_at
+from arenawatch.detection.reasons import Explanation, explain, figures_at
 from arenawatch.detection.scoring import Scorer, Verdicts
 from arenawatch.detection.ticks import ticks_in
 from arenawatch.detection.units import check_units

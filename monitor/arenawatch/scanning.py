@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from arenawatch import archive
-from arenawatch.detection.incidents import NAMES, BehaviourIncidents
+from arenawatch.detection.figures import NAMES
+from arenawatch.detection.incidents import BehaviourIncidents
 from arenawatch.detection.model import METHOD, Model
 from arenawatch.detection.paper import PaperModel, PaperScorer
 from arenawatch.detection.reasons import Explanation

@@ -170,11 +170,13 @@ def _from(start_s, times_s, scores):
 def no_equation():
     """Always forecast the reference's mean."""
 
-    def unforecast(encoded, _sparsity, _chosen):
+    def unforecast(encoded, sparsities, _chosen):
         decoder = encoded.dynamics.decoder
-        return replace(encoded.dynamics, decoder=replace(decoder, weight=0 * decoder.weight))
+        return [replace(encoded.dynamics, decoder=replace(decoder, weight=0 * decoder.weight))] * len(
+            sparsities
+        )
 
-    return patch.object(chain.Encoded, "with_equation", unforecast)
+    return patch.object(chain.Encoded, "with_equations", unforecast)
 
 
 def no_lstm():

@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenawatch.detection.incidents import NAMES, BehaviourIncidents, CameraIncidents
+from arenawatch.detection.figures import NAMES
+from arenawatch.detection.incidents import BehaviourIncidents, CameraIncidents
 from arenawatch.detection.reasons import Explanation
 
 

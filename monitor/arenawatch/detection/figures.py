@@ -21,6 +21,18 @@ class Quantity:
         return max(math.exp(min(value, 50)) - self.pad, 0.0) if self.pad else value
 
 
+@dataclass(frozen=True)
+class Figure:
+    """A figure of the group beside its forecast, which is within `low` and `high` about 95% of the time."""
+
+    observed: float
+    expected: float
+    low: float
+    high: float
+    label: str
+    unit: str
+
+
 FIGURES = {
     "speed": Quantity("mean speed", "speed", SPEED_PAD),
     "slow_speed": Quantity("speed of the slowest third", "speed", SPEED_PAD),
@@ -76,3 +88,4 @@ CAUSES = {
     "fewer": CauseOfAlert("Fewer in view", "count"),
     "more": CauseOfAlert("More in view", "count"),
 }
+NAMES = list(CAUSES)

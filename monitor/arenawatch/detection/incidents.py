@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from arenawatch.detection.figures import CAUSES
+from arenawatch.detection.figures import CAUSES, NAMES
 from arenawatch.events import Cause, Event, Kind
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ CALM_S, STEADY_S = (5.0, 20.0), (10.0, 300.0)
 WORSE = 1.6  # a score so many times the last one reported is news
 UPDATE_GAP_S = 4.0
 RELAPSE_S = 120.0
-NAMES, FAMILIES = list(CAUSES), [cause.family for cause in CAUSES.values()]
+FAMILIES = [cause.family for cause in CAUSES.values()]
 SPECIFICITIES = [cause.specificity for cause in CAUSES.values()]
 ENDINGS: dict[Cause, str] = {
     "recovered": "Back to normal.",

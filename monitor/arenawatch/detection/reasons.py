@@ -8,27 +8,14 @@ import numpy as np
 from arenawatch.arrays import Floats
 from arenawatch.detection.census import PRESENT_S
 from arenawatch.detection.dynamics import window_ticks
-from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX
+from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX, NAMES, Figure
 from arenawatch.detection.residuals import LASTING, PERIODS, periods_in_ticks
 from arenawatch.detection.scoring import Comparison, Verdicts
 from arenawatch.detection.ticks import ticks_in
 
-NAMES = list(CAUSES)
 MOST_CAUSES, ALSO_SCORE = 3, 0.85
 SHOWN_WINDOW = 2  # of the windows, the one that a live display follows: steady, yet prompt
 BAND_DEVIATIONS = 2.0
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A figure of the group beside its forecast, which is within `low` and `high` about 95% of the time."""
-
-    observed: float
-    expected: float
-    low: float
-    high: float
-    label: str
-    unit: str
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import IO, Any, Literal
 
 import msgspec
 
+from arenawatch.detection.figures import Figure
 from arenawatch.events import Event
 from arenawatch.service.config import Camera
 
@@ -42,15 +43,6 @@ class Ready(msgspec.Struct, tag=True):
 
 class Happened(msgspec.Struct, tag=True):
     event: Event
-
-
-class Figure(msgspec.Struct):
-    observed: float
-    expected: float
-    low: float
-    high: float
-    label: str
-    unit: str
 
 
 class Reading(msgspec.Struct, kw_only=True):

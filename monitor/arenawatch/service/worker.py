@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
-import msgspec
 
 from arenawatch.detection.incidents import resolved
 from arenawatch.errors import EndedEarlyError, InputError
@@ -146,7 +145,7 @@ class Worker:
                 objects=status.objects,
                 coverage=status.coverage,
                 look=status.look or 0,
-                figures=msgspec.convert(status.figures, dict[str, messages.Figure], from_attributes=True),
+                figures=status.figures,
                 latent=list(status.latent),
                 latent_forecast=list(status.latent_forecast),
             )

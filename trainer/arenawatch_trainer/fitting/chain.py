@@ -1,6 +1,6 @@
 """Fitting the chain of encoder, equation and decoder, once for the model and once without each fold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from arenawatch.detection.equation import Equation
 from arenawatch.detection.figures import FIGURES
 from arenawatch.detection.lstm import Dense
 from arenawatch.detection.model import HeldOut
+from arenawatch.detection.reasons import SHOWN_WINDOW
 from arenawatch.detection.residuals import LASTING, PERIODS, Forecaster, Residuals, weighted
 from arenawatch.detection.ticks import run_lengths, ticks_in
 from arenawatch_trainer.exporting import export_dense, export_lstm
@@ -35,7 +36,7 @@ class Unseen:
     values: np.ndarray  # (ticks, windows + 1, figures)
     rhythms: Floats
     ages: Ints
-    forecasts: np.ndarray  # (ticks, figures), over the middle window
+    forecasts: np.ndarray  # (ticks, figures), over the window that is shown
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,12 @@ class Encoded:
     latents: Floats
     usable: Bools
 
-    def with_equation(self, sparsity: float, chosen: Bools) -> Dynamics:
+    def with_equations(self, sparsities: Sequence[float], chosen: Bools) -> list[Dynamics]:
         if (self.usable & chosen).sum() < 2:
-            return self.dynamics
+            return [self.dynamics] * len(sparsities)
         courses = mean_courses(self.latents, self.usable & chosen)
-        return replace(self.dynamics, equation=fit_equation(courses, self.dynamics.tick_s, sparsity))
+        equations = (fit_equation(courses, self.dynamics.tick_s, sparsity) for sparsity in sparsities)
+        return [replace(self.dynamics, equation=equation) for equation in equations]
 
 
 def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tuple[Dynamics, Unseen, HeldOut]:
@@ -61,28 +63,25 @@ def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tupl
         progress()
     final = encoders.pop()
 
-    rivals = [
-        [e.with_equation(s, series.fold != f) for f, e in zip(folds, encoders, strict=True)]
-        for s in SPARSITIES
-    ]
+    by_fold = [e.with_equations(SPARSITIES, series.fold != f) for f, e in zip(folds, encoders, strict=True)]
+    rivals = [list(chains) for chains in zip(*by_fold, strict=True)]
     errors = np.array([_errors(series, folds, encoders, chains) for chains in rivals])
     loss = ((errors[:, 0] / final.dynamics.spread) ** 2).mean(axis=(1, 2))
-    equations = [final.with_equation(sparsity, everything) for sparsity in SPARSITIES]
+    equations = final.with_equations(SPARSITIES, everything)
     terms = np.array([np.count_nonzero(each.equation.coefficients) for each in equations])
     loss[terms > max(MOST_TERMS, terms.min())] = np.inf
     best = int(np.flatnonzero(loss <= loss.min() * (1 + TOLERANCE))[-1])
 
     unseen = _unseen(series, folds, rivals[best])
     warm = unseen.values[np.flatnonzero(unseen.ages > 0)[:: 1 + len(unseen.ages) // (4 * BLOCK_TICKS)]]
+    refits = [final.with_equations([SPARSITIES[best]], series.fold != fold) for fold in folds]
     held_out = HeldOut(
         np.array([ticks_in(horizon_s, series.tick_s) * series.tick_s for horizon_s in HORIZONS_S]),
         errors[best, 0],
         errors[best, 1],
         errors[best, 2],
         np.sqrt(np.einsum("twf,twf->wf", warm, warm, dtype=np.float64) / len(warm)),
-        np.array(
-            [final.with_equation(SPARSITIES[best], series.fold != f).equation.coefficients for f in folds]
-        ),
+        np.array([dynamics.equation.coefficients for (dynamics,) in refits]),
     )
     return equations[best], unseen, held_out
 
@@ -171,7 +170,7 @@ def _unseen(series: Series, folds: list[int], chains: list[Dynamics]) -> Unseen:
         for rows, residuals in _residuals(series, dynamics, start, stop):
             unseen.values[rows], unseen.rhythms[rows] = residuals.values, residuals.rhythms
             unseen.ages[rows] = residuals.ages * (series.piece[rows] >= 0)
-            unseen.forecasts[rows] = dynamics.centre + residuals.forecasts[:, LASTING // 2]
+            unseen.forecasts[rows] = dynamics.centre + residuals.forecasts[:, SHOWN_WINDOW]
     return unseen
 
 

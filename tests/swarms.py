@@ -9,14 +9,14 @@ from arenawatch.pipeline import Pipeline
 from arenawatch_trainer.disturbances import DISTURBANCES, Paths
 from arenawatch_trainer.fitting.training import fit_model
 from arenawatch_trainer.references import Piece
-from arenawatch_trainer.simulation.swarm import swarm_paths
+from arenawatch_trainer.simulation.scene import Scene
 
 JITTER_PX = 0.3
 
 
 def swarm(duration_s, seed, *changes, fps=15, **options):
     """Return times and paths. Each change is a disturbance or its name, a start and perhaps an end."""
-    times, paths = swarm_paths(duration_s * (2 if changes else 1), seed=seed, fps=fps, **options)
+    times, paths = Scene("swarm", duration_s * (2 if changes else 1), seed=seed, fps=fps, **options).paths()
     for change, *span in changes:
         paths = Paths(times, paths).disturbed(DISTURBANCES.get(change, change), *span)
     kept = times < duration_s

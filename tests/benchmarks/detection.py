@@ -14,7 +14,8 @@ from arenawatch_trainer.evaluation.assessment import assess
 from arenawatch_trainer.evaluation.trials import stretches
 from arenawatch_trainer.fitting.training import fit_model
 from arenawatch_trainer.references import Piece
-from arenawatch_trainer.simulation.swarm import swarm_chunks, swarm_paths
+from arenawatch_trainer.simulation.sampling import joined
+from arenawatch_trainer.simulation.scene import Scene
 from tests.benchmarks.detection_cases import CALM, INVENTED, MAIN, SHADOWED, halves, is_calm, shadows
 from tests.benchmarks.detection_rivals import RIVALS
 from tests.benchmarks.tables import heading, row
@@ -138,9 +139,10 @@ def budget(days):
     heading("Objects", "Days", "At a budget of 1", "At a budget of 24")
     for seed, objects in enumerate([20, 5, 20]):
         swarm = {"objects": objects, "fps": 10, "jitter_px": 0.3}
-        model = fit_model([Piece("swarm", Tracks.from_paths(*swarm_paths(1800, seed=seed, **swarm)))]).model
+        reference = joined(Scene(duration_s=1800, seed=seed, **swarm).chunks())
+        model = fit_model([Piece("swarm", Tracks.from_paths(*reference))]).model
         pipelines, alarms = [Pipeline(model, false_alarms_per_day=rate) for rate in (1, 24)], np.zeros(2)
-        for chunk in swarm_chunks(days * 86400, seed=seed + 100, **swarm):
+        for chunk in Scene(duration_s=days * 86400, seed=seed + 100, **swarm).chunks():
             tracks = Tracks.from_paths(*chunk)
             alarms += [sum(e.state == "firing" for e in p.push_tracks(tracks).events) for p in pipelines]
         row(objects, days, *(alarms / days).tolist())

@@ -18,7 +18,7 @@ import arenawatch
 from arenawatch.observations import Positions
 from arenawatch.sources.opening import open_source
 from arenawatch.sources.tracks_csv import write_tracks
-from arenawatch_trainer.simulation.swarm import swarm_chunks
+from arenawatch_trainer.simulation.scene import Scene
 from tests.benchmarks import tracking_scenes as scenes
 from tests.benchmarks.tables import heading, row
 from tests.benchmarks.tracking import peer
@@ -59,7 +59,7 @@ def table(objects, seconds):
     path = CACHE / f"swarm{objects}x{seconds}.csv"
     if not path.exists():
         body_px, frame, ids = min(18, 18 * (50 / objects) ** 0.5), count(), np.arange(objects)
-        chunks = swarm_chunks(seconds, objects=objects, seed=seconds, body_px=body_px, jitter_px=0.3)
+        chunks = Scene("swarm", seconds, objects, seed=seconds, body_px=body_px, jitter_px=0.3).chunks()
         write_tracks(
             path, (Positions(next(frame), t, ids, xy) for c in chunks for t, xy in zip(*c, strict=True))
         )

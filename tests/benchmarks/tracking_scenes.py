@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.simulation.rendering import write_video
-from arenawatch_trainer.simulation.swarm import swarm_paths
+from arenawatch_trainer.simulation import scene
+from arenawatch_trainer.simulation.rendering import render, write_video
 
 CACHE = Path(tempfile.gettempdir()) / "arenawatch-benchmarks" / "tracking"
 FPS = 30
@@ -36,7 +36,8 @@ def drawn(name, make_paths, size, body_px=18, seed=0, **look):
     if not truth.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         paths = make_paths()
-        write_video(video, np.arange(len(paths)) / FPS, paths, size=size, body_px=body_px, seed=seed, **look)
+        frames = render(np.arange(len(paths)) / FPS, paths, size=size, body_px=body_px, seed=seed, **look)
+        write_video(video, frames, FPS)
         np.save(truth, paths)
     return Scene(name, video, truth, body_px, (2 * round(1.1 * body_px) + 1, 70, body_px**2 / 22))
 
@@ -64,7 +65,7 @@ def real_paths(name, body_px):
 
 def simulated(objects, size, seconds, body_px=18):
     def paths():
-        return swarm_paths(seconds, objects=objects, size=size, body_px=body_px, seed=objects)[1]
+        return scene.Scene("swarm", seconds, objects, FPS, size, body_px, seed=objects).paths()[1]
 
     return drawn(f"{objects} simulated, {size[0]}×{size[1]}, {seconds} s", paths, size, body_px)
 

@@ -12,7 +12,7 @@ from arenawatch.pipeline import Pipeline
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.disturbances import Disturbance, Paths
 from arenawatch_trainer.simulation.rendering import render, write_video
-from arenawatch_trainer.simulation.swarm import swarm_paths
+from arenawatch_trainer.simulation.scene import Scene
 from tests.commands import run
 from tests.swarms import ONE_ALERT, story
 
@@ -21,7 +21,7 @@ NIGHT = {"bright": True, "arena": 1}
 
 
 def paths_at(duration_s, seed, pace=lambda _: 1.0):
-    times, paths = swarm_paths(duration_s, objects=12, fps=15, seed=seed, **VIEW)
+    times, paths = Scene(duration_s=duration_s, objects=12, fps=15, seed=seed, **VIEW).paths()
     return times, Paths(times, paths).disturbed(Disturbance("", pace=pace), 0)
 
 
@@ -93,8 +93,8 @@ def test_another_aspect_ratio_is_refused(scene):
 
 
 def test_the_picture_chooses_between_day_and_night(tmp_path):
-    write_video(tmp_path / "day.mp4", *paths_at(70, 1), **VIEW)
-    write_video(tmp_path / "night.mp4", *paths_at(70, 2, lambda _: 0.25), **VIEW, **NIGHT)
+    write_video(tmp_path / "day.mp4", render(*paths_at(70, 1), **VIEW), 15)
+    write_video(tmp_path / "night.mp4", render(*paths_at(70, 2, lambda _: 0.25), **VIEW, **NIGHT), 15)
     run("train", tmp_path / "day.mp4", tmp_path / "night.mp4", "-o", tmp_path / "model")
     # Night falls at 25 s and ends at 55 s; from 85 s the animals behave as at night, in daylight.
     times, paths = paths_at(100, 3, lambda t: np.where(((t > 27) & (t < 58)) | (t > 85), 0.25, 1))

@@ -9,14 +9,14 @@ from arenawatch.observations import Tracks
 from arenawatch.sources.tracks_csv import write_tracks
 from arenawatch_trainer.paper.settings import PaperSettings
 from arenawatch_trainer.paper.training import train_paper
-from arenawatch_trainer.simulation.swarm import swarm_paths
+from arenawatch_trainer.simulation.scene import Scene
 
 
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
     """A minute of a swarm, and a model of its first 250 frames."""
     folder = tmp_path_factory.mktemp("clip")
-    times_s, paths = swarm_paths(60, objects=8, seed=1)
+    times_s, paths = Scene(duration_s=60, objects=8, seed=1).paths()
     tracks = Tracks.from_paths(times_s, paths)
     model = train_paper([tracks.cut(0, 250)], PaperSettings(epochs=600))
     files = SimpleNamespace(source=folder / "swarm.csv", path=folder / "swarm.model")

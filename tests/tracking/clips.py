@@ -10,7 +10,7 @@ from arenawatch.observations import Frame
 from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.vision import Vision
 from arenawatch_trainer.simulation.rendering import render
-from arenawatch_trainer.simulation.swarm import swarm_paths
+from arenawatch_trainer.simulation.scene import Scene
 
 SIZE, BODY, FPS, COUNT = (400, 300), 16, 15, 8
 
@@ -39,7 +39,7 @@ class Clip:
 
 
 def walks(seconds, seed=1, objects=COUNT, size=SIZE, body_px=BODY):
-    return swarm_paths(seconds, objects=objects, fps=FPS, size=size, body_px=body_px, seed=seed)[1]
+    return Scene("swarm", seconds, objects, FPS, size, body_px, seed=seed).paths()[1]
 
 
 def rests(seconds, seed=1):

@@ -12,7 +12,7 @@ from arenawatch.sources.opening import open_source
 from arenawatch.tracking.boxes import read_boxes
 from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.look import Look, Overrides
-from arenawatch_trainer.simulation.rendering import write_video
+from arenawatch_trainer.simulation.rendering import render, write_video
 from tests.commands import ARENAWATCH, refusal, run
 from tests.rtsp import RtspCamera, needs_rtsp
 from tests.tracking.clips import BODY, FPS, SIZE, Clip, counts, drawn, faults, followers, rests, walks, watch
@@ -21,7 +21,7 @@ PATHS = walks(6, objects=3)
 
 
 def film(path, paths):
-    write_video(path, np.arange(len(paths)) / FPS, paths, size=SIZE, body_px=BODY)
+    write_video(path, render(np.arange(len(paths)) / FPS, paths, size=SIZE, body_px=BODY), FPS)
     return path
 
 

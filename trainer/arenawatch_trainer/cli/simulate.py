@@ -9,8 +9,6 @@ import click
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch_trainer.cli.numbers import POSITIVE, Finite
 
-BODIES_ACROSS = 40  # the longer side, unless --body-px says otherwise
-
 
 def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
     match = re.fullmatch(r"([1-9]\d{1,4})\s*[xX×]\s*([1-9]\d{1,4})", text.strip())
@@ -45,9 +43,8 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
 @click.option("--seed", type=click.IntRange(0), default=0, help="Other motion in the same arena.")
 def command(out: Path, disturb: tuple[str, ...], body_px: float | None, **settings: Any) -> None:
     """Write a simulated video (OUT.mp4) or table of tracks (OUT.csv), with the truth beside it."""
-    from arenawatch_trainer.simulation.scene import Episode, Scene
+    from arenawatch_trainer.simulation.scene import Episode, Scene, fitting_body_px
 
-    crowding = max(1, settings["objects"] / 100) ** 0.5
-    body_px = body_px or max(settings["size"]) / BODIES_ACROSS / crowding
+    body_px = body_px or fitting_body_px(settings["size"], settings["objects"])
     scene = Scene(body_px=body_px, disturbances=tuple(map(Episode.parse, disturb)), **settings)
     click.echo(f"Wrote {', '.join(map(str, scene.write(out)))}", err=True)

@@ -7,27 +7,10 @@ from scipy.spatial import cKDTree
 
 from arenawatch.arrays import Floats
 from arenawatch.errors import InputError
-from arenawatch_trainer.simulation.sampling import Chunk, joined, sample_frames
 
 TICK_S = 1 / 60  # a ball moves a twentieth of its width, so none passes through another
 BLOCK_TICKS = 300
 SPEED = 3.0  # widths a second, root mean square: every seed has the same energy
-
-
-def ball_paths(
-    duration_s: float,
-    *,
-    objects: int = 20,
-    fps: float = 30,
-    size: tuple[int, int] = (720, 480),
-    seed: int = 0,
-    body_px: float = 18,
-    jitter_px: float = 0.0,
-) -> Chunk:
-    """Return the times and the paths (frames, objects, 2) of balls `body_px` wide."""
-    blocks = _roll(objects, np.array(size) / body_px, np.random.default_rng([seed, 0]))
-    in_pixels = (block * body_px for block in blocks)
-    return joined(sample_frames(in_pixels, TICK_S, duration_s, fps, jitter_px, seed))
 
 
 def collide(places: Floats, velocities: Floats) -> None:
@@ -50,7 +33,8 @@ def step(places: Floats, velocities: Floats, box: Floats) -> None:
     places[:] = 2 * inside - places
 
 
-def _roll(objects: int, box: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+def roll(objects: int, box: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+    """Yield blocks of places (ticks, objects, 2), without end."""
     columns, rows = box.astype(int)
     if min(columns, rows) < 2 or objects > columns * rows // 2:
         raise InputError(

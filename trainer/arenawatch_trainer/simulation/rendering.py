@@ -1,14 +1,14 @@
 """Paths drawn as a camera would see them. Pixel (0, 0) has its centre at x = 0, y = 0."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from arenawatch.arrays import Floats
 from arenawatch.observations import Frame
+from arenawatch.sources.encoding import VideoWriter
 
 BODY_ASPECT = 0.4  # width over length
 DARK_ON_BRIGHT, BRIGHT_ON_DARK = (195.0, 45.0), (40.0, 215.0)  # grey levels of the floor and of a body
@@ -54,37 +54,10 @@ def render(
         yield Frame(index, float(time_s), np.asarray(cv2.add(picture, sensor, dtype=cv2.CV_8U), np.uint8))
 
 
-def write_video(
-    path: Path,
-    times_s: Floats,
-    paths: Floats,
-    *,
-    size: tuple[int, int] = (720, 480),
-    body_px: float = 18,
-    seed: int = 0,
-    aspect: float = BODY_ASPECT,
-    bright: bool = False,
-    noise: float = 2.0,
-    arena: int = 0,
-) -> None:
-    """Write what `render` draws as H.264."""
-    from arenawatch.sources.encoding import VideoWriter
-
-    frames = render(
-        times_s,
-        paths,
-        size=size,
-        body_px=body_px,
-        seed=seed,
-        aspect=aspect,
-        bright=bright,
-        noise=noise,
-        arena=arena,
-    )
-    fps = round(1 / float(np.median(np.diff(times_s))), 6) if len(times_s) > 1 else 1.0
+def write_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
     with VideoWriter(path, fps) as writer:
-        for frame in tqdm(frames, "Drawing", len(times_s), leave=False, unit="frame", disable=None):
-            writer.write(frame.pixels, frame.time_s - times_s[0])
+        for frame in frames:
+            writer.write(frame.pixels, frame.time_s)
 
 
 def _floor(size: tuple[int, int], arena: int) -> Floats:

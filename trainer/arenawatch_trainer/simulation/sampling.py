@@ -10,14 +10,11 @@ from arenawatch.arrays import Floats
 Chunk = tuple[Floats, Floats]  # times in seconds (frames,), and paths in pixels (frames, objects, 2)
 
 
-def sample_frames(
-    blocks: Iterable[Floats], tick_s: float, duration_s: float, fps: float, jitter_px: float, seed: int
-) -> Iterator[Chunk]:
-    """Read `blocks` of consecutive ticks (ticks, objects, 2) at the frame times, and add the jitter.
+def sample_frames(blocks: Iterable[Floats], tick_s: float, duration_s: float, fps: float) -> Iterator[Chunk]:
+    """Read `blocks` of consecutive ticks (ticks, objects, 2) at the frame times.
 
     A quadratic B-spline joins the ticks: its velocity has no steps, and it never overshoots a wall.
     """
-    noise = np.random.default_rng([seed, 1])
     total, done, first_tick = max(1, round(duration_s * fps)), 0, 0
     ticks: Floats | None = None
     for block in blocks:
@@ -32,7 +29,7 @@ def sample_frames(
             u = (place - before)[:, None, None]
             paths = ticks[before] * ((1 - u) ** 2 / 2) + ticks[before + 1] * (0.5 + u - u * u)
             paths += ticks[before + 2] * (u * u / 2)
-            yield times_s, paths + noise.normal(0, jitter_px, paths.shape) if jitter_px else paths
+            yield times_s, paths
             done = stop
         if done == total:
             return

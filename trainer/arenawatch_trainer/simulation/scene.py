@@ -3,12 +3,15 @@
 import json
 import math
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+from tqdm import tqdm
 
+from arenawatch.arrays import Floats
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_FRAME_PIXELS
 from arenawatch.observations import Tracks
@@ -16,12 +19,12 @@ from arenawatch.outputs import check_output, replacing
 from arenawatch.sources.encoding import CONTAINERS
 from arenawatch.sources.tracks_csv import write_tracks
 from arenawatch_trainer.disturbances import DISTURBANCES, Paths
-from arenawatch_trainer.simulation.balls import ball_paths
-from arenawatch_trainer.simulation.rendering import BODY_ASPECT, write_video
-from arenawatch_trainer.simulation.sampling import Chunk
-from arenawatch_trainer.simulation.swarm import swarm_paths
+from arenawatch_trainer.simulation import balls, swarm
+from arenawatch_trainer.simulation.rendering import BODY_ASPECT, render, write_video
+from arenawatch_trainer.simulation.sampling import Chunk, joined, sample_frames
 
 MAX_POSITIONS = 20_000_000  # a day of 20 objects at 10 frames a second
+BODIES_ACROSS, ROOMY_OBJECTS = 40, 100  # along the longer side; more objects than this are made smaller
 STARTLE_GAIN_S = 3.0  # how far ahead a startle takes the paths; no other disturbance more than doubles time
 
 
@@ -59,11 +62,6 @@ class Scene:
     disturbances: tuple[Episode, ...] = ()
 
     def __post_init__(self) -> None:
-        if not 2 <= self.duration_s * self.fps <= MAX_POSITIONS / self.objects:
-            raise InputError(
-                f"A simulation needs 2 frames and holds up to {MAX_POSITIONS:,} positions (frames × "
-                "objects); change the duration, the frame rate or the number of objects."
-            )
         if math.prod(self.size) > MAX_FRAME_PIXELS:
             raise InputError(
                 f"The picture is over the limit of {MAX_FRAME_PIXELS:,} pixels; make it smaller."
@@ -77,24 +75,26 @@ class Scene:
 
     def paths(self) -> Chunk:
         """Return the times and the true paths (frames, objects, 2)."""
+        if not 2 <= self.duration_s * self.fps <= MAX_POSITIONS / self.objects:
+            raise InputError(
+                f"A simulation needs 2 frames and holds up to {MAX_POSITIONS:,} positions (frames × "
+                "objects); change the duration, the frame rate or the number of objects."
+            )
         # Paths that are played faster need more of them.
         spare_s = sum(
             min(episode.end_s or math.inf, self.duration_s) - episode.start_s + STARTLE_GAIN_S
             for episode in self.disturbances
         )
-        times_s, paths = (swarm_paths if self.system == "swarm" else ball_paths)(
-            self.duration_s + spare_s,
-            objects=self.objects,
-            fps=self.fps,
-            size=self.size,
-            seed=self.seed,
-            body_px=self.body_px,
-        )
+        times_s, paths = joined(self._undisturbed(self.duration_s + spare_s))
         for episode in sorted(self.disturbances, key=lambda episode: episode.start_s):
             change, end_s = DISTURBANCES[episode.name], episode.end_s or math.inf
             paths = Paths(times_s, paths).disturbed(change, episode.start_s, end_s, self.seed)
         frames = round(self.duration_s * self.fps)
         return times_s[:frames], paths[:frames]
+
+    def chunks(self) -> Iterator[Chunk]:
+        """Yield the paths with their jitter, in parts. Without disturbances this takes constant memory."""
+        return self._jittered([self.paths()] if self.disturbances else self._undisturbed(self.duration_s))
 
     def write(self, path: Path) -> list[Path]:
         """Write a video or a tracks CSV, by suffix, and the truth beside it. Return the files written."""
@@ -106,23 +106,44 @@ class Scene:
         for output in written:
             check_output(output)
         times_s, paths = self.paths()
-        shown = paths + np.random.default_rng([self.seed, 1]).normal(0, self.jitter_px, paths.shape)
+        _, shown = next(self._jittered([(times_s, paths)]))
         if table:
             write_tracks(path, Tracks.from_paths(times_s, shown))
         else:
-            write_video(
-                path,
-                times_s,
-                shown,
-                size=self.size,
-                body_px=self.body_px,
-                seed=self.seed,
-                aspect=BODY_ASPECT if self.system == "swarm" else 1.0,
-                bright=self.bright,
-            )
+            self._film(path, times_s, shown)
         if true_tracks in written:
             write_tracks(true_tracks, Tracks.from_paths(times_s, paths))
         with replacing(description) as scratch:
             truth = asdict(self) | {"true_tracks": (true_tracks if true_tracks in written else path).name}
             scratch.write_text(json.dumps(truth, indent=2) + "\n")
         return written
+
+    def _undisturbed(self, duration_s: float) -> Iterator[Chunk]:
+        move, tick_s = (swarm.walk, swarm.TICK_S) if self.system == "swarm" else (balls.roll, balls.TICK_S)
+        blocks = move(self.objects, np.array(self.size) / self.body_px, np.random.default_rng([self.seed, 0]))
+        return sample_frames((block * self.body_px for block in blocks), tick_s, duration_s, self.fps)
+
+    def _jittered(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        noise = np.random.default_rng([self.seed, 1])
+        for times_s, paths in chunks:
+            yield times_s, paths + noise.normal(0, self.jitter_px, paths.shape) if self.jitter_px else paths
+
+    def _film(self, path: Path, times_s: Floats, paths: Floats) -> None:
+        aspect = BODY_ASPECT if self.system == "swarm" else 1.0
+        frames = render(
+            times_s,
+            paths,
+            size=self.size,
+            body_px=self.body_px,
+            seed=self.seed,
+            aspect=aspect,
+            bright=self.bright,
+        )
+        write_video(
+            path, tqdm(frames, "Drawing", len(times_s), leave=False, unit="frame", disable=None), self.fps
+        )
+
+
+def fitting_body_px(size: tuple[int, int], objects: int) -> float:
+    """Return a body's length that leaves so many objects room to move."""
+    return max(size) / BODIES_ACROSS / math.sqrt(max(1, objects / ROOMY_OBJECTS))

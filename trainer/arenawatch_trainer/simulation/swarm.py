@@ -14,7 +14,6 @@ from scipy.special import expit, ndtri
 
 from arenawatch.arrays import Floats
 from arenawatch.errors import InputError
-from arenawatch_trainer.simulation.sampling import Chunk, joined, sample_frames
 
 TICK_S = 0.1
 BLOCK_TICKS = 300
@@ -28,43 +27,15 @@ TURNING = 0.45  # radians for each body length walked
 NEIGHBOURS, NEIGHBOUR_TICKS = 6, 10  # each animal heeds its nearest few, looked up once a second
 PERSONAL_SPACE = 1.5  # bodies between centres
 AVOIDANCE = 0.6  # weak enough that bodies still touch now and then
-WALL_REACH, WALL_STEERING, WALL_GAP = 2.0, 1.2, 0.7
+WALL_REACH, WALL_GAP = 2.0, 0.7  # bodies from a wall: where steering away begins, and the nearest
+WALL_STEERING = 1.2
 
 
-def swarm_paths(
-    duration_s: float,
-    *,
-    objects: int = 20,
-    fps: float = 30,
-    size: tuple[int, int] = (720, 480),
-    seed: int = 0,
-    body_px: float = 18,
-    jitter_px: float = 0.0,
-) -> Chunk:
-    """Return the times and the paths (frames, objects, 2). `jitter_px` adds a tracker's white noise."""
-    return joined(
-        swarm_chunks(
-            duration_s, objects=objects, fps=fps, size=size, seed=seed, body_px=body_px, jitter_px=jitter_px
-        )
-    )
-
-
-def swarm_chunks(
-    duration_s: float,
-    *,
-    objects: int = 20,
-    fps: float = 30,
-    size: tuple[int, int] = (720, 480),
-    seed: int = 0,
-    body_px: float = 18,
-    jitter_px: float = 0.0,
-) -> Iterator[Chunk]:
-    """Yield what `swarm_paths` returns, half a minute at a time, in constant memory."""
-    arena = np.array(size) / body_px
+def walk(objects: int, arena: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+    """Yield blocks of places (ticks, objects, 2), without end. The first is already in the steady state."""
     if arena.min() < 2 * WALL_REACH:
-        raise InputError(f"Bodies of {body_px:g} px have no room to walk; use smaller ones or a larger size.")
-    blocks = islice(_walk(objects, arena, np.random.default_rng([seed, 0])), WARM_UP_BLOCKS, None)
-    return sample_frames((block * body_px for block in blocks), TICK_S, duration_s, fps, jitter_px, seed)
+        raise InputError("The bodies have no room to walk; use smaller ones or a larger size.")
+    return islice(_from_random_places(objects, arena, rng), WARM_UP_BLOCKS, None)
 
 
 def _wandering(objects: int, memory_s: float, rng: np.random.Generator) -> Iterator[Floats]:
@@ -88,8 +59,8 @@ def _intentions(objects: int, rng: np.random.Generator) -> Iterator[tuple[Floats
         yield strides, TURNING * strides * turn
 
 
-def _walk(objects: int, arena: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    """Yield blocks of places (ticks, objects, 2). Places and headings are complex numbers, for speed."""
+def _from_random_places(objects: int, arena: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+    """Places and headings are complex numbers, for speed."""
     xy = rng.uniform(WALL_GAP, arena - WALL_GAP, (objects, 2))
     flat, place = xy.reshape(-1), xy.view(np.complex128)[:, 0]  # two more views of the same memory
     heading = np.exp(2j * np.pi * rng.random(objects))

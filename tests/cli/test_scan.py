@@ -19,17 +19,8 @@ from tests.commands import ARENAWATCH, events_of, run
 
 
 def test_a_freeze_is_one_incident_and_nothing_heavy_is_imported(scene, tmp_path):
-    arguments = [
-        "scan",
-        scene.disturbed,
-        "-m",
-        scene.model,
-        "--scores",
-        tmp_path / "s.csv",
-        "--name",
-        "tank 1",
-    ]
-    done = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    options = ["-m", scene.model, "--scores", tmp_path / "s.csv", "--name", "tank 1"]
+    done = run("scan", scene.disturbed, *options, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     first, *_, last = events = events_of(done)
     assert scene.onset_s < first["source_s"] < scene.onset_s + 3 and last["cause"] == "recovered"
     assert {(e["camera"], e["incident"]) for e in events} == {("tank 1", first["incident"])}
@@ -39,6 +30,12 @@ def test_a_freeze_is_one_incident_and_nothing_heavy_is_imported(scene, tmp_path)
     assert (tmp_path / "s.csv").read_text().startswith("time_s,score\n0.000,\n")
     scores = pd.read_csv(tmp_path / "s.csv")
     assert scores.time_s[scores.score >= 1].min() == first["source_s"]
+
+
+def test_a_short_table_of_our_own_is_scanned_without_pandas(tracks_scene):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = run("scan", tracks_scene.disturbed, "-m", tracks_scene.model, env=environment)
+    assert events_of(done) and not re.findall(r"\|\s+(pandas|natsort|av|scipy|tqdm)\n", done.stderr)
 
 
 def test_a_terminal_shows_progress_and_readable_events(on_terminal, tracks_scene):

@@ -1,10 +1,13 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from arenawatch.errors import InputError
-from arenawatch.sources import rows, tables
+from arenawatch.sources import rows, tables, tracks_csv
 from arenawatch.sources.opening import open_source
+from arenawatch.sources.table_clock import Timing
 from arenawatch.sources.tables import tracks_from_dataframe
 
 HEADER = "frame,time_s,id,x,y"
@@ -25,6 +28,7 @@ PATHS = np.array([[[10.5, 20], [30, 40.25]], [GAP, GAP], [[11.5, 21], [31, 41.25
 def read(tmp_path, request, monkeypatch):
     monkeypatch.setattr(tables, "CHUNK_ROWS", request.param)
     monkeypatch.setattr(rows, "CHUNK_ROWS", request.param)
+    monkeypatch.setattr(tracks_csv, "SHORT_BYTES", request.param)
 
     def read(text, fps=None):
         (tmp_path / "a.CSV").write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -164,8 +168,10 @@ def test_idtracker_has_a_row_for_each_frame(read):
     np.testing.assert_array_equal(tracks.to_paths(), [[GAP, GAP], [[1, 2], [3, 4]]])
 
 
-def test_a_trackmate_track_that_splits_keeps_both_daughters(read):
-    tracks = read("TRACK_ID,POSITION_X,POSITION_Y,FRAME\n0,5,5,0\n0,4,5,1\n0,6,5,1\nNone,9,9,1\n", fps=1)
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_trackmate_track_that_splits_keeps_both_daughters_once(read, copies):
+    spots = "0,5,5,0\n0,4,5,1\n0,6,5,1\nNone,9,9,1\n" * copies
+    tracks = read(f"TRACK_ID,POSITION_X,POSITION_Y,FRAME\n{spots}", fps=1)
     assert (tracks.ids.tolist(), tracks.xy[:, 0].tolist()) == ([0, 0, 1], [5, 4, 6])
 
 
@@ -209,6 +215,33 @@ def test_dataframes(tmp_path):
     for wrong in (table[:0], table[["frame", "x"]], table.drop(columns="time_s")):
         with pytest.raises(InputError):
             tracks_from_dataframe(wrong)
+
+
+@pytest.mark.parametrize("ids", [("1.5", "2"), ("9007199254740992", "9007199254740993"), ("inf", "2")])
+def test_ids_that_are_no_small_whole_numbers_stay_apart(read, ids):
+    assert read(f"{HEADER}\n0,0,{ids[0]},1,2\n0,0,{ids[1]},3,4\n").ids.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("stagger_s", [0, 1e-4], ids=["timed by frame", "timed one by one"])
+def test_a_long_table_sorted_by_id_is_put_in_order_in_bounded_memory(monkeypatch, stagger_s):
+    monkeypatch.setattr(rows, "CHUNK_ROWS", 2000)
+    paths = np.random.default_rng(0).random((10_000, 20, 2), np.float32)
+    paths[::7, 0] = np.nan
+    frames = np.arange(len(paths), dtype=float)
+    chunks = (
+        rows.rows_of_paths(frames[part], frames[part] / 30 + i * stagger_s, [str(i)], paths[part, i])
+        for i in range(20)
+        for part in np.array_split(np.arange(len(paths)), 5)
+    )
+    tracemalloc.start()
+    try:
+        tracks = rows.assemble(chunks, "tracks", Timing())
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    np.testing.assert_array_equal(tracks.to_paths(), paths)
+    np.testing.assert_array_equal(tracks.times_s, frames / 30)
+    assert peak / len(tracks.ids) < (60 if stagger_s else 35)
 
 
 def test_limits(read, monkeypatch):

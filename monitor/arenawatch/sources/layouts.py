@@ -39,6 +39,9 @@ SECONDS_IN = {
 LENGTH_UNITS = {"px", "pix", "pixel", "pixels", "m", "cm", "mm", "um", "µm", "μm", "micron", "microns"}
 # Pairs of columns such as speed_x and speed_y, which are not places.
 NOT_PLACES = {"v", "vel", "velocity", "speed", "acc", "acceleration", "delta", "size", "std", "err"}
+# How trackers, R and spreadsheets write "not seen", in lower case.
+GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "–", "—"}
+COLUMNS_REMEDY = "name them frame (or time_s), id, x and y"
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from natsort import natsorted
 from numpy.typing import NDArray
 
 from arenawatch.arrays import Bools, Floats, Ints
 from arenawatch.errors import InputError
-from arenawatch.limits import MAX_OBJECTS, MAX_TABLE_ROWS
+from arenawatch.limits import MAX_IDS, MAX_OBJECTS, MAX_TABLE_ROWS
 from arenawatch.observations import Tracks
 from arenawatch.sources.table_clock import Timing, frames_and_times, group_runs
 
@@ -19,8 +18,6 @@ log = logging.getLogger(__name__)
 
 # Rows worked on at once: enough to hide Python's overhead, and a few megabytes of scratch arrays.
 CHUNK_ROWS = 200_000
-# Each different id is held as text while a table is read.
-MAX_IDS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ def check_row_count(name: str, count: int) -> None:
 
 
 def assemble(chunks: Iterable[Rows], name: str, timing: Timing, *, tracks_branch: bool = False) -> Tracks:
-    """Rows that come in order are stored once and never moved; others are sorted at the end.
+    """Rows that come in order are stored once and never moved; others are sorted.
 
     With `tracks_branch`, a second object under one id is a daughter and gets an id of its own.
     """
@@ -89,7 +86,7 @@ class _Store:
         self.ids, self.xy = np.empty(0, np.int32), np.empty((0, 2), np.float32)
         self.frames, self.times_s, self.counts = np.empty(0), np.empty(0), np.empty(0, np.int32)
         self.unplaced = 0
-        self._name, self._rows = name, 0
+        self._name, self._rows, self._merged_runs = name, 0, 0
         self._codes: dict[str, int] = {}
 
     def add(self, rows: Rows) -> None:
@@ -106,9 +103,7 @@ class _Store:
         _extend(self.xy, xy.compress(seen, axis=0))
         frames, times_s, seen = frames[timed], times_s[timed], seen[timed]
         if len(seen):
-            same = (frames[1:] == frames[:-1]) | (np.isnan(frames[1:]) & np.isnan(frames[:-1]))
-            same &= (times_s[1:] == times_s[:-1]) | (np.isnan(times_s[1:]) & np.isnan(times_s[:-1]))
-            starts = np.flatnonzero(np.r_[True, ~same])
+            starts = np.flatnonzero(_changes(frames) | _changes(times_s))
             _extend(self.frames, frames[starts])
             _extend(self.times_s, times_s[starts])
             _extend(self.counts, np.add.reduceat(seen, starts, dtype=np.int32))
@@ -118,6 +113,23 @@ class _Store:
             raise InputError(
                 f"{self._name} is over the limit of {MAX_IDS:,} ids; split it into shorter files."
             )
+        # Waiting for this many runs keeps the work of all merges in proportion to the rows.
+        if len(self.counts) > 2 * self._merged_runs + len(self.ids) // 4 + CHUNK_ROWS:
+            self._merge_runs()
+            self._merged_runs = len(self.counts)
+
+    def _merge_runs(self) -> None:
+        """Join the runs of each frame. Sorted by id, each row is a run, which outweighs its position."""
+        if ((self.frames[1:] >= self.frames[:-1]) | (self.times_s[1:] >= self.times_s[:-1])).all():
+            return
+        order = np.lexsort((self.times_s, self.frames))
+        changes = _changes(self.frames[order]) | _changes(self.times_s[order])
+        if 2 * np.count_nonzero(changes) > len(order):  # too few would join to repay moving the rows
+            return
+        starts = np.flatnonzero(changes)
+        frames, times_s = self.frames[order[starts]], self.times_s[order[starts]]
+        counts = np.diff(self.put_in_order(order, starts)).astype(np.int32)
+        self.frames, self.times_s, self.counts = frames, times_s, counts
 
     def number_objects(self) -> dict[int, str]:
         """Keep ids that are whole numbers, and number any others in natural order."""
@@ -125,6 +137,8 @@ class _Store:
         if all(label.removeprefix("-").isdecimal() and len(label) < 10 for label in labels):
             numbers = {label: int(label) for label in labels}
         else:
+            from natsort import natsorted
+
             numbers = {label: i for i, label in enumerate(natsorted(sorted(labels), key=lambda s: s[:200]))}
         lookup = np.array([numbers[label] for label in labels], np.int32)
         for start in range(0, len(self.ids), CHUNK_ROWS):
@@ -137,16 +151,27 @@ class _Store:
         if order is not None:
             firsts = np.cumsum(self.counts, dtype=np.int32) - self.counts
             ids, xy, done = np.empty_like(self.ids), np.empty_like(self.xy), 0
-            for start in range(0, len(order), CHUNK_ROWS):
-                runs = order[start : start + CHUNK_ROWS]
+            step = _runs_in_chunk(self.counts)
+            for start in range(0, len(order), step):
+                runs = order[start : start + step]
                 counts = self.counts[runs]
-                rows = np.repeat(firsts[runs] - (np.cumsum(counts) - counts), counts) + np.arange(
-                    counts.sum()
-                )
-                ids[done : done + len(rows)], xy[done : done + len(rows)] = self.ids[rows], self.xy[rows]
+                shifts = firsts[runs] - (np.cumsum(counts) - counts)
+                rows = np.repeat(shifts, counts) + np.arange(counts.sum())
+                ids[done : done + len(rows)] = self.ids[rows]
+                xy[done : done + len(rows)] = self.xy.take(rows, axis=0)
                 done += len(rows)
             self.ids, self.xy, self.counts = ids, xy, self.counts[order]
         return np.concatenate([[0], np.cumsum(np.add.reduceat(self.counts, starts, dtype=np.int32))])
+
+
+def _changes(values: Floats) -> Bools:
+    """Mark the first value, and each that differs from the one before. NaN equals NaN."""
+    given = ~np.isnan(values)
+    return np.append(True, (values[1:] != values[:-1]) & (given[1:] | given[:-1]))
+
+
+def _runs_in_chunk(counts: NDArray[np.signedinteger[Any]]) -> int:
+    return max(1, CHUNK_ROWS // max(1, int(counts.max())))
 
 
 def _extend(array: NDArray[Any], more: NDArray[Any]) -> None:
@@ -156,11 +181,19 @@ def _extend(array: NDArray[Any], more: NDArray[Any]) -> None:
     array[start:] = more
 
 
+def _repeats(keys: Ints, xy: NDArray[np.float32]) -> Ints:
+    """Return the rows that have the key and the position of an earlier row."""
+    order = np.lexsort((*xy.T, keys))
+    later, earlier = order[1:], order[:-1]
+    repeats: Ints = later[(keys[later] == keys[earlier]) & (xy[later] == xy[earlier]).all(axis=1)]
+    return repeats
+
+
 def _without_repeats(tracks: Tracks, name: str, labels: dict[int, str], tracks_branch: bool) -> Tracks:
     """Order each frame's rows by id, drop rows that are given twice, and refuse an object in two places."""
     keep: Bools | None = None
     stride = max(labels, default=0) - min(labels, default=0) + 1
-    step = max(1, CHUNK_ROWS // max(1, int(tracks.counts.max())))
+    step = _runs_in_chunk(tracks.counts)
     for start in range(0, len(tracks), step):
         part = tracks.cut(start, start + step)
         places = np.repeat(np.arange(len(part)), part.counts)
@@ -169,20 +202,22 @@ def _without_repeats(tracks: Tracks, name: str, labels: dict[int, str], tracks_b
             continue
         order = np.argsort(keys, kind="stable")
         keys, part.ids[:], part.xy[:] = keys[order], part.ids[order], part.xy[order]
-        again = np.flatnonzero(keys[1:] == keys[:-1]) + 1
-        elsewhere = (part.xy[again] != part.xy[again - 1]).any(axis=1)
-        if tracks_branch:
-            part.ids[again] += stride * (again - np.searchsorted(keys, keys[again]))
-        elif elsewhere.any():
-            row = again[elsewhere][0]
+        if (keys[1:] > keys[:-1]).all():
+            continue
+        repeats = _repeats(keys, part.xy)
+        if len(repeats):
+            keep = np.ones(len(tracks.ids), bool) if keep is None else keep
+            keep[tracks.offsets[start] + repeats] = False
+        rows, keys = np.delete(np.arange(len(keys)), repeats), np.delete(keys, repeats)
+        rank = np.arange(len(keys)) - np.searchsorted(keys, keys)  # among the places of one id in one frame
+        if rank.any() and not tracks_branch:
+            row = rows[rank > 0][0]
             raise InputError(
                 f"{name} puts id {labels[part.ids[row]][:40]!r} in two places in frame "
                 f"{part.frames[places[row]]}; give each object its own id, in a column named id, and keep "
                 "one recording to a file."
             )
-        elif len(again):
-            keep = np.ones(len(tracks.ids), bool) if keep is None else keep
-            keep[tracks.offsets[start] + again] = False
+        part.ids[rows] += stride * rank
     if keep is None:
         return tracks
     offsets = tracks.offsets - np.searchsorted(np.flatnonzero(~keep), tracks.offsets)

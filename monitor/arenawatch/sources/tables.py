@@ -11,17 +11,14 @@ from arenawatch.arrays import Floats
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
 from arenawatch.sources.footage import check_fps, no_clock
-from arenawatch.sources.layouts import Layout, Point, deeplabcut_layout, named_layout
+from arenawatch.sources.layouts import COLUMNS_REMEDY, GAPS, Layout, Point, deeplabcut_layout, named_layout
 from arenawatch.sources.poses import body_centres
 from arenawatch.sources.rows import CHUNK_ROWS, Rows, assemble, check_row_count, rows_of_paths
 from arenawatch.sources.table_clock import Timing
 
-# How trackers, R and spreadsheets write "not seen", in lower case.
-GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "–", "—"}
 # DeepLabCut guesses a place for a part that it cannot see. This is its own default cut-off.
 LEAST_LIKELIHOOD = 0.6
 TOTALS = ["Total", "TOTAL", "total", "Totals", "Grand Total", "Sum", "Mean", "Average"]
-COLUMNS_REMEDY = "name them frame (or time_s), id, x and y"
 
 
 def tracks_from_dataframe(table: pd.DataFrame, *, fps: float | None = None) -> Tracks:

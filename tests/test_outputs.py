@@ -39,10 +39,29 @@ def test_a_place_that_cannot_be_written(tmp_path, name, message):
         check_output(tmp_path / name)
 
 
-def test_a_result_replaces_a_result_but_never_a_recording(tmp_path):
-    for name, text in {"a.MP4": "video", "a.csv": "frame,time_s,id,x,y\n", "b.csv": "time_s,score\n"}.items():
-        (tmp_path / name).write_text(text)
-    check_result(tmp_path / "b.csv")
-    for name in ("a.MP4", "a.csv"):
-        with pytest.raises(InputError, match="holds a recording"):
-            check_result(tmp_path / name)
+@pytest.mark.parametrize(
+    "content", [b"time_s,score\n0.000,\n", b"<!doctype html><rect x=1 y=2>", b"PK\0 x y"]
+)
+def test_a_result_replaces_a_result(tmp_path, content):
+    (path := tmp_path / "result").write_bytes(content)
+    check_result(path)
+    assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.MP4", "video"),
+        ("camcorder.MTS", "video"),
+        ("paths.npy", "array"),
+        ("a.csv", "frame,time_s,id,x,y\n"),
+        ("trackmate.csv", "TRACK_ID,POSITION_X,POSITION_Y,FRAME\n"),
+        ("deeplabcut.csv", "scorer,n,n\nbodyparts,a,a\ncoords,x,y\n"),
+        ("idtracker.txt", "X1\tY1\tProbId1\n"),
+        ("mot.txt", "1,4,10,20,6,8,1,-1,-1,-1\n"),
+    ],
+)
+def test_a_result_never_replaces_a_recording(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="holds a recording"):
+        check_result(tmp_path / name)

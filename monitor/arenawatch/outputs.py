@@ -9,7 +9,11 @@ from pathlib import Path
 
 from arenawatch.errors import InputError
 
-RECORDINGS = {".mp4", ".mov", ".avi", ".mkv", ".ts", ".m4v", ".webm", ".mpg", ".tif", ".tiff", ".h5", ".npz"}
+RECORDINGS = {
+    ".mp4", ".mov", ".avi", ".mkv", ".ts", ".mts", ".m2ts", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv", ".flv",
+    ".h264", ".h265", ".mjpeg", ".tif", ".tiff", ".btf", ".h5", ".hdf5", ".npy", ".npz",
+}  # fmt: skip
+HEAD_BYTES = 2**16  # reaches the names of a table's columns, past titles and DeepLabCut's first rows
 
 
 def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
@@ -37,11 +41,17 @@ def check_result(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """
     check_output(path, inputs)
     with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                columns = re.split(rb'[\s,;"]+', file.readline(1000).lower())
-            if path.suffix.lower() in RECORDINGS or {b"x", b"y"} <= set(columns):
-                raise InputError(f"{path} holds a recording, which would be lost; choose another name.")
+        if path.is_file() and (path.suffix.lower() in RECORDINGS or _holds_tracks(path)):
+            raise InputError(f"{path} holds a recording, which would be lost; choose another name.")
+
+
+def _holds_tracks(path: Path) -> bool:
+    """Whether it is a table that names an x and a y, or that starts with numbers, as MOTChallenge's does."""
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    if b"\0" in head or head.lstrip().startswith(b"<"):  # a model, or a report
+        return False
+    return head[:1].isdigit() or {b"x", b"y"} <= set(re.findall(rb"[a-z]+", head.lower()))
 
 
 def is_stream(path: Path) -> bool:

@@ -113,6 +113,15 @@ def test_a_bad_push_is_refused_and_ignored(scene, push, message):
     assert watcher.push_positions(POINTS, 2).time_s == 2
 
 
+def test_a_refused_frame_does_not_set_the_white_level(scene):
+    watcher = Watcher(scene.model)
+    with pytest.raises(InputError, match="aspect ratio"):
+        watcher.push_frame(np.full(FRAME.T.shape, 65535, np.uint16), 0)
+    for frame in islice(open_source(scene.normal).frames(), 10):
+        watcher.push_frame(frame.pixels.astype(np.uint16), frame.time_s)
+    assert watcher.status.objects >= 10
+
+
 def test_a_model_of_tracks_refuses_frames(tracks_scene):
     with pytest.raises(InputError, match="trained on tracks"):
         Watcher(tracks_scene.model).push_frame(FRAME, 0)

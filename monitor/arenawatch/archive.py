@@ -59,9 +59,8 @@ def load(path: Path, types: Mapping[str, type[Content]]) -> Content:
         unread = {member.filename: member for member in archive.infolist()}
 
         def fetch(_type: type, name: Any) -> np.ndarray:
-            return _array(
-                _unpacked(archive, unread.pop(name))
-            )  # once each, or a small file could fill memory
+            member = unread.pop(name)  # once each, or a small file could fill memory
+            return _array(_unpacked(archive, member))
 
         msgspec.json.Decoder(float_hook=_bounded).decode(header.content)
         return msgspec.json.decode(header.content, type=types[header.method], dec_hook=fetch)

@@ -68,7 +68,10 @@ class Watcher:
         The array is not kept, so a camera's buffer may be used again at once.
         """
         time_s = time_after(time_s, self._time_s)
-        sight = self._pipeline.see(Frame(self._frames, time_s, self._grey(pixels_of(pixels))))
+        levels = pixels_of(pixels)
+        brightest = self._brightest if levels.dtype == np.uint8 else max(self._brightest, float(levels.max()))
+        sight = self._pipeline.see(Frame(self._frames, time_s, self._grey(levels, brightest)))
+        self._brightest = brightest  # only now, because the frame may have been refused
         outcome = self._pipeline.push_sights([sight])
         return self._verdict(time_s, outcome.events, bool(outcome.scores or sight.fault))
 
@@ -106,7 +109,7 @@ class Watcher:
             self._status = self._pipeline.status
         return Verdict(time_s, self._status.state, self._status.score, [*map(self._stamped, events)])
 
-    def _grey(self, pixels: NDArray[Any]) -> Picture:
+    def _grey(self, pixels: NDArray[Any], brightest: float) -> Picture:
         import cv2
 
         from arenawatch.sources.grey import stretch, white_level
@@ -114,8 +117,7 @@ class Watcher:
         white = 255.0
         if pixels.dtype != np.uint8:
             pixels = pixels if pixels.dtype == np.uint16 else pixels.astype(np.float32)
-            self._brightest = max(self._brightest, float(pixels.max()))
-            white = white_level(self._brightest)
+            white = white_level(brightest)
         if pixels.ndim == 3:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY if self._bgr else cv2.COLOR_RGB2GRAY)
         return stretch(np.ascontiguousarray(pixels), 0, white)
@@ -137,8 +139,8 @@ class Watcher:
 
     def _check_units(self, positions: Positions) -> None:
         """One frame can look shrunk because the group huddles, so it must also lie outside the arena."""
-        corners = np.array([regime.bounds for regime in self._model.regimes]).reshape(-1, 2)
-        outside = ((positions.xy < corners.min(axis=0)) | (positions.xy > corners.max(axis=0))).any(axis=1)
+        low, high = self._model.arena
+        outside = ((positions.xy < low) | (positions.xy > high)).any(axis=1)
         if outside.mean() > 0.5:
             self._pipeline.check_tracks(Tracks.from_positions([positions]))
         self._units_checked = True

@@ -8,6 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arenawatch.detection.figures import INDEX
+from arenawatch.detection.reasons import explain
+from arenawatch.detection.scoring import Scorer
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Outcome, Pipeline
@@ -43,6 +46,27 @@ def test_the_reason_gives_the_figures_in_words_and_as_fields():
     assert 0.3 < finding["observed"] / finding["expected"] < 0.65
     assert alert.reason.startswith("Moving more slowly: ")
     assert "× expected" in alert.reason
+
+
+def test_each_kind_of_channel_has_its_own_words():
+    *_, verdicts = Scorer(swarm_model()).push(Tracks.from_paths(*swarm(30, seed=2)))
+    calibration, tick = swarm_model().regimes[0].calibration, len(verdicts.scores) - 1
+
+    def reason(channel):
+        channels = np.zeros_like(verdicts.channels)
+        channels[:, channel] = 1
+        return explain(replace(verdicts, channels=channels), tick, calibration.causes[channel]).reason
+
+    def watching(figure):
+        return np.flatnonzero(calibration.plain & (calibration.figures == INDEX[figure]))[0]
+
+    assert "speed swings every 1 s" in reason(calibration.rhythm_channels[0])
+    assert "speed swings every 5 s" in reason(calibration.rhythm_channels[-1])
+    assert "nothing has moved for" in reason(calibration.standstill_channel)
+    assert "% still, expected" in reason(watching("still"))
+    assert "seldom or never" in reason(watching("rarity"))
+    assert "× expected" in reason(watching("turning"))
+    assert ", expected " in reason(watching("drift_x"))
 
 
 @pytest.mark.parametrize("name", ["slow0.4", "huddle", "side"])

@@ -39,7 +39,7 @@ def channel_values(projection: Floats, residuals: Residuals, headcount: Headcoun
 class Calibration:
     """A channel is one way in which the group can depart from the forecast: a figure, a window, a direction.
 
-    Every array but `projection` has one entry a channel.
+    Every array but `projection` has one entry a channel, in the order of `channel_values`.
     """
 
     projection: Floats  # ((windows + 1) × figures, mixtures)
@@ -68,15 +68,33 @@ class Calibration:
         require(all(a.dtype.kind == "i" and a.min() >= 0 and a.max() < top for top, a in labels.items()))
         require(all(a.min() > 0 for a in amounts) and len(set(self.causes.tolist())) == len(CAUSES))
 
+    @property
+    def mixture_channels(self) -> range:
+        return range(self.projection.shape[1])
+
+    @property
+    def rhythm_channels(self) -> range:
+        """One for each period, the shortest first."""
+        return range(self.mixture_channels.stop, self.mixture_channels.stop + PERIODS)
+
+    @property
+    def standstill_channel(self) -> int:
+        return self.rhythm_channels.stop
+
     @cached_property
     def plain(self) -> Bools:
         """Which channels watch a single figure, and so can be put into words."""
         return np.append(np.count_nonzero(self.projection, axis=0) == 1, np.ones(PERIODS + TALLIES, bool))
 
+    @cached_property
+    def _grouping(self) -> tuple[Ints, Ints]:
+        """The channels in order of cause, and where among them each cause begins."""
+        order = np.argsort(self.causes)
+        return order, np.searchsorted(self.causes[order], np.arange(len(CAUSES)))
+
     def by_cause(self, channels: Floats) -> Floats:
         """Return (ticks, causes): the highest of each cause's channels."""
-        order = np.argsort(self.causes)
-        starts = np.searchsorted(self.causes[order], np.arange(len(CAUSES)))
+        order, starts = self._grouping
         return np.maximum.reduceat(channels[:, order], starts, axis=1)
 
     def surprise(self, values: Floats) -> Floats:

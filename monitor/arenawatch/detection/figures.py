@@ -11,11 +11,15 @@ SPEED_PAD, FINE_PAD, LENGTH_PAD = 0.1, 0.01, 0.02
 
 @dataclass(frozen=True)
 class Quantity:
-    """A figure is stored in multiples of its `unit`; with a `pad`, as log(multiple + pad)."""
+    """A figure is stored in multiples of its `unit`; with a `pad`, as log(multiple + pad).
+
+    `told_as` is how a reason words it. A ratio needs a figure that cannot be negative.
+    """
 
     label: str
     unit: Literal["speed", "acceleration", "length", "x", "y", ""] = ""
     pad: float = 0.0
+    told_as: Literal["ratio", "values", "share", "seldom"] = "ratio"
 
     def multiple(self, value: float) -> float:
         return max(math.exp(min(value, 50)) - self.pad, 0.0) if self.pad else value
@@ -41,22 +45,22 @@ FIGURES = {
     "relative_speed": Quantity("speed relative to each other", "speed", SPEED_PAD),
     "acceleration": Quantity("acceleration", "acceleration", SPEED_PAD / 2),
     "effort": Quantity("acceleration of those moving", "acceleration", SPEED_PAD / 2),
-    "surge": Quantity("speeding up together"),
+    "surge": Quantity("speeding up together", told_as="values"),
     "unevenness": Quantity("unevenness of speed"),
     "turning": Quantity("turning"),
-    "still": Quantity("share still"),
+    "still": Quantity("share still", told_as="share"),
     "progress": Quantity("progress of the least mobile third", "speed", FINE_PAD),
-    "drift_x": Quantity("drift to the right", "speed"),
-    "drift_y": Quantity("drift downward", "speed"),
-    "polarisation": Quantity("alignment"),
-    "rotation": Quantity("clockwise circling"),
-    "inflow": Quantity("heading toward each other"),
+    "drift_x": Quantity("drift to the right", "speed", told_as="values"),
+    "drift_y": Quantity("drift downward", "speed", told_as="values"),
+    "polarisation": Quantity("alignment", told_as="values"),
+    "rotation": Quantity("clockwise circling", told_as="values"),
+    "inflow": Quantity("heading toward each other", told_as="values"),
     "spread": Quantity("spread", "length", LENGTH_PAD),
     "neighbour": Quantity("distance between close neighbours", "length", FINE_PAD),
-    "centre_x": Quantity("centre x", "x"),
-    "centre_y": Quantity("centre y", "y"),
+    "centre_x": Quantity("centre x", "x", told_as="values"),
+    "centre_y": Quantity("centre y", "y", told_as="values"),
     "outward": Quantity("distance from the middle", "length"),
-    "rarity": Quantity("rarity of the places used"),
+    "rarity": Quantity("rarity of the places used", told_as="seldom"),
 }
 INDEX = {name: i for i, name in enumerate(FIGURES)}
 COUNT = len(FIGURES)  # the column after the figures; the count is compared with the reference, not forecast

@@ -117,7 +117,8 @@ class BehaviourIncidents(_Incidents):
         self._reported: dict[int, float] = {
             NAMES.index(n): score for n, score in known.items() if n in CAUSES
         }
-        self._in_force = dict.fromkeys(self._reported or [0], math.inf)  # the last time that each was
+        # When each cause was last in force. An incident that names none gets a stand-in, to hold it open.
+        self._in_force = dict.fromkeys(self._reported or [0], math.inf)
         self._may_join = set(range(len(NAMES)))
         self._joining_until_s = math.inf
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from arenawatch import archive
 from arenawatch.arrays import Floats, require
@@ -77,6 +78,12 @@ class Model:
     @property
     def tick_s(self) -> float:
         return self.regimes[0].dynamics.tick_s
+
+    @property
+    def arena(self) -> tuple[Floats, Floats]:
+        """The lowest x and y, and the highest, of all regimes."""
+        corners = np.reshape([regime.bounds for regime in self.regimes], (-1, 2))
+        return corners.min(axis=0), corners.max(axis=0)
 
     @cached_property
     def identity(self) -> str:

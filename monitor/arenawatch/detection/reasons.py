@@ -1,6 +1,6 @@
 """Saying why, in the user's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,14 @@ import numpy as np
 from arenawatch.arrays import Floats
 from arenawatch.detection.census import PRESENT_S
 from arenawatch.detection.dynamics import window_ticks
-from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX, NAMES, Figure
-from arenawatch.detection.residuals import LASTING, PERIODS, periods_in_ticks
+from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX, NAMES, Figure, Quantity
+from arenawatch.detection.residuals import LASTING, periods_in_ticks
 from arenawatch.detection.scoring import Comparison, Verdicts
 from arenawatch.detection.ticks import ticks_in
 
-MOST_CAUSES, ALSO_SCORE = 3, 0.85
+MOST_CAUSES, ALSO_SCORE = 3, 0.85  # a reason also names the causes that are this near to alerting
 SHOWN_WINDOW = 2  # of the windows, the one that a live display follows: steady, yet prompt
-BAND_DEVIATIONS = 2.0
+BAND_DEVIATIONS = 2.0  # holds about 95% of normal values
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,18 @@ class Explanation:
     reason: str
     onset_s: float
     details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """What one cause rests on: a figure that has been off for `span` ticks, in natural units and in words."""
+
+    figure: str
+    observed: float
+    expected: float
+    span: int
+    clause: str
+    extra: dict[str, float] = field(default_factory=dict)
 
 
 def figures_at(comparison: Comparison, tick: int, length_unit: str) -> dict[str, Figure]:
@@ -48,83 +60,89 @@ def explain(verdicts: Verdicts, tick: int, lead: int, *, repeated: bool = False)
     others = [
         int(c) for c in np.argsort(-scores) if c != lead and scores[c] >= ALSO_SCORE and NAMES[c] != "rhythm"
     ]
-    findings = [_finding(verdicts, comparison, tick, cause) for cause in [lead, *others][:MOST_CAUSES]]
+    causes = [lead, *others][:MOST_CAUSES]
+    findings = [_finding(comparison, verdicts.channels[tick], tick, cause) for cause in causes]
     objects = round(_until(comparison.headcount.present, comparison, tick)[-1])
     share_still = _recent_mean(comparison, tick, 3)[INDEX["still"]]
     still = round(objects * share_still) if np.isfinite(share_still) else None
 
-    clauses = [finding.pop("clause") for finding in findings]
+    clauses = [finding.clause for finding in findings]
     usually_still = objects * comparison.regime.dynamics.centre[INDEX["still"]]
-    if (
-        still
-        and still > usually_still + 1
-        and {finding["cause"] for finding in findings} & {"slower", "stopped"}
-    ):
-        clauses = [c for c, f in zip(clauses, findings, strict=True) if f["figure"] != "still"]
+    if still and still > usually_still + 1 and any(NAMES[c] in ("slower", "stopped") for c in causes):
+        clauses = [finding.clause for finding in findings if finding.figure != "still"]
         clauses.append(f"{still} of {objects} still")
     reason = f"{CAUSES[NAMES[lead]].phrase}: {'; '.join(dict.fromkeys(clauses))}."
     repeated = repeated or bool(comparison.residuals.standstills[tick])
     if repeated:
         reason += " Nothing changes: either they are quite motionless, or the camera has frozen."
-    details = {"leading_cause": NAMES[lead], "findings": findings, "objects": objects, "still": still}
-    onset_s = verdicts.times_s[tick] - findings[0]["over_s"]
+    fields: list[dict[str, Any]] = [
+        {
+            "cause": NAMES[cause],
+            "score": round(float(scores[cause]), 3),
+            "figure": finding.figure,
+            "observed": float(f"{finding.observed:.4g}"),
+            "expected": float(f"{finding.expected:.4g}"),
+            "over_s": round(finding.span * comparison.regime.dynamics.tick_s, 3),
+            **finding.extra,
+        }
+        for cause, finding in zip(causes, findings, strict=True)
+    ]
+    details = {"leading_cause": NAMES[lead], "findings": fields, "objects": objects, "still": still}
+    onset_s = verdicts.times_s[tick] - fields[0]["over_s"]
     return Explanation(reason, float(onset_s), details | {"picture_repeats": repeated})
 
 
-def _finding(verdicts: Verdicts, comparison: Comparison, tick: int, cause: int) -> dict[str, Any]:
-    regime, tick_s = comparison.regime, comparison.regime.dynamics.tick_s
-    calibration = regime.calibration
-    channel = int(
-        np.argmax(np.where(calibration.plain & (calibration.causes == cause), verdicts.channels[tick], -1))
-    )
-    figure, mixtures = int(calibration.figures[channel]), calibration.projection.shape[1]
-    extra: dict[str, float] = {}
+def _finding(comparison: Comparison, channels: Floats, tick: int, cause: int) -> _Finding:
+    """Describe a cause by the highest of its plain `channels`."""
+    regime, residuals = comparison.regime, comparison.residuals
+    calibration, tick_s = regime.calibration, regime.dynamics.tick_s
+    own = calibration.causes == cause
+    channel = int(np.argmax(np.where(own & calibration.plain, channels, -1)))
+    figure, window = int(calibration.figures[channel]), calibration.windows[channel]
     if figure == COUNT:
-        present = _until(comparison.headcount.present, comparison, tick)
-        span = _span_of_change((present - regime.usual_count) * (1 if NAMES[cause] == "more" else -1))
-        name, observed, expected = "count", float(np.median(present[-span:])), regime.usual_count
-        clause = f"{observed:.0f} in view, usually {expected:.0f}"
-        span += ticks_in(PRESENT_S, tick_s) * (NAMES[cause] == "fewer")  # it took so long to be missed
-    else:
-        name, quantity = list(FIGURES.items())[figure]
-        window = calibration.windows[channel]
-        forecast = comparison.residuals.forecasts[tick, window, figure]
-        deviations = _until(comparison.residuals.deviations, comparison, tick)[:, figure]
-        weights = _until(comparison.residuals.weights, comparison, tick)[:, figure]
-        sign = np.sign(comparison.residuals.values[tick, window, figure])
-        # The change cannot be much older than the window that noticed it.
-        strongest = calibration.windows[
-            np.argmax(np.where(calibration.causes == cause, verdicts.channels[tick], -1))
-        ]
-        oldest = 2 * window_ticks(tick_s)[min(strongest, LASTING - 1)] + 2
-        span = _span_of_change(sign * (deviations - weights * forecast)[-oldest:])
-        stored = _recent_mean(comparison, tick, span)[figure], regime.dynamics.centre[figure] + forecast
-        observed, expected = (regime.scales.natural(quantity, float(value), tick_s) for value in stored)
-        if mixtures <= channel < mixtures + PERIODS:
-            span = len(deviations) // 2
-            extra["period_s"] = round(float(periods_in_ticks(tick_s)[channel - mixtures] * tick_s), 1)
-            clause = f"speed swings every {extra['period_s']:g} s"
-        elif channel == mixtures + PERIODS:
-            span = int(comparison.residuals.standstills[tick])
-            clause = f"nothing has moved for {span * tick_s:.0f} s"
-        elif name == "rarity":
-            clause = "they are where the reference seldom or never shows them"
-        elif name == "still":
-            clause = f"{observed:.0%} still, expected {max(expected, 0):.0%}"
-        elif (quantity.pad or name in ("unevenness", "turning", "outward")) and expected > 0:
-            label = quantity.label if regime.usual_count >= 3 else quantity.label.split(" of the ")[0]
-            clause = f"{label} {_short(abs(round(observed / expected, 2)))}× expected"
-        else:
-            clause = f"{quantity.label} {_short(observed)}, expected {_short(expected)}"
-    return {
-        "cause": NAMES[cause],
-        "score": round(float(verdicts.causes[tick, cause]), 3),
-        "figure": name,
-        "observed": float(f"{observed:.4g}"),
-        "expected": float(f"{expected:.4g}"),
-        "over_s": round(span * tick_s, 3),
-        "clause": clause,
-    } | extra
+        return _count_finding(comparison, tick, fewer=NAMES[cause] == "fewer")
+
+    name, quantity = list(FIGURES.items())[figure]
+    forecast = residuals.forecasts[tick, window, figure]
+    deviations = _until(residuals.deviations, comparison, tick)[:, figure]
+    weights = _until(residuals.weights, comparison, tick)[:, figure]
+    sign = np.sign(residuals.values[tick, window, figure])
+    # The change cannot be much older than the window that noticed it.
+    strongest = calibration.windows[np.argmax(np.where(own, channels, -1))]
+    oldest = 2 * window_ticks(tick_s)[min(strongest, LASTING - 1)] + 2
+    span = _span_of_change(sign * (deviations - weights * forecast)[-oldest:])
+    stored = _recent_mean(comparison, tick, span)[figure], regime.dynamics.centre[figure] + forecast
+    observed, expected = (regime.scales.natural(quantity, float(value), tick_s) for value in stored)
+    if channel in calibration.rhythm_channels:
+        period = periods_in_ticks(tick_s)[calibration.rhythm_channels.index(channel)]
+        period_s = round(float(period * tick_s), 1)
+        clause = f"speed swings every {period_s:g} s"
+        return _Finding(name, observed, expected, len(deviations) // 2, clause, {"period_s": period_s})
+    if channel == calibration.standstill_channel:
+        span = int(residuals.standstills[tick])
+        return _Finding(name, observed, expected, span, f"nothing has moved for {span * tick_s:.0f} s")
+    return _Finding(name, observed, expected, span, _clause(quantity, observed, expected, regime.usual_count))
+
+
+def _count_finding(comparison: Comparison, tick: int, *, fewer: bool) -> _Finding:
+    present, usual = _until(comparison.headcount.present, comparison, tick), comparison.regime.usual_count
+    span = _span_of_change(usual - present if fewer else present - usual)
+    observed = float(np.median(present[-span:]))
+    if fewer:  # it took so long to be missed
+        span += ticks_in(PRESENT_S, comparison.regime.dynamics.tick_s)
+    return _Finding("count", observed, usual, span, f"{observed:.0f} in view, usually {usual:.0f}")
+
+
+def _clause(quantity: Quantity, observed: float, expected: float, usual_count: float) -> str:
+    if quantity.told_as == "seldom":
+        return "they are where the reference seldom or never shows them"
+    if quantity.told_as == "share":
+        return f"{observed:.0%} {quantity.label.removeprefix('share ')}, expected {max(expected, 0):.0%}"
+    if quantity.told_as == "ratio" and expected > 0:
+        # One or two objects have no "slowest third".
+        label = quantity.label if usual_count >= 3 else quantity.label.split(" of the ")[0]
+        return f"{label} {_short(abs(round(observed / expected, 2)))}× expected"
+    return f"{quantity.label} {_short(observed)}, expected {_short(expected)}"
 
 
 def _short(value: float) -> str:

@@ -72,7 +72,7 @@ class Scorer:
         self._censuses = [Census(regime.usual_count, model.tick_s) for regime in model.regimes]
         self._applied_s = [-np.inf] * len(model.regimes)
         layout = model.regimes[0].calibration
-        self._jolts = np.flatnonzero(layout.windows[: layout.projection.shape[1]] == 0)
+        self._jolts = np.flatnonzero(layout.windows[layout.mixture_channels] == 0)
         arrangement = np.array([cause.family == "arrangement" for cause in CAUSES.values()])
         self._placement = arrangement[layout.causes] & (layout.windows == LASTING)
         self._look: int | None = None
@@ -106,10 +106,9 @@ class Scorer:
         channels[np.ix_(passing, self._jolts)] = 0  # an abrupt passage is a jolt in all of them
         holds = np.min([comparison.holds for comparison in comparisons], axis=0)
         causes, holds = map(self._model.regimes[0].calibration.by_cause, (channels, holds))
-        ages, top = (
-            np.max([comparison.residuals.ages for comparison in comparisons], axis=0),
-            causes.max(axis=1),
-        )
+        ages = np.max([comparison.residuals.ages for comparison in comparisons], axis=0)
+        top = causes.max(axis=1)
+        # A verdict needs the shortest window to have filled, or the next one where jolts do not count.
         first_age, second_age = self._forecast_ages[:2][[0, -1]]
         scores = np.where((ages >= np.where(passing, second_age, first_age)) | (top >= 1), top, np.nan)
         settled = ages >= self._forecast_ages.max()

@@ -12,17 +12,16 @@ SHRUNK = 4.0  # a group can huddle, but hardly to so small a part of its extent 
 
 
 def check_units(model: Model, tracks: Tracks) -> None:
+    # The stride is odd, so that it does not keep landing on the same one of 2, 4 or 8 objects.
     points = tracks.xy[:: max(1, len(tracks.xy) // SAMPLE_ROWS) | 1].astype(np.float64)
     if not len(points):
         return
-    corners = np.array([regime.bounds for regime in model.regimes]).reshape(-1, 2)
-    low, high = corners.min(axis=0), corners.max(axis=0)
+    low, high = model.arena
     first, last = np.quantile(points, [0.01, 0.99], axis=0)
     side = (high - low).max()
     outside = ((points < low - side) | (points > high + side)).any(axis=1).mean() > 0.5
-    shrunk = (last - first).max() < side / SHRUNK and np.abs([first, last]).max() < np.abs(
-        corners
-    ).max() / SHRUNK
+    near_origin = np.abs([first, last]).max() < np.abs([low, high]).max() / SHRUNK
+    shrunk = near_origin and (last - first).max() < side / SHRUNK
     if outside or shrunk:
         raise InputError(
             f"The tracks span {_span(first, last)}, but the model knows {_span(low, high)}; "

@@ -7,9 +7,11 @@ import numpy as np
 from arenawatch.service import evidence, storage
 from arenawatch.service.pictures import View
 
+NEW, OLD = "a" * 16, "b" * 16
+
 
 def stocked(folder):
-    for age, name in enumerate(["new.mp4", "new.jpg", "old.mp4", "old.jpg", ".abandoned.mp4", "notes.txt"]):
+    for age, name in enumerate([f"{NEW}.mp4", f"{NEW}.jpg", f"{OLD}.mp4", f"{OLD}.jpg", ".0123456789ab.mp4"]):
         (folder / name).write_bytes(bytes(100_000))
         os.utime(folder / name, (1000 - age, 1000 - age))
     return folder
@@ -21,15 +23,26 @@ def names(folder):
 
 def test_old_clips_go_first_and_snapshots_last(tmp_path):
     assert storage.Storage(stocked(tmp_path), cap_mb=0.3).prune()
-    assert names(tmp_path) == ["new.jpg", "new.mp4", "notes.txt", "old.jpg"]
+    assert names(tmp_path) == [f"{NEW}.jpg", f"{NEW}.mp4", f"{OLD}.jpg"]
     assert storage.Storage(tmp_path, cap_mb=0.1).prune()
-    assert names(tmp_path) == ["new.jpg", "notes.txt"]
+    assert names(tmp_path) == [f"{NEW}.jpg"]
+
+
+def test_what_users_keep_in_the_folder_stays_and_does_not_stop_the_pruning(tmp_path):
+    own = [".notes", "20310517080000.mp4", "for the vet.mp4"]
+    for name in own:
+        (tmp_path / name).write_text("mine")
+    (tmp_path / ".thumbnails").mkdir()
+    for path in tmp_path.iterdir():
+        os.utime(path, (1, 1))
+    storage.Storage(stocked(tmp_path), cap_mb=0).prune()
+    assert names(tmp_path) == sorted([*own, ".thumbnails"])
 
 
 def test_clips_give_way_when_the_disk_is_nearly_full(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=storage.RESERVE_BYTES - 150_000))
     storage.Storage(stocked(tmp_path), cap_mb=1000).prune()
-    assert names(tmp_path) == ["new.jpg", "notes.txt", "old.jpg"]
+    assert names(tmp_path) == [f"{NEW}.jpg", f"{OLD}.jpg"]
     assert not storage.has_room(tmp_path)
 
 

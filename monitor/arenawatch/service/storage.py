@@ -1,7 +1,7 @@
 """The folder of snapshots and clips, and its cap."""
 
-import hashlib
 import os
+import re
 import shutil
 import time
 from contextlib import suppress
@@ -12,11 +12,13 @@ SNAPSHOT, CLIP = ".jpg", ".mp4"
 RESERVE_BYTES = 64 * 2**20
 # A scratch file this old was left by a worker that was killed.
 ABANDONED_AFTER_S = 600
+# Only files that a worker named are ever deleted: users may keep their own in the folder.
+_EVIDENCE = re.compile(r"[0-9a-f]{16}\.(jpg|mp4)")
+_SCRATCH = re.compile(r"\.[0-9a-f]+\.(jpg|mp4)")
 
 
 def evidence_path(folder: Path, incident: str, suffix: str) -> Path:
-    name = incident if incident.isalnum() else hashlib.sha256(incident.encode()).hexdigest()[:32]
-    return folder / f"{name}{suffix}"
+    return folder / f"{incident}{suffix}"
 
 
 def has_room(folder: Path) -> bool:
@@ -38,11 +40,10 @@ class Storage:
             for entry in os.scandir(self.folder):
                 with suppress(FileNotFoundError):
                     stat = entry.stat()
-                    if entry.name.startswith("."):
-                        if time.time() - stat.st_mtime > ABANDONED_AFTER_S:
-                            Path(entry).unlink()
-                    elif entry.name.endswith((SNAPSHOT, CLIP)):
+                    if _EVIDENCE.fullmatch(entry.name):
                         files.append((entry.name.endswith(SNAPSHOT), stat.st_mtime, stat.st_size, entry.path))
+                    elif _SCRATCH.fullmatch(entry.name) and time.time() - stat.st_mtime > ABANDONED_AFTER_S:
+                        Path(entry).unlink()
         except OSError:
             return False
         used = before = sum(size for _, _, size, _ in files)

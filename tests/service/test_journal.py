@@ -89,6 +89,17 @@ def test_room_is_made_before_an_event_is_given_up(tmp_path):
         assert journal.append(an_event()).durable
 
 
+def test_room_is_made_before_the_open_incidents_are_given_up(tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    with closing(Journal(tmp_path)) as first:
+        first.append(an_event("a"))
+    monkeypatch.setattr(sqlite3, "connect", full)
+    second = Journal(tmp_path, make_room=lambda: monkeypatch.undo() or True)
+    assert list(second.cameras["tank"].open) == ["a"]
+
+
 @pytest.mark.parametrize(
     "damage", [lambda b: b"junk" * 999, lambda b: b[:9000], lambda b: b[:4096] + b[:8191:-1]]
 )

@@ -33,8 +33,8 @@ class Journal:
         self._state = State()
         self.writable = True
         self.not_durable = 0
-        with suppress(sqlite3.Error, OSError):  # `save` reports it
-            self._connection, self._state = connect(self._path)
+        if not self._load() and make_room():
+            self._load()
         self._state.monitor = self._mark.monitor or self._state.monitor or uuid.uuid4().hex
         self._state.seq = max(self._state.seq, self._mark.seq)
         self.save()
@@ -113,6 +113,13 @@ class Journal:
             with suppress(sqlite3.Error):
                 self._connection.close()
         self._connection = None
+
+    def _load(self) -> bool:
+        try:
+            self._connection, self._state = connect(self._path)
+        except (sqlite3.Error, OSError):  # `save` reports it
+            return False
+        return True
 
     def _rows(self, query: str, *arguments: int) -> list[tuple[int, str]]:
         return self._connected().execute(query, arguments).fetchall()

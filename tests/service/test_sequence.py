@@ -74,6 +74,12 @@ def test_a_new_journal_is_read_from_its_start():
     assert sequence.on_replay(replay(0, 2, [1, 2], "new")) == [body(1, "new"), body(2, "new")]
 
 
+def test_a_stored_seq_from_a_journal_that_was_lost_does_not_hide_the_new_ones_events():
+    sequence = Sequence(since=500)
+    sequence.on_heartbeat(beat(2), 0)
+    assert sequence.on_replay(replay(0, 2, [1, 2])) == [body(1), body(2)]
+
+
 def test_a_journal_restored_from_a_backup_does_not_hide_new_events():
     sequence = Sequence(None)
     sequence.on_heartbeat(beat(50), 0)

@@ -8,6 +8,7 @@ import msgspec
 import pytest
 import zmq
 
+from arenawatch.errors import InputError
 from arenawatch.service.addresses import Address
 from arenawatch.service.hub import Hub
 from arenawatch.service.journal import Journal
@@ -144,6 +145,12 @@ def test_a_state_from_a_later_release_is_passed_over(serve):
     service.emit(1)
     with Subscriber(service.endpoint, since=0) as subscriber:
         assert seqs(subscriber, 1) == [2]
+
+
+@pytest.mark.parametrize("since", [-1, 2.0, "2"])
+def test_a_start_that_no_replay_could_answer_is_refused(serve, since):
+    with pytest.raises(InputError, match="since"):
+        Subscriber(serve().endpoint, since=since)
 
 
 def test_only_listed_clients_get_in(serve, tmp_path):

@@ -36,8 +36,8 @@ class Sequence:
             live = min([beat.seq, *(seq - 1 for monitor, seq in self._held if monitor == beat.monitor)])
             # A monitor that started after we began to listen has published nothing that we should miss.
             default = beat.seq_at_start if beat.uptime_s < listening_s else live
-            self._delivered[beat.monitor] = default if self._since is None else min(self._since, beat.seq)
-        elif beat.seq < self._delivered.setdefault(beat.monitor, 0):  # its state was restored from a backup
+            self._delivered[beat.monitor] = default if self._since is None else self._since
+        if beat.seq < self._delivered.setdefault(beat.monitor, 0):  # its state was lost, or is from a backup
             self._delivered[beat.monitor] = beat.seq_at_start
         self._monitor, self._newest = beat.monitor, beat.seq
         return self._release()

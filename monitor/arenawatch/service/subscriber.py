@@ -6,6 +6,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Literal, Self
 
@@ -63,6 +64,8 @@ class Subscriber:
         on_notice: Callable[[Notice], None] = _log_notice,
         silent_after_s: float = SILENT_AFTER_S,
     ) -> None:
+        if since is not None and not (isinstance(since, Integral) and since >= 0):
+            raise InputError(f"since is {since!r}; give the seq of an event, or 0 for the whole journal.")
         client = read_key(Path(key), ClientKey) if key else None
         names = dict.fromkeys(
             f"tcp://{parse_address(each, 'tcp')}" for each in endpoints or [DEFAULT_ENDPOINT]

@@ -66,6 +66,10 @@ def test_a_bad_request_mutes_nothing(local, body, content_type, status):
 def test_mute_names_what_is_wrong(local):
     assert "the cameras are camera" in refusal("mute", "tank", "5m", "--http", local.http)
     assert "unit" in refusal("mute", "camera", "5", "--http", local.http)
+    assert "too long" in refusal("mute", "camera", "5m", "--reason", "x" * 5000, "--http", local.http)
+    assert "No monitor answers" in refusal("mute", "camera", "5m", "--http", local.http.replace(".", "..", 1))
+    not_utf8 = os.fsdecode(b"B\xe4cken")
+    assert "no camera" in refusal("mute", not_utf8, "5m", "--reason", not_utf8, "--http", local.http)
 
 
 def test_muting_is_visible_outlasts_a_restart_and_runs_out(monitor, scene, frozen):

@@ -24,22 +24,25 @@ def command(camera: str, duration: str, reason: str, http: str, keys: Path | Non
     import msgspec
 
     from arenawatch.service.keys import read_token
-    from arenawatch.service.muting import MAX_MUTE_S, MuteRequest, duration_s
+    from arenawatch.service.muting import MAX_MUTE_S, MAX_REASON_LENGTH, MuteRequest, duration_s
 
     seconds = 0 if duration.lower() in ("off", "0") else duration_s(duration)
     if seconds is None or seconds > MAX_MUTE_S:
         raise InputError(
             f"Cannot mute for {duration!r}; write a time with its unit, from 1s to 7d, or `off`."
         )
+    if len(reason) > MAX_REASON_LENGTH:
+        raise InputError(f"The reason is too long; keep it to {MAX_REASON_LENGTH} characters.")
     address, token = parse_address(http, "http"), read_token(keys)
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    path = f"/api/cameras/{quote(camera, safe='', errors='replace')}/mute"
+    body = msgspec.json.encode(MuteRequest(seconds, reason.encode(errors="replace").decode()))
     try:
         connection = HTTPConnection(address.host, address.port, TIMEOUT_S)
-        body = msgspec.json.encode(MuteRequest(seconds, reason))
-        connection.request("POST", f"/api/cameras/{quote(camera, safe='')}/mute", body, headers)
+        connection.request("POST", path, body, headers)
         response = connection.getresponse()
         answer = msgspec.json.decode(response.read(), type=dict)
-    except (OSError, HTTPException, msgspec.DecodeError):
+    except (OSError, UnicodeError, HTTPException, msgspec.DecodeError):
         raise InputError(
             f"No monitor answers at {address}; start it, or give its address with --http."
         ) from None

@@ -44,12 +44,18 @@ def test_a_worker_that_hangs_or_crashes_is_replaced_and_the_others_carry_on(moni
 
 
 def test_a_recording_goes_on_from_where_its_worker_died(monitor, scene):
+    earlier = monitor(scene.disturbed, "--model", scene.model, "--speed", "inf")
+    earlier.wait()
     running = monitor(scene.normal, "--model", scene.model, "--speed", 4)
-    running.until_more_frames(100)
-    running.workers[0].kill()
+    running.until_more_frames(30)
+    (worker,) = running.workers
+    worker.suspend()
+    killed_s = running.json("/api/status")["cameras"][0]["source_s"]
+    worker.kill()
     running.wait()
     lost, back = running.events(kind="camera")
-    assert 6 < lost["source_s"] < back["source_s"] <= 40
+    # Not from the last event of the earlier playing, which shares the state folder.
+    assert lost["source_s"] == pytest.approx(killed_s, abs=3) and lost["source_s"] < back["source_s"] <= 40
 
 
 def test_workers_end_with_a_service_that_is_killed(monitor, looping):

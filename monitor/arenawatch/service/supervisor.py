@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from arenawatch.detection.incidents import CameraIncidents
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.service import messages
 from arenawatch.service.backoff import Backoff
@@ -39,8 +40,8 @@ class Supervisor(threading.Thread):
         self.error: Exception | None = None
         self._hub, self._evidence_dir, self._alone = hub, evidence_dir, alone
         self._camera = camera = watch.camera
-        self._once = not camera.live and not camera.loop
-        self._start_s = watch.memory.source_s if camera.live or watch.memory.open else 0.0
+        self._once = not camera.live and not camera.loop  # a recording that is played once
+        self._start_s = watch.memory.source_s
         self._stopping = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
         # Written by a thread of its own, since a worker that hangs stops reading.
@@ -150,8 +151,8 @@ class Supervisor(threading.Thread):
             self._picture_came.set()
         elif isinstance(message, messages.Ready):
             self.watch.ready, self.watch.memory.model = message, message.model
-        else:
-            self._patience_s = START_WITHIN_S  # for its last clips
+        else:  # it has ended, and may still be saving clips
+            self._patience_s = START_WITHIN_S
 
     def _goes_on(self, ended: Ended | None, code: int) -> bool:
         """Deal with a worker's end, and say whether to start another."""
@@ -171,8 +172,6 @@ class Supervisor(threading.Thread):
         return False
 
     def _lose_sight(self, reason: str) -> None:
-        from arenawatch.detection.incidents import CameraIncidents  # brings in NumPy, which is rarely needed
-
         log.warning("%s: %s", self._camera.name, reason)
         watch = self.watch
         time_s = max(watch.reading.source_s, watch.memory.source_s) if self._once else watch.clock_s

@@ -17,6 +17,8 @@ HISTORY_S = 300
 class Watch:
     def __init__(self, camera: Camera, memory: CameraMemory) -> None:
         self.camera, self.memory = camera, memory
+        if not camera.live and not memory.open:  # nothing carries over, so a recording's clock starts afresh
+            memory.source_s = 0.0
         self.ready: Ready | None = None
         self.counts = Counts()
         self.restarts = 0

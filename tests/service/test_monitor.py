@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from itertools import pairwise
 
@@ -39,6 +40,11 @@ def test_it_gives_the_events_that_scan_gives_without_the_trainers_libraries(requ
     )
 
 
+def test_the_main_process_does_without_numpy():
+    script = "import sys, arenawatch.service.service, arenawatch.service.web; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
 def test_a_bare_socket_gets_the_last_event_of_a_file_that_is_played_at_its_pace(monitor, scene, frozen):
     started_at = time.monotonic()
     running = monitor(frozen, "--model", scene.model, "--name", "tank 1", "--speed", 5)
@@ -70,6 +76,7 @@ def test_an_incident_keeps_a_snapshot_and_a_clip_from_before_its_onset(monitor, 
     assert running.get("/" + incident["snapshot"]).body.startswith(b"\xff\xd8")
     with av.open(running.state / incident["clip"]) as clip:
         assert clip.duration / av.time_base > event["source_s"] - event["onset_s"] + 6
+    running.until(lambda: running.metric("evidence_bytes"))  # so the cap knows these files for its own
 
 
 def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, scene, tracks_scene, frozen):

@@ -104,7 +104,7 @@ def _check(config: "Config") -> None:
     from arenawatch.sources.redaction import redact_name
 
     addresses(config)
-    read_token(Path(config.keys) if config.keys else None)
+    read_token(config.keys_folder)
     if config.curve_keys:
         monitor_key(config.curve_keys)
     for camera in config.cameras:

@@ -71,9 +71,13 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         parse_address(self.zmq, "tcp")
 
     @property
+    def keys_folder(self) -> Path | None:
+        return Path(self.keys) if self.keys else None
+
+    @property
     def curve_keys(self) -> Path | None:
         """The keys that guard ZeroMQ, if any."""
-        return Path(self.keys) if self.keys and not self.plain_zmq else None
+        return None if self.plain_zmq else self.keys_folder
 
 
 def read_config(path: Path) -> Config:

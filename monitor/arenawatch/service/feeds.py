@@ -36,18 +36,24 @@ Feed = Iterator[Arrival | Blind | None]
 
 
 def play(source: Footage | Tracks, camera: Camera, start_s: float, played_s: float | None) -> Feed:
-    """Play a recording at its own pace times `camera.speed`. When behind it hurries, and drops nothing."""
+    """Play a recording at its own pace times `camera.speed`. When behind it hurries, and drops nothing.
+
+    Its clock begins no earlier than `start_s`, and what comes up to `played_s` is passed over.
+    """
     step_s, last_s = USUAL_STEP_S, None
     origin = None  # when, by time.monotonic, the source's clock was 0
     while True:
         offset_s = None
         for item in source if isinstance(source, Tracks) else source.frames():
             cut = offset_s is None and last_s is not None
-            if offset_s is None:
-                offset_s = (start_s - item.time_s) if start_s > max(item.time_s, 0) else 0.0
-                offset_s = offset_s if last_s is None else last_s + step_s - item.time_s
+            if offset_s is None and last_s is not None:  # the next loop
+                offset_s = last_s + step_s - item.time_s
+            elif offset_s is None:
+                offset_s = start_s - item.time_s if start_s > max(item.time_s, 0) else 0.0
             time_s = item.time_s + offset_s
-            step_s, last_s = step_s if last_s is None else time_s - last_s, time_s
+            if last_s is not None:
+                step_s = time_s - last_s
+            last_s = time_s
             if played_s is not None and time_s <= played_s:
                 yield None
                 continue

@@ -15,7 +15,7 @@ from arenawatch.sources.footage import Footage
 
 # A frame waits this long at most: enough to ride out a busy moment or a burst from the network.
 MAX_WAIT_S = 0.5
-MAX_WAITING_PIXELS = 24 * 720 * 480
+MAX_WAITING_PIXELS = 24 * 720 * 480  # bounds the memory of a queue of large frames
 STALLED_AFTER_S = 5.0
 # Connecting includes the wait for a key frame.
 FIRST_FRAME_WITHIN_S = 15.0
@@ -25,7 +25,7 @@ HUNG_AFTER_S = 60.0
 MAX_BACKLOG_S = 10.0
 # A camera's clock may run this much slower than ours without that counting as backlog.
 CLOCK_TOLERANCE = 0.02
-CUT_S = 0.001
+CUT_S = 0.001  # the least that the clock moves on at a cut; events are stamped to the millisecond
 
 
 class LiveFeed:
@@ -34,6 +34,7 @@ class LiveFeed:
     def __init__(self, footage: Footage, start_s: float, strict: bool) -> None:
         self._footage, self._strict = footage, strict
         self._changed = threading.Condition()
+        # Here `reconnects` is the total so far; what is yielded has the number since the frame before.
         self._waiting: deque[Arrival] = deque()
         self._failure: Exception | None = None
         self._drops = 0

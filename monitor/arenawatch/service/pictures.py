@@ -16,6 +16,7 @@ from arenawatch.tracking.look import Look
 
 # Smooth enough to judge motion by, at a third of the cost of every frame.
 VIEWS_PER_S = 10
+VIEW_GAP_S = 0.95 / VIEWS_PER_S  # a little short, so that jitter does not put a view off by a frame
 MAX_SIDE_PX = 1024
 JPEG_QUALITY = 75
 # Tracks have no picture, so they are drawn on a plain one.
@@ -75,7 +76,7 @@ class Painter:
         self._trails = Trails()
 
     def wants(self, time_s: float) -> bool:
-        return self._latest is None or time_s - self._latest.time_s > 0.95 / VIEWS_PER_S
+        return self._latest is None or time_s - self._latest.time_s > VIEW_GAP_S
 
     def show(self, item: Frame | Positions, positions: Positions | None, look: int | None) -> View:
         if isinstance(item, Positions):

@@ -7,6 +7,7 @@ from arenawatch.events import Event
 ALERTS, HEARTBEATS, REPLAYS = b"alert/", b"heartbeat/", b"replay/"
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
 HEARTBEAT_EVERY_S = 1.0
+MAX_SEQ_DIGITS = 18  # any such number fits the journal's 64-bit integers
 
 
 class Published(Event, frozen=True, kw_only=True):
@@ -48,8 +49,8 @@ def replay_topic(request: str, after: int) -> bytes:
 def replay_start(topic: bytes) -> int | None:
     """Return the seq after which a topic asks for events, or None if it is not a request."""
     parts = topic.split(b"/")
-    is_request = topic.startswith(REPLAYS) and len(parts) == 4 and parts[2].isdigit() and len(parts[2]) < 19
-    return int(parts[2]) if is_request else None
+    is_request = topic.startswith(REPLAYS) and len(parts) == 4 and parts[2].isdigit()
+    return int(parts[2]) if is_request and len(parts[2]) <= MAX_SEQ_DIGITS else None
 
 
 def gaps(after: int, through: int, present: list[int]) -> list[tuple[int, int]]:

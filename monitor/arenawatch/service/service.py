@@ -12,6 +12,7 @@ from pathlib import Path
 
 import filelock
 
+from arenawatch.detection.incidents import resolved
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
 from arenawatch.service.addresses import Address, cannot_bind, parse_address
@@ -30,6 +31,8 @@ from arenawatch.sources.redaction import redact
 log = logging.getLogger(__name__)
 
 TICK_S = 0.02  # how long a new subscriber or a replay request waits at most
+# Time for which this process itself was held up beyond this is not held against the workers.
+LONGEST_TICK_S = 1.0
 UPKEEP_EVERY_S = 5.0
 ANNOUNCE_WITHIN_S = 10.0
 STOP_WITHIN_S = 7.0  # containers are killed 10 s after SIGTERM
@@ -51,7 +54,7 @@ def addresses(config: Config) -> tuple[Address, Address]:
 def run(config: Config, on_event: Callable[[Event], None], stop_wanted: Callable[[], bool]) -> None:
     """Watch the cameras until `stop_wanted`, or until all are recordings that have ended."""
     zmq, http = addresses(config)
-    token = read_token(Path(config.keys) if config.keys else None)
+    token = read_token(config.keys_folder)
     with ExitStack() as stack:
         folder = _claim_state_folder(config, stack)
         listener = stack.enter_context(_listener(http))
@@ -101,8 +104,7 @@ def _supervise(site: Site, until: Callable[[], bool]) -> bool:
             raise OSError("A camera's supervisor failed; please report the lines above.")
         site.serve_subscribers()
         now = time.monotonic()
-        # Time for which this process itself was held up is not held against the workers.
-        elapsed_s, site.ticked_at = min(now - site.ticked_at, 1.0), now
+        elapsed_s, site.ticked_at = min(now - site.ticked_at, LONGEST_TICK_S), now
         for supervisor in supervisors:
             supervisor.tick(elapsed_s)
         if now >= upkeep_at:
@@ -138,8 +140,6 @@ def _retire_cameras(hub: Hub, names: set[str]) -> None:
     for name in sorted(hub.journal.cameras.keys() - names):
         memory = hub.journal.cameras[name]
         for event in memory.open.values():
-            from arenawatch.detection.incidents import resolved  # brings in NumPy, which is rarely needed
-
             hub.emit(resolved(event, memory.source_s, "source_ended"))
 
 

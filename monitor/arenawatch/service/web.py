@@ -16,6 +16,7 @@ from arenawatch.service import summaries
 from arenawatch.service.access import guard
 from arenawatch.service.metrics import registry_for
 from arenawatch.service.muting import MuteRequest
+from arenawatch.service.protocol import MAX_SEQ_DIGITS
 from arenawatch.service.site import Site
 from arenawatch.service.supervisor import Supervisor
 
@@ -23,7 +24,7 @@ THREADS = 8
 MAX_REQUEST_BYTES = 4096
 # Above what waitress ever buffers, so that it needs no temporary files: the disk may be full or read-only.
 MAX_BUFFERED_BYTES = 64 * 2**20
-MAX_SEQ = 2**62
+MAX_CONNECTIONS = 500  # each open page keeps several, and waitress's default is 100
 INCIDENTS_SHOWN = 50
 
 
@@ -39,7 +40,7 @@ def serve(site: Site, listener: socket.socket, loopback: bool, token: str | None
         max_request_body_size=MAX_REQUEST_BYTES,
         outbuf_overflow=MAX_BUFFERED_BYTES,
         ident="arenawatch",
-        connection_limit=500,
+        connection_limit=MAX_CONNECTIONS,
         asyncore_use_poll=True,
     )
     threading.Thread(target=server.run, daemon=True).start()
@@ -104,7 +105,7 @@ def application(site: Site) -> Flask:
 
     @app.get("/api/events")
     def events() -> Response:
-        replay = site.hub.replay(min(max(0, request.args.get("after", 0, int)), MAX_SEQ))
+        replay = site.hub.replay(min(max(0, request.args.get("after", 0, int)), 10**MAX_SEQ_DIGITS))
         return _json(replay or abort(503, "The journal cannot be read; try again."))
 
     @app.get("/evidence/<name>")

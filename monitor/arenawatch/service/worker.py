@@ -46,7 +46,7 @@ class Worker:
         self._counts = Counts()
         self._time_s = job.start_s
         self._strict = job.strict
-        self._lost = ""
+        self._lost = ""  # why there is no usable picture, if there is none
 
     def obey(self, message: ToWorker) -> None:
         """Called from another thread than `run`."""
@@ -91,15 +91,14 @@ class Worker:
                 report_at = now + messages.REPORT_EVERY_S
 
     def _take(self, arrival: Arrival) -> None:
-        item, counts = arrival.item, self._counts
+        item, counts, pipeline = arrival.item, self._counts, self._pipeline
         self._time_s = item.time_s
         counts.drops += arrival.drops
         counts.reconnects += arrival.reconnects
         if arrival.cut:
-            self._pipeline.restart()
+            pipeline.restart()
             self._painter.restart()
         try:
-            pipeline = self._pipeline
             events = pipeline.push_frame(item) if isinstance(item, Frame) else pipeline.push_positions(item)
         except InputError as error:
             if self._strict or not self._job.camera.live:
@@ -114,8 +113,8 @@ class Worker:
         counts.latency_sum_s += latency_s
         counts.latencies[bisect_left(messages.LATENCY_BUCKETS_S, latency_s)] += 1
         if events or self._painter.wants(item.time_s):
-            status = self._pipeline.status
-            view = self._painter.show(item, status.positions, status.look or 0)
+            status = pipeline.status
+            view = self._painter.show(item, status.positions, status.look)
             if self._evidence:
                 self._evidence.add(view, events)
 
@@ -144,7 +143,7 @@ class Worker:
                 score=status.score,
                 objects=status.objects,
                 coverage=status.coverage,
-                look=status.look or 0,
+                look=status.look,
                 figures=status.figures,
                 latent=list(status.latent),
                 latent_forecast=list(status.latent_forecast),

@@ -4,6 +4,7 @@ import pytest
 from arenawatch.detection.model import load_model
 from arenawatch.errors import InputError
 from arenawatch_trainer.disturbances import Disturbance
+from arenawatch_trainer.fitting.regimes import group_pieces
 from arenawatch_trainer.fitting.training import fit_model
 from tests.swarms import ONE_ALERT, piece, scan, story, swarm, swarm_model
 
@@ -94,3 +95,11 @@ def test_several_references_are_all_normal_and_so_is_passing_between_them():
     outcome = scan(*swarm(260, 4, (feeding, 40, 90), (resting, 130, 180), ("freeze", 240)), model)
     assert story(outcome) == ONE_ALERT
     assert 240 < outcome.events[0].source_s < 246
+
+
+def test_hundreds_of_short_files_fall_into_their_regimes():
+    times, paths = swarm(1500, 1, fps=5)
+    clips = zip(np.split(times, 300), np.split(paths, 300), strict=True)
+    pieces = [piece(str(i), t, xy if i % 2 else xy / 10) for i, (t, xy) in enumerate(clips)]
+    groups = [[int(each.name) for each in group] for group in group_pieces(pieces, 0.2)]
+    assert groups == [list(range(0, 300, 2)), list(range(1, 300, 2))]

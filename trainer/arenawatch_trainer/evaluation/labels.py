@@ -10,11 +10,9 @@ from arenawatch.errors import InputError
 from arenawatch_trainer.exclusions import Exclusion
 
 MAX_BYTES = 2**20
-START, END = (
-    re.compile(r"(start|onset|from)[ _(]*(s|sec|seconds)?\)?"),
-    re.compile(r"(end|stop|to)[ _(]*(s|sec|seconds)?\)?"),
-)
-SOURCE = re.compile(r"file|source|recording|video")
+START = re.compile(r"(start|onset|from)[ _(]*(s|sec|seconds)?\)?")
+END = re.compile(r"(end|stop|to)[ _(]*(s|sec|seconds)?\)?")
+SOURCE = re.compile(r"(file|source|recording|video)([ _]?name)?")
 FORM = "give a CSV with the columns start_s and end_s, in seconds"
 
 
@@ -22,9 +20,10 @@ def read_labels(path: Path, names: Collection[str]) -> list[Exclusion]:
     """Return the intervals for the sources `names`. Rows that name other files are passed over."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is missing or over {MAX_BYTES >> 20} MB; {FORM}.")
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").replace("\0", "").splitlines()
     try:
-        rows, header, (start, end, source) = _table(lines, path)
+        rows, header, (start, end, source) = _table(path.read_text("utf-8-sig").splitlines(), path)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from None
     except csv.Error as error:
         raise InputError(f"{path} is not a regular table ({error}); {FORM}.") from None
     if source is None and len(names) > 1:

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 
 import numpy as np
 import pytest
@@ -44,6 +46,7 @@ def test_video_is_tracked_with_the_models_settings(scene, tracks_scene):
     [
         "file,start_s,end_s\na.csv,1.5,3\nother.csv,7,8\n",
         "\ufeffShadows, tank 2\r\n\r\nRecording;Start (s);END\r\na;1,5;3\r\n;;\r\n",
+        "File name,start,end\nother.csv,7,8\na.csv,1.5,3\n",
         'start\tend\tnote\n1.5\t3\t"a, b"\n',
     ],
 )
@@ -51,6 +54,21 @@ def test_labels_read_the_same_however_they_were_saved(tmp_path, text):
     (tmp_path / "labels.csv").write_bytes(text.encode())
     (label,) = read_labels(tmp_path / "labels.csv", ["data/a.csv"])
     assert (label.name, label.start_s, label.end_s) == ("data/a.csv", 1.5, 3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_labels_in_another_encoding_are_not_given_to_the_wrong_recording(tmp_path, encoding):
+    (tmp_path / "labels.csv").write_text("file,start_s,end_s\na.csv,1,2\ncafé.csv,7,8\n", encoding)
+    with pytest.raises(InputError, match="not UTF-8"):
+        read_labels(tmp_path / "labels.csv", ["a.csv"])
+
+
+def test_a_file_name_that_is_not_unicode_can_be_labelled_and_excluded(tracks_scene, tmp_path):
+    shutil.copy(tracks_scene.normal, latin := tmp_path / os.fsdecode(b"caf\xe9.csv"))
+    (labels := tmp_path / "labels.csv").write_text("start_s,end_s\n6,7\n")
+    options = ["--labels", labels, "--exclude", f"{latin.name}@20-", "--json"]
+    (label,) = json.loads(run("evaluate", latin, latin, "-m", tracks_scene.model, *options).stdout)["labels"]
+    assert label["source"].endswith("caf\ufffd.csv")
 
 
 @pytest.mark.parametrize("rows", ["1:30,1:40", "5,2", "1,5,3,5", "nan,3", "4"])

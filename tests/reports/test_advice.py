@@ -6,7 +6,7 @@ import pytest
 from arenawatch.detection.model import load_model
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.advice import assess
+from arenawatch_trainer.advice import appraise
 from arenawatch_trainer.evaluation.trials import catch_rates
 from arenawatch_trainer.fitting.training import fit_model
 from arenawatch_trainer.references import Piece, Reference
@@ -26,28 +26,28 @@ def training(reference):
 
 
 def test_a_long_calm_reference_is_fit_and_the_extrapolation_is_stated(training, reference):
-    assessment = assess(training, reference)
-    assert assessment.verdict == "Fit to use" and "factor of 24 is extrapolation" in assessment.budget
+    appraisal = appraise(training, reference)
+    assert appraisal.verdict == "Fit to use" and "factor of 24 is extrapolation" in appraisal.budget
 
 
 def test_a_reference_that_alerts_names_the_seconds_to_exclude(training, reference):
     found = training.findings[0]
     scores = np.where(np.abs(found.series.times_s - 70) < 1.1, 1.2, found.scores)
-    assessment = assess(replace(training, findings=[replace(found, scores=scores)]), reference)
-    assert assessment.verdict == "Fit for a trial"
-    assert "--exclude 'day 1.csv@67-72'" in assessment.advice[0].remedy
+    appraisal = appraise(replace(training, findings=[replace(found, scores=scores)]), reference)
+    assert appraisal.verdict == "Fit for a trial"
+    assert "--exclude 'day 1.csv@67-72'" in appraisal.advice[0].remedy
 
 
 def test_a_model_that_misses_a_freeze_is_not_fit(training, reference):
     rates = [replace(rate, caught=0) for rate in catch_rates(training.model, reference.pieces, 1)]
-    assert assess(training, reference, rates).verdict == "Not fit to use yet"
+    assert appraise(training, reference, rates).verdict == "Not fit to use yet"
 
 
 def test_a_reflection_is_located(training, reference, scene):
     tracks = reference.pieces[0].tracks
     paths = tracks.to_paths()
     filmed = replace(reference, looks=load_model(scene.model).looks, footage={"day 1.csv": None})
-    assert assess(training, filmed).advice == []
+    assert appraise(training, filmed).advice == []
     paths[:, 0] = 300, 40
     filmed.pieces = [Piece("day 1.csv", Tracks.from_paths(tracks.times_s, paths))]
-    assert "(300, 40)" in str(assess(training, filmed).advice[0])
+    assert "(300, 40)" in str(appraise(training, filmed).advice[0])

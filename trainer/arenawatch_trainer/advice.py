@@ -1,11 +1,13 @@
 """What training has to tell the user about the reference and the model, in plain words."""
 
+import math
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from arenawatch.detection.calibration import DAY_S
 from arenawatch.detection.model import Model, Regime
@@ -21,8 +23,9 @@ VERDICTS: dict[Level, str] = {
     "caution": "Fit for a trial",
     "note": "Fit to use",
 }
-SHORT_S, ENOUGH_S = 119.5, 1200.0
-POOR_COVERAGE = 0.6
+SHORT_S, ENOUGH_S = 119.5, 1200.0  # of reference; two minutes that lack a few frames are not too short
+POOR_COVERAGE = 0.6  # of the objects, followed at a time
+BEFORE_S, AFTER_S = 2.0, 1.0  # added to an episode, which began before it alerted
 EPISODE_GAP_S = 30.0  # alerting scores closer together than this would be one incident
 MOST_NAMED = 3  # episodes, places or files in one piece of advice
 FIXED_SHARE, SAMPLED_FRAMES = 0.8, 300  # what is in one place for more of the time may be no animal
@@ -42,7 +45,7 @@ class Advice:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Appraisal:
     """`advice` is in order of weight. `budget` says how much of the false-alarm claim is extrapolation."""
 
     advice: list[Advice]
@@ -58,12 +61,12 @@ class Assessment:
         return VERDICTS[self.level]
 
 
-def assess(training: Training, reference: Reference, rates: Sequence[CatchRate] = ()) -> Assessment:
+def appraise(training: Training, reference: Reference, rates: Sequence[CatchRate] = ()) -> Appraisal:
     advice = [*_on_rates(rates), *_on_footage(reference), *_on_fixtures(reference)]
     for regime, found in zip(training.model.regimes, training.findings, strict=True):
         advice += [*_on_amount(regime, found), *_on_episodes(training.model, regime, found)]
     advice.sort(key=lambda each: list(VERDICTS).index(each.level))
-    return Assessment(advice, _budget(training.model), rates)
+    return Appraisal(advice, _budget(training.model), rates)
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -105,23 +108,7 @@ def _on_episodes(model: Model, regime: Regime, found: Findings) -> Iterator[Advi
             f"If it is normal, add footage with more of it; if not, make sure with `--exclude "
             f"{shlex.quote(str(odd))}`.",
         )
-    series = found.series
-    rows = np.flatnonzero((np.nan_to_num(found.scores) >= 1) & (series.piece >= 0))
-    breaks = (np.diff(series.times_s[rows]) > EPISODE_GAP_S) | (np.diff(series.piece[rows]) != 0)
-    episodes = [
-        Exclusion(
-            found.pieces[series.piece[run[0]]].name, series.times_s[run[0]] - 2, series.times_s[run[-1]] + 1
-        )
-        for run in sorted(np.split(rows, np.flatnonzero(breaks) + 1), key=len, reverse=True)
-        if len(run)
-    ]
-    episodes = [
-        each
-        for each in episodes
-        if not any(
-            o.name == each.name and o.start_s < each.end_s and each.start_s < o.end_s for o in found.odd
-        )
-    ]
+    episodes = _alerting(found)
     allowed = model.false_alarms_per_day * regime.duration_s / DAY_S
     if len(episodes) > 2 * allowed:
         where = _listed([f"{each.name} at {clock(max(each.start_s, 0))}" for each in episodes])
@@ -131,6 +118,20 @@ def _on_episodes(model: Model, regime: Regime, found: Findings) -> Iterator[Advi
             f"Look at those moments. Leave out what is not normal, as with `--exclude "
             f"{shlex.quote(str(episodes[0]))}`; add footage with more of what is.",
         )
+
+
+def _alerting(found: Findings) -> list[Exclusion]:
+    """Return the episodes whose held-out score is an alert, longest first, but for those left out as odd."""
+    series, episodes = found.series, []
+    rows = np.flatnonzero((np.nan_to_num(found.scores) >= 1) & (series.piece >= 0))
+    breaks = (np.diff(series.times_s[rows]) > EPISODE_GAP_S) | (np.diff(series.piece[rows]) != 0)
+    runs = np.split(rows, np.flatnonzero(breaks) + 1) if len(rows) else []
+    for run in sorted(runs, key=len, reverse=True):
+        name = found.pieces[series.piece[run[0]]].name
+        start_s, end_s = series.times_s[run[0]] - BEFORE_S, series.times_s[run[-1]] + AFTER_S
+        if not any(odd.name == name and odd.start_s < end_s and start_s < odd.end_s for odd in found.odd):
+            episodes.append(Exclusion(name, start_s, end_s))
+    return episodes
 
 
 def _on_rates(rates: Sequence[CatchRate]) -> Iterator[Advice]:
@@ -162,15 +163,15 @@ def _on_fixtures(reference: Reference) -> Iterator[Advice]:
         return
     step = 1 + sum(len(piece.tracks) for piece in pieces) // SAMPLED_FRAMES
     frames = [piece.tracks.cut(i, i + 1).xy for piece in pieces for i in range(0, len(piece.tracks), step)]
-    points, body_px = np.concatenate(frames) @ [1, 1j], reference.looks[0].body_px
+    points, body_px = cKDTree(np.concatenate(frames)), reference.looks[0].body_px
     owners = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
-    places: list[complex] = []
-    for candidate in np.concatenate(frames[len(frames) // 4 :: len(frames) // 4 + 1]) @ [1, 1j]:
-        there = np.unique(owners[np.abs(points - candidate) < body_px / 4])
-        if len(there) > FIXED_SHARE * len(frames) and all(abs(candidate - p) > body_px for p in places):
+    places: list[list[float]] = []
+    for candidate in np.concatenate(frames[len(frames) // 4 :: len(frames) // 4 + 1]).tolist():
+        there = np.unique(owners[points.query_ball_point(candidate, body_px / 4)])
+        if len(there) > FIXED_SHARE * len(frames) and all(math.dist(candidate, p) > body_px for p in places):
             places.append(candidate)
     if places:
-        where = _listed([f"({place.real:.0f}, {place.imag:.0f})" for place in places])
+        where = _listed([f"({x:.0f}, {y:.0f})" for x, y in places])
         yield Advice(
             "note",
             f"Something that hardly moves is tracked at the pixel {where}.",

@@ -92,26 +92,25 @@ def fit(reference: Reference, false_alarms_per_day: float, seed: int) -> "Traini
 
 def review(training: "Training", reference: Reference, saved_at: Path | None) -> Path | None:
     """Log advice on a model. If it is `saved_at` a file, also try it, and write and return its report."""
-    from arenawatch_trainer.advice import assess
+    from arenawatch_trainer.advice import appraise
 
-    assessment, report = assess(training, reference), None
+    appraisal, report = appraise(training, reference), None
     if saved_at and not is_stream(saved_at):
         report = saved_at.with_name(f"{saved_at.name}.html")
         try:
             from arenawatch_trainer.evaluation.trials import catch_rates
             from arenawatch_trainer.reports.training import write_training_report
 
-            assessment = assess(
-                training, reference, catch_rates(training.model, reference.pieces, TRIAL_ONSETS)
-            )
-            write_training_report(report, printable(saved_at.name), training, reference, assessment)
+            rates = catch_rates(training.model, reference.pieces, TRIAL_ONSETS)
+            appraisal = appraise(training, reference, rates)
+            write_training_report(report, printable(saved_at.name), training, reference, appraisal)
         except Exception as error:  # noqa: BLE001 - the model is saved, and no fault here makes it less good
             log.warning("The model is saved, but its report could not be written: %s", error)
             report = None
-        log.info("%s.", assessment.verdict)
-    for advice in assessment.advice:
+        log.info("%s.", appraisal.verdict)
+    for advice in appraisal.advice:
         log.log(logging.INFO if advice.level == "note" else logging.WARNING, "%s", advice)
-    log.info("%s", assessment.budget)
+    log.info("%s", appraisal.budget)
     return report
 
 

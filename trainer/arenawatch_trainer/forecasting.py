@@ -14,10 +14,10 @@ from arenawatch.detection.scoring import Scorer, Verdicts
 from arenawatch.detection.units import check_units
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
-from arenawatch_trainer.paper.figures import OBSERVED, SOLVED, panels
+from arenawatch_trainer.plotting import OBSERVED, SOLVED, panels
 
-FAR_HORIZONS = 4
-SHARES = [INDEX["still"], INDEX["polarisation"]]
+FAR_HORIZONS = 4  # times the longest measured horizon; by then a deviation is taken to have faded
+SHARES = [INDEX["still"], INDEX["polarisation"]]  # figures that lie between 0 and 1
 CONTEXT_S = 120.0  # before the start; the encoder has forgotten anything older
 MAX_TICKS = 50_000
 MAIN_FIGURES = (
@@ -55,12 +55,17 @@ class GroupForecast:
         return float(inside[known].mean()) if known.any() else None
 
     def table(self) -> dict[str, ArrayLike]:
-        values = {"forecast": self.expected, "low": self.low, "high": self.high, "observed": self.observed}
         keys = {
             "time_s": self.times_s.repeat(len(FIGURES)),
             "figure": np.tile(list(FIGURES), len(self.times_s)),
         }
-        values["decoded"] = self.decoded
+        values = {
+            "forecast": self.expected,
+            "low": self.low,
+            "high": self.high,
+            "observed": self.observed,
+            "decoded": self.decoded,
+        }
         return {**keys, **{name: column.ravel() for name, column in values.items()}}
 
 
@@ -71,7 +76,8 @@ def forecast_group(model: Model, tracks: Tracks, from_s: float, duration_s: floa
         raise InputError(f"A forecast can reach {MAX_TICKS * model.tick_s:.0f} s ahead at most; shorten it.")
     check_units(model, tracks)
     scorer, after_s = Scorer(model), float(np.nextafter(from_s, np.inf))
-    latest = [None, *scorer.push(tracks.between(from_s - CONTEXT_S, after_s))][-1]
+    before = list(scorer.push(tracks.between(from_s - CONTEXT_S, after_s)))
+    latest = before[-1] if before else None
     if latest is None or latest.blind[-1] or from_s - latest.times_s[-1] > 2 * model.tick_s:
         raise InputError(
             f"No motion could be measured just before {from_s:g} s; choose a moment after the objects have "

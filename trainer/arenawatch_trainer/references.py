@@ -4,17 +4,14 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
-from tqdm import tqdm
 
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Tracks
-from arenawatch.pipeline import in_reference_pixels
 from arenawatch.scanning import check_recording
 from arenawatch.sources.footage import Footage
 from arenawatch.tracking.look import Look, Overrides
@@ -24,11 +21,10 @@ from arenawatch_trainer.reports.snapshots import Sampler, Snapshot
 if TYPE_CHECKING:
     from arenawatch.tracking.vision import Sight
 
-__all__ = ["MIN_REFERENCE_S", "Exclusion", "Piece", "Reference", "check_amount", "read_reference", "total_s"]
-
 log = logging.getLogger(__name__)
 
 MIN_REFERENCE_S = 20.0
+GAP_FRAMES = 10  # a longer step between two frames is missing footage
 BATCH_FRAMES = 2000  # packed together as they come, so that hours of video cost only their positions
 
 
@@ -58,7 +54,7 @@ class Reference:
 def total_s(pieces: Sequence[Piece]) -> float:
     """Sum the time that the frames cover, the last of each piece included and long gaps not."""
     steps = [np.diff(piece.tracks.times_s) for piece in pieces]
-    return sum(float(np.minimum(s, 10 * np.median(s)).sum() + np.median(s)) for s in steps if len(s))
+    return sum(float(np.minimum(s, GAP_FRAMES * np.median(s)).sum() + np.median(s)) for s in steps if len(s))
 
 
 def check_amount(pieces: Sequence[Piece]) -> None:
@@ -95,9 +91,7 @@ def read_reference(
                 reference.spans_s[name] = float(source.times_s[0]), float(source.times_s[-1])
         else:
             whole = _track(name, _sights(name, reference, own))
-        for exclusion in own:
-            whole = [part for piece in whole for part in without(piece, exclusion)]
-        reference.pieces += [piece for piece in whole if len(piece.tracks) > 1]
+        reference.pieces += [piece for piece in without(whole, own) if len(piece.tracks) > 1]
     for exclusion in reference.exclusions:
         exclusion.check_overlap(reference.spans_s)
     return reference
@@ -112,13 +106,20 @@ def _learn(videos: list[Footage], overrides: Overrides) -> tuple[Look, ...]:
     return looks
 
 
-def without(piece: Piece, exclusion: Exclusion) -> Iterator[Piece]:
-    for start_s, end_s in (
-        (-math.inf, exclusion.start_s),
-        (math.nextafter(exclusion.end_s, math.inf), math.inf),
-    ):
-        if len(part := piece.tracks.between(start_s, end_s)):
-            yield Piece(piece.name, part, piece.look)
+def without(pieces: Sequence[Piece], exclusions: Sequence[Exclusion]) -> list[Piece]:
+    """Cut each exclusion out of the pieces that it applies to."""
+    kept = list(pieces)
+    for exclusion in exclusions:
+        kept = [part for piece in kept for part in _around(piece, exclusion)]
+    return kept
+
+
+def _around(piece: Piece, exclusion: Exclusion) -> list[Piece]:
+    if not exclusion.applies_to(piece.name):
+        return [piece]
+    before = piece.tracks.between(-math.inf, exclusion.start_s)
+    after = piece.tracks.between(math.nextafter(exclusion.end_s, math.inf), math.inf)
+    return [replace(piece, tracks=part) for part in (before, after) if len(part)]
 
 
 def _track(name: str, sights: Iterator["Sight"]) -> list[Piece]:
@@ -134,28 +135,18 @@ def _track(name: str, sights: Iterator["Sight"]) -> list[Piece]:
 
 def _sights(name: str, reference: Reference, exclusions: list[Exclusion]) -> Iterator["Sight"]:
     """Track a video, and note in `reference` its span, its faults, its damage and some snapshots."""
-    from arenawatch.tracking.vision import Vision
+    from arenawatch_trainer.recordings import tracked  # tables need no tracker
 
-    footage, vision, sampler = (
-        reference.footage[name],
-        Vision(reference.looks),
-        Sampler(name, reference.looks),
-    )
+    sampler = Sampler(name, reference.looks)
     try:
-        with closing(footage.frames()) as frames:
-            for frame in tqdm(
-                frames, f"Tracking {name}", footage.frame_count, leave=False, unit="frame", disable=None
-            ):
-                sight = in_reference_pixels(
-                    vision.see(frame), frame.pixels.shape[1], reference.looks[0].width
-                )
-                reference.spans_s[name] = 0.0, frame.time_s
-                if not any(each.start_s <= frame.time_s <= each.end_s for each in exclusions):
-                    if sight.fault:
-                        reference.faults[name, sight.fault.reason] += 1
-                    else:
-                        sampler.see(frame, sight)
-                yield sight
+        for frame, sight in tracked(reference.footage[name], reference.looks, f"Tracking {name}"):
+            reference.spans_s[name] = 0.0, frame.time_s
+            if not any(each.start_s <= frame.time_s <= each.end_s for each in exclusions):
+                if sight.fault:
+                    reference.faults[name, sight.fault.reason] += 1
+                else:
+                    sampler.see(frame, sight)
+            yield sight
     except EndedEarlyError as error:
         reference.damage.append(error)
     reference.snapshots += sampler.snapshots

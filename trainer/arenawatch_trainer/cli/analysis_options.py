@@ -7,6 +7,8 @@ import click
 
 from arenawatch_trainer.cli.numbers import NUMBER, POSITIVE
 
+Outputs = tuple[Path, ...]
+
 FILE = click.Path(path_type=Path)
 model_argument = click.argument("model_path", metavar="MODEL", type=FILE)
 outputs_option = click.option(

@@ -45,24 +45,17 @@ def command(
     import msgspec
 
     from arenawatch.detection.model import load_model
-    from arenawatch.observations import Tracks
-    from arenawatch.pipeline import no_video
-    from arenawatch.sources.opening import open_source
-    from arenawatch_trainer.evaluation.assessment import assess
+    from arenawatch.names import printable
+    from arenawatch_trainer.evaluation.assessment import assess, read_footage
     from arenawatch_trainer.evaluation.labels import read_labels
-    from arenawatch_trainer.exclusions import Exclusion
-    from arenawatch_trainer.references import read_reference
 
-    model = load_model(model_path)
-    known = read_labels(labels, sources) if labels else []
-    opened = {name: open_source(name, fps=fps) for name in sources}
-    if not model.looks and not all(isinstance(source, Tracks) for source in opened.values()):
-        raise no_video()
-    footage = read_reference(opened, [Exclusion.parse(text) for text in exclude], looks=model.looks)
+    model, named = load_model(model_path), {printable(source): source for source in sources}
+    known = read_labels(labels, named) if labels else []
+    footage = read_footage(model, named, exclude, fps)
     result = assess(model, footage.pieces, known, onsets=onsets, false_alarms_per_day=false_alarms_per_day)
     click.echo(msgspec.json.format(msgspec.json.encode(result)) if as_json else "\n".join(_lines(result)))
     trained_on = {Path(name).name for regime in model.regimes for name in regime.references}
-    if not exclude and (both := [name for name in sources if Path(name).name in trained_on]):
+    if not exclude and (both := [name for name in named if Path(name).name in trained_on]):
         click.echo(
             f"The model was trained on a file named like {both[0]}; if it is the same, this flatters it.",
             err=True,
@@ -88,14 +81,7 @@ def _lines(result: "Assessment") -> Iterator[str]:
         f"Highest score {result.highest_calm_score:.2f}; a verdict {result.verdict_share:.0%} of the time.\n"
     )
     if any(rate.trials for rate in result.disturbances):
-        header = (
-            "Disturbance",
-            "",
-            "Caught",
-            "Median delay",
-            "Cause named",
-            "Tops all calm time",
-        )
+        header = ("Disturbance", "", "Caught", "Median delay", "Cause named", "Tops all calm time")
         rows = [
             (
                 rate.name,
@@ -103,7 +89,7 @@ def _lines(result: "Assessment") -> Iterator[str]:
                 f"{rate.caught} of {rate.trials}",
                 _delay(rate.median_delay_s),
                 f"{rate.named} of {rate.caught}" if rate.caught else "-",
-                f"{sum(peak > result.highest_calm_score * 1.001 for peak in rate.peaks)} of {rate.trials}",
+                f"{result.topping_calm(rate)} of {rate.trials}",
             )
             for rate in result.disturbances
         ]

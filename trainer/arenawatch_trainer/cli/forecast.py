@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING
 import click
 
 from arenawatch.errors import InputError
-from arenawatch_trainer.cli.analysis_options import columns, fps_option, model_argument, outputs_option
+from arenawatch_trainer.cli.analysis_options import (
+    Outputs,
+    columns,
+    fps_option,
+    model_argument,
+    outputs_option,
+)
 from arenawatch_trainer.cli.numbers import NUMBER, POSITIVE
 
 if TYPE_CHECKING:
     from arenawatch.detection.model import Model
     from arenawatch.detection.paper import PaperModel
     from arenawatch.observations import Tracks
-
-Outputs = tuple[Path, ...]
 
 
 @click.command("forecast")
@@ -45,8 +49,8 @@ def command(
     """
     from arenawatch.detection.paper import PaperModel
     from arenawatch.scanning import load_any_model
-    from arenawatch_trainer.paper.recordings import recording
-    from arenawatch_trainer.paper.results import check_results
+    from arenawatch_trainer.recordings import check_moment, recording
+    from arenawatch_trainer.results import check_results
 
     check_results(outputs, [model_path, source])
     model = load_any_model(model_path)
@@ -55,13 +59,10 @@ def command(
             raise InputError("A default model forecasts from what the group has just done; name a SOURCE.")
         _paths(model, None, model.pieces[0].times_s[0] if from_s is None else from_s, duration_s, outputs)
         return
-    with recording(
-        source, fps, model.looks, end_s=None if from_s is None else from_s + duration_s + 1
-    ) as tracks:
-        first_s, last_s = tracks.times_s[[0, -1]]
-        from_s = last_s if from_s is None else from_s
-        if not first_s <= from_s <= last_s + (last_s - first_s) / (len(tracks) - 1) * 1.5:
-            raise InputError(f"{source} has no frame at {from_s:g} s; choose a moment inside it.")
+    end_s = None if from_s is None else from_s + duration_s + 1
+    with recording(source, fps, model.looks, end_s=end_s) as tracks:
+        from_s = tracks.times_s[-1] if from_s is None else from_s
+        check_moment(source, tracks, from_s)
         if isinstance(model, PaperModel):
             _paths(model, tracks, from_s, duration_s, outputs)
         else:
@@ -71,7 +72,7 @@ def command(
 def _figures(model: "Model", tracks: "Tracks", from_s: float, duration_s: float, outputs: Outputs) -> None:
     from arenawatch.detection.figures import INDEX
     from arenawatch_trainer.forecasting import MAIN_FIGURES, band_figure, forecast_group
-    from arenawatch_trainer.paper.results import write_results
+    from arenawatch_trainer.results import write_results
 
     found = forecast_group(model, tracks, from_s, duration_s)
     write_results(outputs, found.table(), lambda: band_figure(found, "px" if model.looks else "units"))
@@ -91,10 +92,8 @@ def _figures(model: "Model", tracks: "Tracks", from_s: float, duration_s: float,
 def _paths(
     model: "PaperModel", tracks: "Tracks | None", from_s: float, duration_s: float, outputs: Outputs
 ) -> None:
-    import numpy as np
-
     from arenawatch_trainer.paper import decoding, figures
-    from arenawatch_trainer.paper.results import write_results
+    from arenawatch_trainer.results import write_results
 
     if tracks is None:
         solved = decoding.forecast(model, from_s, duration_s)
@@ -105,13 +104,11 @@ def _paths(
             {"observed": observed, "forecast": solved} if len(observed.times_s) > 1 else {"forecast": solved}
         )
     write_results(outputs, solved.tracks(model), lambda: figures.courses_figure("Forecast", courses))
-    finite = np.isfinite(solved.latent)
-    times_s, latent = solved.times_s[finite], solved.latent[finite]
-    click.echo(
-        f"z goes from {latent[0]:.3g} at {times_s[0]:.2f} s to {latent[-1]:.3g} at {times_s[-1]:.2f} s."
-    )
-    trained = np.concatenate([piece.latent for piece in model.pieces])
-    if len(outside_s := times_s[np.abs(latent - latent.clip(trained.min(), trained.max())) > 0.05]):
-        click.echo(f"From {outside_s[0]:.2f} s it is outside what the decoder was trained on.")
-    if not finite.all():
+    runs_off_s, outside_s = solved.runs_off_s, decoding.leaves_training_s(model, solved)
+    last = -1 if runs_off_s is None else solved.times_s.searchsorted(runs_off_s) - 1
+    start, end = (f"{solved.latent[frame]:.3g} at {solved.times_s[frame]:.2f} s" for frame in (0, last))
+    click.echo(f"z goes from {start} to {end}.")
+    if outside_s is not None:
+        click.echo(f"From {outside_s:.2f} s it is outside what the decoder was trained on.")
+    if runs_off_s is not None:
         click.echo("Then it runs off to infinity, and the later frames are empty.")

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+from arenawatch.errors import InputError
 from arenawatch_trainer.cli.analysis_options import (
     FILE,
+    Outputs,
     fps_option,
     from_option,
     model_argument,
@@ -14,7 +16,7 @@ from arenawatch_trainer.cli.analysis_options import (
 )
 from arenawatch_trainer.cli.numbers import NUMBER, Finite
 
-Outputs = tuple[Path, ...]
+MAPS = 4  # of the density, without --at
 
 
 @click.group("paper")
@@ -48,32 +50,25 @@ def repair(
 
     SOURCE is on the clock of MODEL's reference. The table holds the repaired tracks.
     """
-    import numpy as np
-
-    from arenawatch_trainer.paper import decoding, figures, recordings, results
+    from arenawatch_trainer import recordings, results
+    from arenawatch_trainer.paper import decoding, figures
 
     results.check_results(outputs, [model_path, source, decoder_path])
-    model = recordings.load_paper_model(model_path)
-    decoder = recordings.load_paper_model(decoder_path) if decoder_path else None
+    model = decoding.load_paper_model(model_path)
+    decoder = decoding.load_paper_model(decoder_path) if decoder_path else None
     network = decoder or model
-    # The decoder knows only the states of its own reference.
-    first_s = min(piece.times_s[0] for piece in network.pieces) - network.step_s / 2
-    last_s = max(piece.times_s[-1] for piece in network.pieces) + network.step_s / 2
+    first_s, last_s = decoding.known_span(network)
     span = first_s if from_s is None else from_s, last_s if to_s is None else to_s
     with recordings.recording(source, fps, network.looks, *span) as tracks:
-        observed, before, after = decoding.repair(model, tracks, decoder, refit=refit)
-        courses = {"observed": observed, "reconstructed": before, "repaired": after}
-        results.write_results(
-            outputs, after.tracks(network), lambda: figures.courses_figure("Repair", courses)
-        )
-        solved = np.isfinite(after.latent)
-        changed = np.count_nonzero(solved & (after.latent != observed.latent))
-        click.echo(f"repaired {changed} of {len(tracks)} frames from {tracks.times_s[0]:g} s")
-        if not solved.all():
-            click.echo(f"the solution runs off to infinity by {tracks.times_s[~solved][0]:g} s")
+        found = decoding.repair(model, tracks, decoder, refit=refit)
+        table = found.repaired.tracks(network)
+        results.write_results(outputs, table, lambda: figures.courses_figure("Repair", found.courses))
+        click.echo(f"repaired {found.changed_frames} of {len(tracks)} frames from {tracks.times_s[0]:g} s")
+        if found.repaired.runs_off_s is not None:
+            click.echo(f"the solution runs off to infinity by {found.repaired.runs_off_s:g} s")
         if decoder:
-            for name, course in (("reconstruction", before), ("repair", after)):
-                mse = network.autoencoder.mse(course.paths, observed.paths)
+            for name, course in (("reconstruction", found.reconstructed), ("repair", found.repaired)):
+                mse = decoder.autoencoder.mse(course.paths, found.observed.paths)
                 click.echo(f"{name} MSE against the source {mse:.3g}")
 
 
@@ -102,24 +97,18 @@ def anomaly(
 
     The change lasts from --from (the middle of the reference) to --to (its end). The table holds tracks.
     """
-    import numpy as np
-
-    from arenawatch.errors import InputError
-    from arenawatch_trainer.paper import decoding, figures, recordings, results
+    from arenawatch_trainer import results
+    from arenawatch_trainer.paper import decoding, figures
 
     if (shift, pace, noise) == (0, 1, 0):
         raise InputError("Nothing would change; give --shift, --pace or --noise.")
     results.check_results(outputs, [model_path])
-    model = recordings.load_paper_model(model_path)
-    span = (
-        float(np.median(model.pieces[0].times_s)) if from_s is None else from_s,
-        np.inf if to_s is None else to_s,
-    )
-    normal, changed = decoding.anomaly(model, *span, shift=shift, pace=pace, noise=noise, seed=seed)
+    model = decoding.load_paper_model(model_path)
+    normal, changed = decoding.anomaly(model, from_s, to_s, shift=shift, pace=pace, noise=noise, seed=seed)
     courses = {"normal": normal, "anomaly": changed}
     results.write_results(outputs, changed.tracks(model), lambda: figures.courses_figure("Anomaly", courses))
-    moved = np.linalg.norm(changed.paths - normal.paths, axis=2).mean(axis=1)
-    click.echo(f"objects lie up to {np.nan_to_num(moved).max():.3g} px from their normal places, on average")
+    moved_px = changed.furthest_from(normal)
+    click.echo(f"objects lie up to {moved_px:.3g} px from their normal places, on average")
 
 
 @command.command()
@@ -137,17 +126,14 @@ def density(
 
     Without --at there are four maps, from the first frame to the last.
     """
-    import numpy as np
-
-    from arenawatch_trainer.paper import diffusion, figures, recordings, results
+    from arenawatch_trainer import recordings, results
+    from arenawatch_trainer.paper import diffusion, figures
 
     results.check_results(outputs, [source])
     with recordings.recording(source, fps) as tracks:
-        moments = moments_s or np.linspace(tracks.times_s[0], tracks.times_s[-1], 4).tolist()
-        found = diffusion.densities(tracks, moments, window_s)
-        results.write_results(
-            outputs, found.table(), lambda: figures.density_figure(Path(source).name, found)
-        )
+        found = diffusion.densities(tracks, moments_s or diffusion.even_moments(tracks, MAPS), window_s)
+        title = _title(source)
+        results.write_results(outputs, found.table(), lambda: figures.density_figure(title, found))
         for time_s, area in zip(found.times_s, found.areas, strict=True):
             click.echo(f"at {time_s:.2f} s the objects occupy {area:.4g} px^2")
 
@@ -168,17 +154,15 @@ def displacement(
     outputs: Outputs,
 ) -> None:
     """Measure mean squared displacement (MSD)."""
-    from arenawatch_trainer.paper import decoding, diffusion, figures, recordings, results
+    from arenawatch_trainer import recordings, results
+    from arenawatch_trainer.paper import decoding, diffusion, figures
 
     results.check_results(outputs, [source, model_path])
-    model = recordings.load_paper_model(model_path) if model_path else None
+    model = decoding.load_paper_model(model_path) if model_path else None
     with recordings.recording(source, fps, model.looks if model else None, from_s, to_s) as tracks:
         found = diffusion.displacement(tracks)
         latent = decoding.encoded(model, tracks).latent if model else None
-        table = {"time_s": found.times_s, "msd_px2": found.from_start} | (
-            {} if latent is None else {"z": latent}
-        )
-        title = Path(source).name
+        table, title = found.table(latent), _title(source)
         results.write_results(outputs, table, lambda: figures.displacement_figure(title, found, latent))
         click.echo(f"MSD grows as lag^{found.exponent:.2f} (1 is diffusion, 2 is straight motion)")
         if latent is not None:
@@ -192,10 +176,11 @@ def displacement(
 @outputs_option
 def latents(model_paths: tuple[Path, ...], outputs: Outputs) -> None:
     """Set the latents of several recordings side by side."""
-    from arenawatch_trainer.paper import decoding, figures, recordings, results
+    from arenawatch_trainer import results
+    from arenawatch_trainer.paper import decoding, figures
 
     results.check_results(outputs, model_paths)
-    models = [(path.name, recordings.load_paper_model(path)) for path in model_paths]
+    models = [(_title(path), decoding.load_paper_model(path)) for path in model_paths]
     table = decoding.latents_table([model for _, model in models])
     results.write_results(outputs, table, lambda: figures.latents_figure("Latents", models))
     for name, model in models:
@@ -221,3 +206,9 @@ def reproduce(data: Path, output: Path, frames: int, epochs: int | None, seed: i
 
     click.echo(reproduction.reproduce(data, output, frames, epochs, seed))
     click.echo(f"The figures are in {output}.", err=True)
+
+
+def _title(source: str | Path) -> str:
+    from arenawatch.names import printable
+
+    return Path(printable(source)).name

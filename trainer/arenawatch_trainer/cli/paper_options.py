@@ -32,7 +32,7 @@ def paper_options(command: Callable[..., None]) -> Callable[..., None]:
     def collected(**arguments: Any) -> None:
         chosen = {name: arguments.pop(name) for name in OPTIONS}
         changed = [name for name in OPTIONS if chosen[name] != DEFAULTS[name]]
-        if changed and arguments.get("method", "paper") != "paper":
+        if changed and arguments["method"] != "paper":
             raise InputError(f"{_flag(changed[0])} belongs to the published method; add --method paper.")
         command(paper_settings=PaperSettings(**chosen), **arguments)
 

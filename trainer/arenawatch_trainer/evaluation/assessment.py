@@ -1,22 +1,25 @@
 """What a model does on held-out footage: false alarms, disturbances caught, and labelled events."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from arenawatch.arrays import Bools
 from arenawatch.detection.calibration import DAY_S
 from arenawatch.detection.model import Model
 from arenawatch.errors import InputError
-from arenawatch.pipeline import Outcome, Pipeline
+from arenawatch.observations import Tracks
+from arenawatch.pipeline import Outcome, Pipeline, no_video
+from arenawatch.sources.opening import open_source
 from arenawatch_trainer.disturbances import DISTURBANCES, SHAM
 from arenawatch_trainer.evaluation.trials import SHORTEST_S, CatchRate, catch_rates, peak
 from arenawatch_trainer.exclusions import Exclusion
-from arenawatch_trainer.references import Piece, total_s, without
+from arenawatch_trainer.references import Piece, Reference, read_reference, total_s, without
 
 EARLY_S, LATE_S = 1.0, 5.0  # a label's times are rough, and a response takes a moment
 CALM_BEFORE_S, CALM_AFTER_S = 2.0, 30.0  # the group is not taken for calm this near to a label
+TIE = 1.001  # a trial that meets the highest calm moment again scores the same but for rounding
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,20 @@ class Assessment:
     disturbances: list[CatchRate]
     labels: list[LabelResult]
 
+    def topping_calm(self, rate: CatchRate) -> int:
+        """Count the trials that would be caught at no false alarm."""
+        return sum(peak > TIE * self.highest_calm_score for peak in rate.peaks)
+
+
+def read_footage(
+    model: Model, sources: Mapping[str, str], exclude: Sequence[str], fps: float | None
+) -> Reference:
+    """Read the named sources as the model would see them."""
+    opened = {name: open_source(source, fps=fps) for name, source in sources.items()}
+    if not model.looks and not all(isinstance(source, Tracks) for source in opened.values()):
+        raise no_video()
+    return read_reference(opened, [Exclusion.parse(text) for text in exclude], looks=model.looks)
+
 
 def assess(
     model: Model,
@@ -51,11 +68,7 @@ def assess(
 ) -> Assessment:
     """Everything outside the `labels` is taken to be normal."""
     unsettled = [replace(x, start_s=x.start_s - CALM_BEFORE_S, end_s=x.end_s + CALM_AFTER_S) for x in labels]
-    calm_pieces = list(pieces)
-    for span in unsettled:
-        calm_pieces = [
-            p for piece in calm_pieces for p in (without(piece, span) if span.name == piece.name else [piece])
-        ]
+    calm_pieces = without(pieces, unsettled)
     if not labels and not any(piece.tracks.duration_s >= SHORTEST_S for piece in pieces):
         raise InputError(
             f"There is no unbroken stretch of {SHORTEST_S:.0f} s to evaluate on; give longer footage."
@@ -70,11 +83,8 @@ def assess(
     for name, outcome in outcomes.items():
         spans = [span for span in unsettled if span.name == name]
         calm_scores += np.array(outcome.scores)[_outside(outcome.times_s, spans)].tolist()
-        false_alarms += int(
-            _outside(
-                [e.source_s for e in outcome.events if (e.kind, e.state) == ("behaviour", "firing")], spans
-            ).sum()
-        )
+        fired_s = [e.source_s for e in outcome.events if (e.kind, e.state) == ("behaviour", "firing")]
+        false_alarms += int(_outside(fired_s, spans).sum())
 
     calm_s = total_s(calm_pieces)
     return Assessment(
@@ -90,7 +100,7 @@ def assess(
     )
 
 
-def _outside(times_s: Sequence[float], spans: Sequence[Exclusion]) -> np.ndarray:
+def _outside(times_s: Sequence[float], spans: Sequence[Exclusion]) -> Bools:
     times, outside = np.array(times_s), np.ones(len(times_s), bool)
     for span in spans:
         outside &= (times < span.start_s) | (times > span.end_s)
@@ -104,6 +114,6 @@ def _judge(label: Exclusion, outcome: Outcome | None) -> LabelResult | None:
         return None
     # An incident that was open before says nothing about this event, unless it is updated.
     news_s = (e.source_s for e in outcome.events if e.kind == "behaviour" and e.state != "resolved")
-    alert_s = next((time_s for time_s in news_s if first_s <= time_s <= last_s), math.nan)
-    delay_s = None if math.isnan(alert_s) else round(max(alert_s - label.start_s, 0), 1)
+    alert_s = next((time_s for time_s in news_s if first_s <= time_s <= last_s), None)
+    delay_s = None if alert_s is None else round(max(alert_s - label.start_s, 0), 1)
     return LabelResult(label.name or "", label.start_s, label.end_s, peak(outcome, first_s, last_s), delay_s)

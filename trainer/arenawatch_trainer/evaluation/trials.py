@@ -18,6 +18,8 @@ LEAD_S, LEAST_LEAD_S = 24.0, 4.0  # of normal footage before the onset
 SOURCE_S = 2 * DEADLINE_S + 1  # of the recording after the onset, so that it can be played twice as fast
 SHORTEST_S = LEAST_LEAD_S + 5.0
 MAX_CELLS = 20_000_000  # frames × ids in a trial
+LEAST_FRAMES = 5  # after the onset; with fewer, it has fallen in a gap of the recording
+EDGE_ROWS = 1_000_000  # positions that are enough to find the arena's left edge
 
 
 @dataclass(frozen=True)
@@ -55,27 +57,21 @@ def stretches(pieces: Sequence[Piece], onsets: int) -> Iterator[Stretch]:
     for seed, place_s in enumerate((np.arange(onsets if usable else 0) + 0.5) / onsets * ends_s[-1]):
         index = int(np.searchsorted(ends_s, place_s)) - 1
         tracks = usable[index].tracks
-        slow = max(
-            1.0, float(np.median(np.diff(tracks.times_s[:1000]))) / SLOWEST_TICK_S - 0.01
-        )  # time-lapse
+        slow = _slowness(tracks)
         lead_s = float(np.clip(tracks.duration_s - slow * SOURCE_S, slow * LEAST_LEAD_S, slow * LEAD_S))
         room_s = max(tracks.duration_s - lead_s - slow * SOURCE_S, 0)
         onset_s = float(tracks.times_s[0] + lead_s + room_s * (place_s - ends_s[index]) / tracks.duration_s)
         part = tracks.between(onset_s - slow * LEAD_S, onset_s + slow * SOURCE_S)
-        ids = len(np.unique(part.ids))
-        if (
-            ids
-            and len(part.between(onset_s, onset_s + slow * DEADLINE_S)) > 4
-            and len(part) * ids <= MAX_CELLS
-        ):
-            left = float(tracks.xy[:: 1 + len(tracks.xy) // 10**6, 0].min())
-            yield Stretch(
-                Paths(part.times_s, part.to_paths(), left),
-                onset_s,
-                slow * DEADLINE_S,
-                usable[index].look,
-                seed,
-            )
+        deadline_s, cells = slow * DEADLINE_S, len(part) * len(np.unique(part.ids))
+        if 0 < cells <= MAX_CELLS and len(part.between(onset_s, onset_s + deadline_s)) >= LEAST_FRAMES:
+            left = float(tracks.xy[:: 1 + len(tracks.xy) // EDGE_ROWS, 0].min())
+            paths = Paths(part.times_s, part.to_paths(), left)
+            yield Stretch(paths, onset_s, deadline_s, usable[index].look, seed)
+
+
+def _slowness(tracks: Tracks) -> float:
+    """Return by how much a trial's times are stretched: 1, except in time-lapse footage."""
+    return max(1.0, float(np.median(np.diff(tracks.times_s[:1000]))) / SLOWEST_TICK_S - 0.01)
 
 
 def peak(outcome: Outcome, start_s: float, end_s: float = np.inf) -> float:

@@ -25,7 +25,7 @@ LEAST_SHARE = 0.02  # a latent that decodes to less of the figures' variance tha
 CLAMP = 0.01  # the share of the reference's latents beyond each of the bounds
 TOLERANCE = 0.005  # of the held-out error, given up for an equation with fewer terms
 MOST_TERMS = 20  # more cannot be read, and detect no better
-BLOCK_TICKS = 8192
+BLOCK_TICKS = 8192  # worked on at once, which bounds the memory; also plenty for a sample
 LONG_TICKS = 100_000  # from here on three digits must do for a residual, so that a day fits in 2 GB
 
 
@@ -35,7 +35,7 @@ class Unseen:
 
     values: np.ndarray  # (ticks, windows + 1, figures)
     rhythms: Floats
-    ages: Ints
+    ages: Ints  # ticks of unbroken footage behind each
     forecasts: np.ndarray  # (ticks, figures), over the window that is shown
 
 
@@ -56,6 +56,7 @@ class Encoded:
 
 
 def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tuple[Dynamics, Unseen, HeldOut]:
+    """Choose the sparsest equation whose held-out error is about the least."""
     folds = [fold for fold in range(FOLDS) if series.seen[series.fold != fold].any()]
     encoders, everything = [], np.ones(len(series.seen), bool)
     for chosen in [*(series.fold != fold for fold in folds), everything]:
@@ -106,13 +107,11 @@ def _encode(series: Series, chosen: Bools, seed: int) -> Encoded:
     raw = export(fit_network(examples, series.tick_s, seed), examples, series.tick_s)
     del examples
     blocks, state, coverage = [], None, series.coverage
-    for rows in _blocks(0, len(coverage)):
+    for rows in blocks_of(0, len(coverage)):
         block, state = raw.encode(*weighted(series.figures[rows], coverage[rows], raw.centre), state)
         blocks.append(block)
-    latents, usable = (
-        np.concatenate(blocks),
-        (series.seen > 0) & (_ages(series) >= ticks_in(WARM_UP_S, series.tick_s)),
-    )
+    latents = np.concatenate(blocks)
+    usable = (series.seen > 0) & (_ages(series) >= ticks_in(WARM_UP_S, series.tick_s))
     known = latents[usable & chosen] if (usable & chosen).sum() > 1 else latents
     mean, deviation = known.mean(axis=0), known.std(axis=0) + 1e-9
     effects = deviation[:, None] * raw.decoder.weight / raw.spread
@@ -178,11 +177,11 @@ def _residuals(
     series: Series, dynamics: Dynamics, start: int, stop: int
 ) -> Iterator[tuple[slice, Residuals]]:
     forecaster, coverage = Forecaster(dynamics), series.coverage
-    for rows in _blocks(max(0, start - 2 * window_ticks(series.tick_s)[-1]), start):
+    for rows in blocks_of(max(0, start - 2 * window_ticks(series.tick_s)[-1]), start):
         forecaster.push(series.figures[rows], coverage[rows])
-    for rows in _blocks(start, stop):
+    for rows in blocks_of(start, stop):
         yield rows, forecaster.push(series.figures[rows], coverage[rows])
 
 
-def _blocks(start: int, stop: int) -> list[slice]:
+def blocks_of(start: int, stop: int) -> list[slice]:
     return [slice(first, min(first + BLOCK_TICKS, stop)) for first in range(start, stop, BLOCK_TICKS)]

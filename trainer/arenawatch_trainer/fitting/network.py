@@ -13,9 +13,11 @@ from arenawatch.detection.figures import FIGURES
 from arenawatch.detection.residuals import weighted
 from arenawatch_trainer.fitting.channels import FLOORS
 from arenawatch_trainer.fitting.series import Series
+from arenawatch_trainer.seeding import repeatable
 
 LATENTS, WIDTH = 8, 16
-STEPS, BATCH, SEQUENCE, BURN_IN = 200, 24, 56, 8
+STEPS, BATCH = 200, 24
+SEQUENCE, BURN_IN = 56, 8  # ticks in an example, and those at its start that only fill the LSTM's memory
 # Training visits no more ticks than this anyway, so a longer reference is sampled in even stretches.
 MOST_TICKS, STRETCH_TICKS = 80_000, 1500
 LEARNING_RATE = 0.02
@@ -24,6 +26,8 @@ SIMPLICITY = 0.002  # the price of each coupling and each weight: fewer terms, a
 # Where the group is changes slowly and would fill the latent, though motion is what needs forecasting.
 MINOR = {"spread", "centre_x", "centre_y", "outward", "rarity", "rotation", "polarisation", "inflow"}
 MINOR_WEIGHT = 0.3
+COUPLING_GAIN = 0.1  # rates are per tick, so a whole step of the optimiser would be too coarse for a coupling
+LEAST_DECAY = 0.003  # per tick; keeps the matrix of rates invertible
 
 
 @dataclass(frozen=True)
@@ -85,9 +89,8 @@ class Network(nn.Module):
 
     def window_maps(self) -> Tensor:
         """Return, for the present and for each window, the map from a latent to its mean over that time."""
-        rates = 0.1 * (self.coupling.triu(1) - self.coupling.triu(1).T) - torch.diag(
-            self.log_decay.exp() + 0.003
-        )
+        rotation = self.coupling.triu(1) - self.coupling.triu(1).T
+        rates = COUPLING_GAIN * rotation - torch.diag(self.log_decay.exp() + LEAST_DECAY)
         spans, identity = torch.tensor(self.windows)[:, None, None], torch.eye(LATENTS)
         ends = torch.linalg.matrix_exp(rates * torch.cat([spans + 0.5, torch.full((1, 1, 1), 0.5)]))
         return torch.cat([identity[None], torch.linalg.solve(rates, ends[:-1] - ends[-1]) / spans])
@@ -107,14 +110,8 @@ class Network(nn.Module):
 
 def fit_network(examples: Examples, tick_s: float, seed: int) -> Network:
     """Train for a fixed number of steps, so that a day of reference takes no longer than a minute of it."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # faster at this size, and the same on any machine's number of cores
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            return _fit(examples, Network(tick_s))
-    finally:
-        torch.set_num_threads(threads)
+    with repeatable(seed):
+        return _fit(examples, Network(tick_s))
 
 
 def _fit(examples: Examples, network: Network) -> Network:

@@ -6,6 +6,7 @@ a change too small to stand out in any one figure.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,19 +19,29 @@ from arenawatch.observations import Tracks
 from arenawatch_trainer.disturbances import Disturbance, Paths
 from arenawatch_trainer.references import Piece
 
+
+class Replay(NamedTuple):
+    """The shares are of a stretch's duration, chosen so that the two replays cover the same ground."""
+
+    change: Disturbance
+    usual_share: float = 1.0
+    share: float = 1.0
+
+
 # A replay parts the motion from its own jitter, which alters the figures a little. So each is compared with a
-# replay at the usual pace, and with the shares of a stretch over which the two cover the same ground.
-USUAL = Disturbance("late", delay_frames=-7.5)
+# replay at the usual pace.
+USUAL = Disturbance("out of step with its jitter", delay_frames=-7.5)
 REPLAYS = {
-    "faster": (replace(USUAL, pace=lambda _: 1.6), 1.0, 1 / 1.6),
-    "slower": (replace(USUAL, pace=lambda _: 0.6), 0.6, 1.0),
-    "stopped": (replace(USUAL, pace=lambda _: 0.0, share=0.25), 1.0, 1.0),
-    "steadier": (replace(USUAL, jitter=0.5), 1.0, 1.0),
-    "noisier": (replace(USUAL, jitter=1.5), 1.0, 1.0),
-    "original": (Disturbance("as recorded"), 1.0, 1.0),
+    "faster": Replay(replace(USUAL, pace=lambda _: 1.6), share=1 / 1.6),
+    "slower": Replay(replace(USUAL, pace=lambda _: 0.6), usual_share=0.6),
+    "stopped": Replay(replace(USUAL, pace=lambda _: 0.0, share=0.25)),
+    "steadier": Replay(replace(USUAL, jitter=0.5)),
+    "noisier": Replay(replace(USUAL, jitter=1.5)),
+    "original": Replay(Disturbance("as recorded")),
 }
 NUISANCES = ("steadier", "noisier", "original")  # changes in the tracker's noise, which are not behaviour
-STRETCHES, STRETCH_S, MAX_CELLS = 24, 20.0, 4_000_000
+STRETCHES, STRETCH_S = 24, 20.0
+MAX_CELLS = 4_000_000  # frames × ids replayed in all, which bounds the time
 
 
 def learn_profiles(pieces: Sequence[Piece], scales: Scales, tick_s: float) -> dict[str, Floats]:
@@ -44,17 +55,18 @@ def learn_profiles(pieces: Sequence[Piece], scales: Scales, tick_s: float) -> di
     changes: dict[str, list[Floats]] = {name: [np.zeros(len(FIGURES))] for name in REPLAYS}
     cells = 0
     for seed, index in enumerate(np.random.default_rng(0).permutation(len(starts))[:STRETCHES]):
-        part = starts[index][0].between(starts[index][1], starts[index][1] + span_s)
+        tracks, from_s = starts[index]
+        part = tracks.between(from_s, from_s + span_s)
         size = len(part) * len(np.unique(part.ids))
         if len(part) < 8 or not 0 < size <= MAX_CELLS - cells:
             continue
         cells += size
         paths, start_s = Paths(part.times_s, part.to_paths()), part.times_s[0]
         usual = Tracks.from_paths(part.times_s, paths.disturbed(USUAL, start_s))
-        for name, (replay, ground, share) in REPLAYS.items():
-            before = usual.between(start_s, start_s + ground * part.duration_s)
-            after = Tracks.from_paths(part.times_s, paths.disturbed(replay, start_s, seed=seed))
-            after = after.between(start_s, start_s + share * part.duration_s)
+        for name, replay in REPLAYS.items():
+            before = usual.between(start_s, start_s + replay.usual_share * part.duration_s)
+            after = Tracks.from_paths(part.times_s, paths.disturbed(replay.change, start_s, seed=seed))
+            after = after.between(start_s, start_s + replay.share * part.duration_s)
             changes[name].append(_mean_figures(after, scales, tick_s) - _mean_figures(before, scales, tick_s))
     return {name: np.nanmean(rows, axis=0) for name, rows in changes.items()}
 

@@ -23,6 +23,7 @@ FOLDS = 4
 # bulk too. What is common, such as the hops of a water flea, is never taken for a jump.
 SHARP_BULKS = 2.2
 SAMPLE_ROWS = 2_000_000  # positions from which the scales are learnt, at most
+STRETCHES, LEAST_STRETCH_FRAMES = 50, 100  # of a piece that is sampled; a velocity needs unbroken frames
 NEVER_VISITED = 0.03  # of the usual density; bounds the rarity of a place
 
 
@@ -83,9 +84,8 @@ def learn_scales(pieces: Sequence[Piece], tick_s: float) -> Scales:
         raise InputError(f"Nothing moves in {names}; train on footage in which the objects move as usual.")
     deviation = np.maximum(points.std(axis=0), 0.1 * points.std(axis=0).max())  # a lane has hardly any width
     (x, y), (dx, dy) = points.mean(axis=0).tolist(), deviation.tolist()
-    movers, *totals = np.hstack([mover_sums(block[1:] / speed, block[:-1] / speed) for block in blocks]).sum(
-        axis=1
-    )
+    sums = np.hstack([mover_sums(block[1:] / speed, block[:-1] / speed) for block in blocks])
+    movers, *totals = sums.sum(axis=1)
     changes = np.concatenate([np.abs(np.diff(block, axis=0)).ravel() for block in blocks])
     bulk, common, rare = np.quantile(np.append(changes[changes > 0], speed), [0.75, 0.93, 0.99]).tolist()
     sharp_change = max(min(rare, SHARP_BULKS * bulk), common, speed / 2)
@@ -96,9 +96,8 @@ def learn_scales(pieces: Sequence[Piece], tick_s: float) -> Scales:
 
 
 def bounds_of(pieces: Sequence[Piece]) -> tuple[float, float, float, float]:
-    (left, top), (right, bottom) = np.quantile(
-        _points([p.tracks for p in pieces]), [0.001, 0.999], axis=0
-    ).tolist()
+    points = _points([piece.tracks for piece in pieces])
+    (left, top), (right, bottom) = np.quantile(points, [0.001, 0.999], axis=0).tolist()
     return left, top, right, bottom
 
 
@@ -140,10 +139,11 @@ def _parts(pieces: Sequence[Piece], tick_s: float) -> Iterator[tuple[int, int, b
         before_s += run.duration_s + tick_s
 
 
-def _stretches(tracks: Tracks, share: float, count: int = 50) -> list[Tracks]:
+def _stretches(tracks: Tracks, share: float) -> list[Tracks]:
+    """Sample about that share of the frames, evenly."""
     if share >= 1:
         return [tracks]
-    length = max(100, round(share * len(tracks) / count))
+    length = max(LEAST_STRETCH_FRAMES, round(share * len(tracks) / STRETCHES))
     return [tracks.cut(start, start + length) for start in range(0, len(tracks), round(length / share))]
 
 

@@ -25,6 +25,7 @@ FREEDOM = 4.0  # for each independent look; the scale is already the largest of 
 NUISANCE = 0.15  # the variance of the tracker's noise level, in squares of the changes that were replayed
 # However long the reference, the mean of a few objects has a heavier tail than the normal distribution.
 LEAST_FREEDOM, FREEDOM_PER_OBJECT = 55.0, 5.0
+NORMAL_FREEDOM = 1000.0  # as good as the normal distribution, for a scale that is mostly a set limit
 SHRINKAGE = 0.03  # of a covariance toward its diagonal
 FITTED_WEIGHTS = 1.5  # in effect, after floors and shrinkage
 MATCHED_FLOOR = 0.5  # a profile rests on many figures at once, so each needs less of a floor
@@ -76,9 +77,8 @@ def _span_and_age(window: int, tick_s: float) -> tuple[int, int]:
 
 
 def _rows(unseen: Unseen, window: int, columns: list[int], tick_s: float) -> Floats:
-    return unseen.values[:, window, columns][unseen.ages >= _span_and_age(window, tick_s)[1]].astype(
-        np.float64
-    )
+    _, age = _span_and_age(window, tick_s)
+    return unseen.values[:, window, columns][unseen.ages >= age].astype(np.float64)
 
 
 def _mixture(
@@ -128,9 +128,8 @@ def _independent_looks(values: Floats, span: int) -> tuple[float, float]:
         return 0.1, 1 / (4 * span)
     sample = values[:CORRELATION_TICKS]
     size = next_fast_len(len(sample) * 4 // 3 + 1)
-    correlation = irfft(np.abs(rfft(sample, size)) ** 2, size)[1 : len(sample) // 3] / (
-        sample @ sample + 1e-30
-    )
+    products = irfft(np.abs(rfft(sample, size)) ** 2, size)
+    correlation = products[1 : len(sample) // 3] / (sample @ sample + 1e-30)
     ticks = 1 + 2 * (np.maximum(np.minimum.accumulate(correlation), 0) ** 2).sum()
     return len(values) / max(ticks, span / 2), float(np.sqrt(2 * (1 - correlation[0])) / (2 * np.pi))
 
@@ -172,7 +171,7 @@ def _standstill(series: Series) -> _Channel:
     limit = max(ticks_in(STANDSTILL_S, series.tick_s), 2 * longest)
     age = _span_and_age(0, series.tick_s)[1]
     return _Channel(
-        CAUSE["stopped"], INDEX["speed"], LASTING, age, limit / USUAL_THRESHOLD, 1000.0, MAIN, 1e-6
+        CAUSE["stopped"], INDEX["speed"], LASTING, age, limit / USUAL_THRESHOLD, NORMAL_FREEDOM, MAIN, 1e-6
     )
 
 
@@ -188,6 +187,6 @@ def _counts(series: Series) -> list[_Channel]:
         float(np.hypot(floor, max(_tail_scale(way * changes, looks, looks), flicker))) for way in (-1, 1)
     ]
     return [
-        _Channel(CAUSE[cause], COUNT, LASTING, 0, scale, 1000.0, MAIN, 1 / SMALL_S)
+        _Channel(CAUSE[cause], COUNT, LASTING, 0, scale, NORMAL_FREEDOM, MAIN, 1 / SMALL_S)
         for cause, scale in zip(("fewer", "more"), scales, strict=True)
     ]

@@ -9,18 +9,18 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from arenawatch.arrays import Floats
-from arenawatch.detection.calibration import check_budget
 from arenawatch.detection.model import Model, Regime
 from arenawatch.detection.ticks import ticks_in
 from arenawatch.errors import InputError
 from arenawatch.tracking.look import Look
+from arenawatch_trainer.exclusions import Exclusion
 from arenawatch_trainer.fitting.chain import fit_chain
-from arenawatch_trainer.fitting.oddities import held_out_surprise, odd_ticks
+from arenawatch_trainer.fitting.oddities import held_out_surprise, odd_ticks, scored_ticks
 from arenawatch_trainer.fitting.profiles import learn_profiles
 from arenawatch_trainer.fitting.regimes import group_pieces
 from arenawatch_trainer.fitting.series import FOLDS, Series, bounds_of, choose_tick, measure
 from arenawatch_trainer.fitting.tails import calibrate, usual_count
-from arenawatch_trainer.references import MIN_REFERENCE_S, Exclusion, Piece, check_amount, total_s
+from arenawatch_trainer.references import MIN_REFERENCE_S, Piece, check_amount, total_s
 
 LEAST_SEEN_S = MIN_REFERENCE_S / 2  # of measured motion, whatever the length of the footage
 
@@ -45,20 +45,15 @@ class Training:
 def fit_model(
     pieces: Sequence[Piece], looks: Sequence[Look] = (), *, false_alarms_per_day: float = 1.0, seed: int = 0
 ) -> Training:
-    check_budget(false_alarms_per_day)
     check_amount(pieces)
     tick_s = choose_tick(pieces)
     groups = group_pieces(pieces, tick_s)
     # A look that tracking learnt but no piece shows, as when it was excluded, goes with the first regime.
     unused = set(range(len(looks))) - {piece.look for piece in pieces}
     regimes, findings = [], []
+    progress = tqdm(desc="Training", total=len(groups) * (FOLDS + 1), leave=False, unit="fit", disable=None)
     # With one thread, sums come out the same to the last bit on any number of cores.
-    with (
-        threadpool_limits(1),
-        tqdm(
-            desc="Training", total=len(groups) * (FOLDS + 1), leave=False, unit="fit", disable=None
-        ) as progress,
-    ):
+    with progress, threadpool_limits(1):
         for group in groups:
             own = sorted({piece.look for piece in group} | unused) if looks else []
             regime, found = _fit_regime(group, tuple(own), tick_s, false_alarms_per_day, seed, progress)
@@ -86,9 +81,7 @@ def _fit_regime(
     series, profiles = whole, learn_profiles(pieces, scales, tick_s)
     dynamics, unseen, held_out = fit_chain(series, seed, progress.update)
     calibration = calibrate(series, unseen, profiles)
-    if (unseen.ages >= calibration.ages[calibration.ages > 0].min()).sum() < ticks_in(
-        LEAST_SEEN_S / 2, tick_s
-    ):
+    if len(scored_ticks(calibration, unseen)) < ticks_in(LEAST_SEEN_S / 2, tick_s):
         raise InputError(
             f"The pieces of {', '.join(names)} are too short to forecast in; give pieces of 5 s or more."
         )

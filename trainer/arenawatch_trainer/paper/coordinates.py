@@ -48,5 +48,5 @@ def filled(times_s: Floats, paths: Floats) -> Floats:
 
 def smoothed(values: Floats, window: int, order: int) -> Floats:
     """Savitzky–Golay along time, with the window made odd and no longer than the data."""
-    window = min(window | 1, len(values) - 1 | 1)
+    window = min(window | 1, (len(values) - 1) | 1)
     return savgol_filter(values, window, order, axis=0) if window > order + 1 else values

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from arenawatch import archive
 from arenawatch.arrays import Bools, Floats
 from arenawatch.detection.paper import MARGIN, PaperModel, Piece
 from arenawatch.errors import InputError
@@ -12,6 +14,7 @@ from arenawatch.observations import Tracks
 from arenawatch_trainer.paper.coordinates import MAX_POSITIONS, filled, seen_paths
 
 OTHER_UNITS = 5.0  # times the size of the reference's scene
+TRAINED_MARGIN = 0.05  # a latent this far beyond those of the reference still decodes well
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,53 @@ class Course:
     def tracks(self, model: PaperModel) -> Tracks:
         tracks = Tracks.from_paths(self.times_s, self.paths)
         return replace(tracks, ids=model.ids[tracks.ids].astype(np.int32))
+
+    def furthest_from(self, other: "Course") -> float:
+        """Return the objects' mean distance from their places in `other`, in the frame with the largest."""
+        return float(np.nan_to_num(np.linalg.norm(self.paths - other.paths, axis=2).mean(axis=1)).max())
+
+    @property
+    def runs_off_s(self) -> float | None:
+        """The time from which the latent has run off to infinity."""
+        return min(self.times_s[~np.isfinite(self.latent)].tolist(), default=None)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """What was observed, its reconstruction, and the same with the equation's latent in its place."""
+
+    observed: Course
+    reconstructed: Course
+    repaired: Course
+
+    @property
+    def courses(self) -> dict[str, Course]:
+        return {"observed": self.observed, "reconstructed": self.reconstructed, "repaired": self.repaired}
+
+    @property
+    def changed_frames(self) -> int:
+        latent = self.repaired.latent
+        return int(np.count_nonzero(np.isfinite(latent) & (latent != self.observed.latent)))
+
+
+def load_paper_model(path: Path) -> PaperModel:
+    if archive.method_of(path) != "paper":
+        raise InputError(f"{path} is not a model of the published method; train with --method paper.")
+    return archive.load(path, {"paper": PaperModel})
+
+
+def known_span(model: PaperModel) -> tuple[float, float]:
+    """Return the times between which the reference lies. The decoder knows no other states."""
+    first_s = min(piece.times_s[0] for piece in model.pieces)
+    last_s = max(piece.times_s[-1] for piece in model.pieces)
+    return first_s - model.step_s / 2, last_s + model.step_s / 2
+
+
+def leaves_training_s(model: PaperModel, course: Course) -> float | None:
+    """Return when the latent first lies outside the range that the decoder was trained on."""
+    trained = np.concatenate([piece.latent for piece in model.pieces])
+    beyond = np.abs(course.latent - course.latent.clip(trained.min(), trained.max()))
+    return min(course.times_s[beyond > TRAINED_MARGIN].tolist(), default=None)
 
 
 def encoded(model: PaperModel, tracks: Tracks) -> Course:
@@ -123,8 +173,8 @@ def stretched(model: PaperModel, onto: Course) -> Floats:
 
 def repair(
     model: PaperModel, tracks: Tracks, decoder: PaperModel | None = None, *, refit: bool = True
-) -> tuple[Course, Course, Course]:
-    """Return what was observed, its reconstruction, and the same with the equation's latent in its place.
+) -> Repair:
+    """Decode the equation's latent in place of the observed one.
 
     `decoder` is another, under-trained model whose reconstruction is to be repaired. It is fitted to its
     own unformed latent, so the paper's plain swap makes it worse; `refit` also solves its last layer anew.
@@ -140,7 +190,7 @@ def repair(
         repaired = _refitted(decoder, observed, stretched(model, observed))
     else:
         repaired = decoded(decoder, times_s, stretched(model, observed))
-    return observed, decoded(decoder or model, times_s, observed.latent), repaired
+    return Repair(observed, decoded(decoder or model, times_s, observed.latent), repaired)
 
 
 def _departures(model: PaperModel, residuals: Floats) -> Bools:
@@ -165,8 +215,8 @@ def _refitted(decoder: PaperModel, observed: Course, latent: Floats) -> Course:
 
 def anomaly(
     model: PaperModel,
-    start_s: float,
-    end_s: float,
+    start_s: float | None = None,
+    end_s: float | None = None,
     *,
     shift: float = 0.0,
     pace: float = 1.0,
@@ -175,8 +225,11 @@ def anomaly(
 ) -> tuple[Course, Course]:
     """Return the normal course over the training span, and the same with its latent changed for a while.
 
-    The latent runs at `pace` times its speed, and then carries on from where that left it.
+    The latent runs at `pace` times its speed, and then carries on from where that left it. The change lasts
+    from the middle of the reference to its end, unless the times are given.
     """
+    start_s = float(np.median(model.pieces[0].times_s)) if start_s is None else start_s
+    end_s = np.inf if end_s is None else end_s
     times_s = piece_at(model, start_s).times_s
     during = (times_s >= start_s) & (times_s < end_s)
     if not during.any():

@@ -39,6 +39,10 @@ class Densities:
         return {"time_s": time_s, "x": x, "y": y, "density": self.maps.ravel()}
 
 
+def even_moments(tracks: Tracks, count: int) -> list[float]:
+    return [float(time_s) for time_s in np.linspace(tracks.times_s[0], tracks.times_s[-1], count)]
+
+
 def densities(tracks: Tracks, moments_s: Sequence[float], window_s: float = 0.0) -> Densities:
     """Estimate the density at each moment with a Gaussian kernel, pooling `window_s` around it.
 
@@ -58,10 +62,8 @@ def densities(tracks: Tracks, moments_s: Sequence[float], window_s: float = 0.0)
         points.append(part.xy.astype(np.float64))
     spread = np.sqrt(tracks.xy.var(axis=0, dtype=np.float64).mean()) or 1.0
     bandwidth = spread * np.median(tracks.counts[occupied]) ** (-1 / 6)
-    low, high = (
-        tracks.xy.min(axis=0) - KERNEL_REACH * bandwidth,
-        tracks.xy.max(axis=0) + KERNEL_REACH * bandwidth,
-    )
+    margin = KERNEL_REACH * bandwidth
+    low, high = tracks.xy.min(axis=0) - margin, tracks.xy.max(axis=0) + margin
     cell = (high - low).max() / CELLS
     x, y = (np.arange(low[axis], high[axis] + cell, cell) for axis in range(2))
     counts = np.stack([np.histogram2d(xy[:, 1], xy[:, 0], (y, x))[0] / len(xy) for xy in points])
@@ -88,6 +90,11 @@ class Displacement:
         if moved.sum() < 2:
             return 0.0
         return float(np.polyfit(np.log(self.lags_s[moved]), np.log(self.by_lag[moved]), 1)[0])
+
+    def table(self, latent: Floats | None) -> dict[str, Floats]:
+        return {"time_s": self.times_s, "msd_px2": self.from_start} | (
+            {} if latent is None else {"z": latent}
+        )
 
     def relation_to(self, latent: Floats) -> tuple[float, float, float]:
         """Return the latent's correlation with MSD, with time, and with MSD once both lose their trend.

@@ -10,26 +10,18 @@ from arenawatch.arrays import Floats
 from arenawatch.detection.paper import PaperModel
 from arenawatch_trainer.paper.decoding import Course, normal_course
 from arenawatch_trainer.paper.diffusion import Densities, Displacement
+from arenawatch_trainer.plotting import OBSERVED, SOLVED, panels
 
-PANEL_INCHES = (4.2, 3.4)
 SHOWN_OBJECTS, SHOWN_POINTS = 10, 200  # more would only hide each other
-OBSERVED, SOLVED = "#0072B2", "#D55E00"  # distinct for colour-blind readers too
-VIEW_MARGIN, LATENT_VIEW = 0.1, 6.0
-
-
-def panels(count: int, title: str, columns: int = 4) -> tuple[Figure, list[Axes]]:
-    columns = min(count, columns)
-    rows = -(-count // columns)
-    size = (PANEL_INCHES[0] * max(columns, 1.5), PANEL_INCHES[1] * rows + 0.4)
-    figure = Figure(size, dpi=110, layout="constrained")
-    figure.suptitle(title, parse_math=False)
-    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+VIEW_MARGIN = 0.1  # of what is shown
+LATENT_VIEW = 6.0  # latents have a spread near 1, so what goes beyond this is running off
 
 
 def courses_figure(title: str, courses: Mapping[str, Course]) -> Figure:
     """Draw the first and the last latent, and then each course's paths, all in the view of the first."""
     figure, axes = panels(len(courses) + 1, title)
-    (first_name, first), *_, (last_name, last) = *courses.items(), *courses.items()
+    named = list(courses.items())
+    (first_name, first), (last_name, last) = named[0], named[-1]
     axes[0].plot(first.times_s, first.latent, color=OBSERVED, label=first_name)
     if last.latent is not first.latent:
         axes[0].plot(last.times_s, last.latent, "--", color=SOLVED, label=last_name)

@@ -18,6 +18,7 @@ from arenawatch.detection.lstm import Dense
 from arenawatch.detection.paper import Autoencoder
 from arenawatch_trainer.exporting import export_dense, export_lstm
 from arenawatch_trainer.paper.settings import PaperSettings
+from arenawatch_trainer.seeding import repeatable
 
 RECONSTRUCTION_WEIGHT = 1000  # the authors', against a weight of 1 for the KL term
 STEPS, BATCH_PER_UNIT, MIN_BATCH = 6000, 8, 256  # a batch must overdetermine the last layer
@@ -29,7 +30,8 @@ REACH = math.sqrt(3)  # an even spread over ±√3 has the prior's variance
 START_LOG_VARIANCE = -12.0  # sampling noise well under the step from one frame to the next
 GATE_SLOPE = 20.0  # each gate starts out switching within a few hundredths of the latent's range
 STACK_GAIN = 4.0  # a single LSTM step shrinks its input about this much
-RIDGE = 1e-5
+RIDGE = 1e-5  # keeps the last layer solvable while units are alike
+BLOCK_FRAMES = 10_000  # encoded at once, which bounds the memory
 
 
 class Network(nn.Module):
@@ -81,20 +83,14 @@ def fit_autoencoder(paths: Floats, settings: PaperSettings, seed: int) -> Autoen
     low, mean, extent = paths.min(axis=0), paths.mean(axis=0), np.ptp(paths, axis=0)
     extent[extent < 1e-9 * extent.max()] = extent.max()  # a coordinate that never changes
     states = torch.from_numpy(((paths - mean) / extent).reshape(len(paths), -1)).float()
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # faster at this size, and the result does not depend on the machine's cores
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            network = Network(states.shape[1], settings.width, settings.layers)
-            _descend(network, states, settings)
+    with repeatable(seed):
+        network = Network(states.shape[1], settings.width, settings.layers)
+        _descend(network, states, settings)
         with torch.no_grad():
             features = torch.cat(
-                [network.features(network.encode(part)[0]) for part in torch.split(states, 10_000)]
+                [network.features(network.encode(part)[0]) for part in torch.split(states, BLOCK_FRAMES)]
             )
             weight, bias = (part.double().numpy() for part in _last_layer(features, states))
-    finally:
-        torch.set_num_threads(threads)
     return Autoencoder(
         low,
         extent,

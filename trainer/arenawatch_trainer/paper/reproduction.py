@@ -22,11 +22,11 @@ from arenawatch.tracking.look import Overrides
 from arenawatch_trainer.disturbances import DISTURBANCES, Paths
 from arenawatch_trainer.paper import decoding, figures
 from arenawatch_trainer.paper.coordinates import filled
-from arenawatch_trainer.paper.diffusion import correlation, densities, displacement
-from arenawatch_trainer.paper.recordings import recording
-from arenawatch_trainer.paper.results import write_figure
+from arenawatch_trainer.paper.diffusion import correlation, densities, displacement, even_moments
 from arenawatch_trainer.paper.settings import PaperSettings
 from arenawatch_trainer.paper.training import train_paper
+from arenawatch_trainer.recordings import recording
+from arenawatch_trainer.results import write_figure
 from arenawatch_trainer.simulation.scene import Scene
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ SYSTEMS = {  # the settings that the paper gives for each
     "balls5": PaperSettings(),
 }
 BALLS = Scene("balls", objects=5, body_px=30)
-UNFORMED_EPOCHS = 10
+UNFORMED_EPOCHS = 10  # of the under-trained model, whose reconstruction is to be repaired
 Measures = dict[str, float | None]
 
 
@@ -62,9 +62,8 @@ def reproduce(data: Path, folder: Path, frames: int = 500, epochs: int | None = 
             archive.save(folder / f"{name}_{count}.model", "paper", model)
         stem = folder / name
         results[name] = _fit(stem, tracks, short, long, unguided) | _future(stem, tracks, short, long)
-        results[name] |= _diffusion(stem, tracks.cut(0, frames), short) | _repair(
-            stem, tracks, short, unformed
-        )
+        results[name] |= _diffusion(stem, tracks.cut(0, frames), short)
+        results[name] |= _repair(stem, tracks, short, unformed)
         models.append((name, short))
     results["balls5"] |= tracking
     write_figure(folder / "latents.png", figures.latents_figure(f"Latents of {frames} frames", models))
@@ -141,7 +140,7 @@ def _future(stem: Path, tracks: Tracks, short: PaperModel, long: PaperModel) -> 
 
 
 def _diffusion(stem: Path, tracks: Tracks, model: PaperModel) -> Measures:
-    found = densities(tracks, np.linspace(tracks.times_s[0], tracks.times_s[-1], 3).tolist())
+    found = densities(tracks, even_moments(tracks, 3))
     write_figure(Path(f"{stem}_density.png"), figures.density_figure(f"{stem.name}: density", found))
     observed = decoding.encoded(model, tracks)
     moved = displacement(tracks)
@@ -167,13 +166,12 @@ def _repair(stem: Path, tracks: Tracks, short: PaperModel, unformed: PaperModel)
         ("under-trained", unformed, tracks, truth),
         ("frozen", None, decoding.Course(times_s, times_s, disturbed).tracks(short), known),
     ):
-        observed, before, after = decoding.repair(short, source, decoder)
-        courses = {"observed": observed, "reconstructed": before, "repaired": after}
-        figure = figures.courses_figure(f"{stem.name}: repair, {name}", courses)
+        found = decoding.repair(short, source, decoder)
+        figure = figures.courses_figure(f"{stem.name}: repair, {name}", found.courses)
         write_figure(Path(f"{stem}_repair_{name}.png"), figure)
-        for stage, course in (("before", before), ("after", after)):
+        for stage, course in (("before", found.reconstructed), ("after", found.repaired)):
             measures[f"MSE {stage} repair, {name}"] = (decoder or short).autoencoder.mse(course.paths, normal)
-    swapped = decoding.repair(short, tracks, unformed, refit=False)[2].paths
+    swapped = decoding.repair(short, tracks, unformed, refit=False).repaired.paths
     measures["MSE after repair, under-trained, as published"] = unformed.autoencoder.mse(swapped, truth)
     normal_course, changed = decoding.anomaly(short, start_s, end_s, pace=0)
     figure = figures.courses_figure(

@@ -19,7 +19,7 @@ SIDE_PX, JPEG_QUALITY = 720, 72
 KEPT = 6  # a sampler holds from this many snapshots to twice as many, however long the video
 # Tracks have no picture, so they are drawn on a plain one.
 CANVAS_PX, CANVAS_FILL, CANVAS_GREY = np.array([600, 400]), 0.9, 36
-SAMPLE_ROWS = 100_000
+SAMPLE_ROWS = 100_000  # positions that are enough to find the arena's extent
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,16 @@ class Moment:
     def time_s(self) -> float:
         return self.trail[-1].time_s
 
+    @property
+    def objects(self) -> int:
+        return len(self.trail[-1].ids)
+
     def snapshot(self, name: str) -> Snapshot:
         scale = self.pixels.shape[1] / self.width
         trail = [replace(seen, xy=(seen.xy + 0.5) * scale - 0.5) for seen in self.trail]
         picture = cv2.cvtColor(draw(self.pixels, trail, self.look), cv2.COLOR_RGB2BGR)
         jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
-        return Snapshot(name, self.time_s, len(trail[-1].ids), jpeg)
+        return Snapshot(name, self.time_s, self.objects, jpeg)
 
 
 class Sampler:
@@ -70,7 +74,7 @@ class Sampler:
 
     def see(self, frame: Frame, sight: "Sight") -> None:
         trail = self._trails.add(sight.positions)
-        most = len(self._fullest.trail[-1].ids) if self._fullest else 0
+        most = self._fullest.objects if self._fullest else 0
         if len(sight.positions.ids) > most and frame.time_s >= TRAIL_S:
             self._fullest = Moment.of(frame, trail, self._looks, sight.look)
         if frame.time_s >= self._due_s:
@@ -82,8 +86,8 @@ class Sampler:
     @property
     def snapshots(self) -> list[Snapshot]:
         most = max((snapshot.objects for snapshot in self._even), default=0)
-        fuller = self._fullest and len(self._fullest.trail[-1].ids) > most
-        extra = [self._fullest.snapshot(self._name)] if self._fullest and fuller else []
+        fullest = self._fullest
+        extra = [fullest.snapshot(self._name)] if fullest and fullest.objects > most else []
         return sorted([*self._even, *extra], key=lambda snapshot: snapshot.time_s)
 
 

@@ -14,7 +14,7 @@ from arenawatch.detection.reasons import figures_at
 from arenawatch.detection.scoring import Scorer
 from arenawatch.detection.ticks import ticks_in
 from arenawatch.observations import Tracks
-from arenawatch_trainer.advice import Assessment
+from arenawatch_trainer.advice import Appraisal
 from arenawatch_trainer.evaluation.trials import DEADLINE_S
 from arenawatch_trainer.fitting.training import Findings, Training
 from arenawatch_trainer.references import Piece, Reference, total_s
@@ -24,7 +24,7 @@ from arenawatch_trainer.reports.snapshots import Canvas, Snapshot
 
 SNAPSHOTS, DRAWINGS = 4, 3  # of videos, and of tables
 SHOWN_S, SETTLING_S = 60.0, 4.0  # the stretch whose forecast is drawn, and the time scored before it
-AHEAD_S = 1.0
+AHEAD_S = 1.0  # how much earlier a latent's drawn forecast was made
 SHOWN_LATENTS = 2
 
 
@@ -43,7 +43,7 @@ class Section:
 
 
 def write_training_report(
-    path: Path, model_name: str, training: Training, reference: Reference, assessment: Assessment
+    path: Path, model_name: str, training: Training, reference: Reference, appraisal: Appraisal
 ) -> None:
     model, by_name = training.model, defaultdict[str, list[Piece]](list)
     for piece in reference.pieces:
@@ -53,7 +53,7 @@ def write_training_report(
         "training.html",
         name=model_name,
         model=model,
-        assessment=assessment,
+        appraisal=appraisal,
         reference=reference,
         used_s={name: total_s(by_name[name]) for name in reference.spans_s},
         snapshots=_snapshots(reference),

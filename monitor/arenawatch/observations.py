@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,24 @@ from arenawatch.arrays import Floats, Ints, Picture
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """One upright grey picture, (height, width). The pixels may be a decoder's own buffer: read only."""
+    """One upright grey picture, (height, width). Its `luma` may be a decoder's own buffer: read only."""
 
     index: int
     time_s: float
-    pixels: Picture
+    luma: NDArray[Any]
+    black: float = 0
+    white: float = 255
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.luma.shape
+
+    @property
+    def pixels(self) -> Picture:
+        """The picture from 0 to 255. Each call may convert all of it."""
+        from arenawatch.sources.grey import stretch  # OpenCV is not loaded for tracks
+
+        return stretch(self.luma, self.black, self.white)
 
 
 @dataclass(frozen=True, slots=True)

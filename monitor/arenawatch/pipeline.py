@@ -19,6 +19,7 @@ from arenawatch.detection.units import check_units
 from arenawatch.errors import InputError
 from arenawatch.events import Event
 from arenawatch.observations import Frame, Positions, Tracks
+from arenawatch.tracking.look import Look
 
 if TYPE_CHECKING:
     from arenawatch.tracking.vision import Sight, Vision
@@ -101,15 +102,10 @@ class Pipeline:
 
     def see(self, frame: Frame) -> "Sight":
         """Track one frame. Its positions come back in the model's pixels, ready for `push_sights`."""
-        if not self._model.looks:
-            raise no_video()
-        if self._vision is None:
-            from arenawatch.tracking.vision import Vision  # OpenCV is not loaded for tracks
-
-            self._vision = Vision(self._model.looks)
+        self._vision = self._vision or vision_for(self._model.looks)
         sight = self._vision.see(frame)
         self._positions, self._look = sight.positions, sight.look
-        return in_reference_pixels(sight, frame.pixels.shape[1], self._model.looks[0].width)
+        return in_reference_pixels(sight, frame, self._model.looks)
 
     def push_sights(self, sights: Iterable["Sight"]) -> Outcome:
         outcome = Outcome()
@@ -253,7 +249,16 @@ def no_video() -> InputError:
     )
 
 
-def in_reference_pixels(sight: "Sight", width: int, reference_width: int) -> "Sight":
+def vision_for(looks: Sequence[Look]) -> "Vision":
+    if not looks:
+        raise no_video()
+    from arenawatch.tracking.vision import Vision  # OpenCV is not loaded for tracks
+
+    return Vision(looks)
+
+
+def in_reference_pixels(sight: "Sight", frame: Frame, looks: Sequence[Look]) -> "Sight":
+    width, reference_width = frame.shape[1], looks[0].width
     if width == reference_width:
         return sight
     xy = (sight.positions.xy + 0.5) * (reference_width / width) - 0.5

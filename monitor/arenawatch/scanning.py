@@ -17,12 +17,12 @@ from arenawatch.detection.reasons import Explanation
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
 from arenawatch.observations import Frame, Tracks
-from arenawatch.pipeline import Outcome, Pipeline, in_reference_pixels, no_video
+from arenawatch.pipeline import Outcome, Pipeline, in_reference_pixels, vision_for
 from arenawatch.sources.footage import Footage
-from arenawatch.tracking.look import Box
+from arenawatch.tracking.look import Box, Look
 
 if TYPE_CHECKING:
-    from arenawatch.tracking.vision import Sight, Vision
+    from arenawatch.tracking.vision import Sight
 
 # Scoring many ticks in one call costs little more than scoring one.
 TABLE_FRAMES, VIDEO_FRAMES = 20_000, 300
@@ -44,17 +44,7 @@ class PaperPipeline:
 
     def __init__(self, model: PaperModel, camera: str) -> None:
         self._model, self._scorer, self._incidents = model, PaperScorer(model), BehaviourIncidents(camera)
-        self._vision: Vision | None = None
         self._time_s = 0.0
-
-    def see(self, frame: Frame) -> "Sight":
-        if not self._model.looks:
-            raise no_video()
-        if self._vision is None:
-            from arenawatch.tracking.vision import Vision
-
-            self._vision = Vision(self._model.looks)
-        return in_reference_pixels(self._vision.see(frame), frame.pixels.shape[1], self._model.looks[0].width)
 
     def push_sights(self, sights: list["Sight"]) -> Outcome:
         return self.push_tracks(Tracks.from_positions(sight.positions for sight in sights))
@@ -104,6 +94,14 @@ def check_recording(source: Tracks | Footage) -> None:
         )
 
 
+def sights_of(footage: Footage, looks: Sequence[Look]) -> Generator[tuple[Frame, "Sight"], None, None]:
+    """Track a recording. The positions are in pixels of the reference."""
+    vision = vision_for(looks)
+    with closing(footage.frames()) as frames:
+        for frame, sight in vision.see_all(frames):
+            yield frame, in_reference_pixels(sight, frame, looks)
+
+
 def scan_source(
     model: Model | PaperModel,
     source: Tracks | Footage,
@@ -128,11 +126,11 @@ def scan_source(
         return
     sights, damage = [], None
     try:
-        with closing(source.frames()) as frames:
-            for frame in frames:
-                sights.append(pipeline.see(frame))
+        with closing(sights_of(source, model.looks)) as seen:
+            for frame, sight in seen:
+                sights.append(sight)
                 if on_frame:
-                    on_frame(frame, sights[-1])
+                    on_frame(frame, sight)
                 if len(sights) == VIDEO_FRAMES:
                     yield pipeline.push_sights(sights)
                     sights = []

@@ -27,7 +27,7 @@ def paths_at(duration_s, seed, pace=lambda _: 1.0):
 
 def watch(model, frames, spoil=lambda pixels, _: pixels):
     pipeline = Pipeline(load_model(model))
-    return pipeline.push_sights(pipeline.see(replace(f, pixels=spoil(f.pixels, f.time_s))) for f in frames)
+    return pipeline.push_sights(pipeline.see(replace(f, luma=spoil(f.pixels, f.time_s))) for f in frames)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Clip:
 
         def apply(frame):
             pixels = change(frame.pixels.copy(), frame.time_s - start_s)
-            return replace(frame, pixels=np.clip(pixels, 0, 255).astype(np.uint8))
+            return replace(frame, luma=np.clip(pixels, 0, 255).astype(np.uint8))
 
         return Clip([apply(frame) if start_s <= frame.time_s < end_s else frame for frame in self.pictures])
 
@@ -63,7 +63,7 @@ def looks(**options):
 
 def watch(clip, known=None):
     vision = Vision(known or looks())
-    return [vision.see(frame) for frame in clip.frames()]
+    return [sight for _, sight in vision.see_all(clip.frames())]
 
 
 def counts(sights):

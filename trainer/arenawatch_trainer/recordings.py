@@ -9,12 +9,12 @@ from tqdm import tqdm
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.names import printable
 from arenawatch.observations import Frame, Positions, Tracks
-from arenawatch.pipeline import in_reference_pixels, no_video
+from arenawatch.scanning import sights_of
 from arenawatch.sources.footage import Footage
 from arenawatch.sources.opening import is_live, open_source
 from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.vision import Sight, Vision
+from arenawatch.tracking.vision import Sight
 
 LATE_FRAMES = 1.5  # a moment may lie this far past the last frame, so that a recording's length names its end
 
@@ -23,12 +23,11 @@ def tracked(
     footage: Footage, looks: Sequence[Look], label: str = "Tracking", end_s: float = math.inf
 ) -> Iterator[tuple[Frame, Sight]]:
     """Yield each frame before `end_s` and what is seen in it, in pixels of the reference."""
-    vision = Vision(looks)
-    with closing(footage.frames()) as frames:
-        for frame in tqdm(frames, label, footage.frame_count, leave=False, unit="frame", disable=None):
+    with closing(sights_of(footage, looks)) as seen:
+        for frame, sight in tqdm(seen, label, footage.frame_count, leave=False, unit="frame", disable=None):
             if frame.time_s >= end_s:
                 return
-            yield frame, in_reference_pixels(vision.see(frame), frame.pixels.shape[1], looks[0].width)
+            yield frame, sight
 
 
 @contextmanager
@@ -50,9 +49,7 @@ def recording(
     if isinstance(opened, Tracks):
         tracks = opened
     else:
-        if looks is not None and not looks:
-            raise no_video()
-        looks, seen = looks or learn_looks([opened]), list[Positions]()
+        looks, seen = learn_looks([opened]) if looks is None else looks, list[Positions]()
         try:
             for _, sight in tracked(opened, looks, end_s=end_s):
                 seen.append(sight.positions)

@@ -91,7 +91,7 @@ class LiveFeed:
             self._active_at = now = time.monotonic()
             self._waiting.append(Arrival(frame, now, reconnects=connection))
             self._failure = None
-            if len(self._waiting) > max(2, MAX_WAITING_PIXELS // frame.pixels.size):
+            if len(self._waiting) > max(2, MAX_WAITING_PIXELS // frame.luma.size):
                 self._waiting.popleft()
                 self._drops += 1
             self._changed.notify()

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any
 
 import av
-import numpy as np
 
 from arenawatch.errors import SourceLostError
 from arenawatch.observations import Frame
@@ -62,10 +62,9 @@ class Camera:
         grey = Greyscale()
         with closing(self.deliveries()) as deliveries:
             for delivery in deliveries:
-                for index, time_s, frame in delivery.frames:
+                for frame in starmap(grey, delivery.frames):
                     # A view of a USB driver's buffer would dangle once the camera is closed.
-                    pixels = grey(frame) if self._networked else np.require(grey(frame), requirements="O")
-                    yield Frame(index, time_s, pixels)
+                    yield frame if self._networked else replace(frame, luma=frame.luma.copy())
 
     def bursts(self, count: int, length: int) -> Bursts:
         burst: list[Frame] = []

@@ -3,21 +3,22 @@
 from typing import Any, cast
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
-from arenawatch.arrays import Picture
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_FRAME_PIXELS
+from arenawatch.observations import Frame
 from arenawatch.sources.clock import SHORTEST_STEP_S, Clock
 from arenawatch.sources.footage import check_size
-from arenawatch.sources.grey import stretch
 
 # Decoders then refuse a huge picture before they allocate it, also while a source is being probed.
 SIZE_GUARD = {"max_pixels": str(MAX_FRAME_PIXELS)}
 VIDEO_BLACK, VIDEO_WHITE = 16, 235
+TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 def video_stream(container: InputContainer, name: str) -> av.VideoStream:
@@ -90,11 +91,11 @@ class Greyscale:
         self.deep_white = 65535.0  # of 16-bit grey, which may hold fewer bits
         self._reformatter = VideoReformatter()
 
-    def __call__(self, frame: av.VideoFrame) -> Picture:
-        pixels = stretch(*self.luma(frame))
+    def __call__(self, index: int, time_s: float, frame: av.VideoFrame) -> Frame:
+        luma, black, white = self.luma(frame)
         if quarter_turns := round(frame.rotation / 90) % 4:
-            return np.ascontiguousarray(np.rot90(pixels, quarter_turns))
-        return pixels
+            luma = cv2.rotate(luma, TURNS[quarter_turns])
+        return Frame(index, time_s, luma, black, white)
 
     def luma(self, frame: av.VideoFrame) -> tuple[NDArray[Any], float, float]:
         """Return the brightness of each pixel, and the levels of black and white."""

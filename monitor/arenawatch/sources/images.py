@@ -54,7 +54,7 @@ class Images:
         first = None
         for frame in self._read(0, self._album.count, damaged):
             first = frame.index if first is None else first
-            yield Frame(frame.index - first, (frame.index - first) / self._fps, frame.pixels)
+            yield Frame(frame.index - first, (frame.index - first) / self._fps, frame.luma)
         if damaged:
             raise EndedEarlyError(
                 f"{self.name} ended early or has gaps: {len(damaged)} of its pictures are damaged or of "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
+from itertools import starmap
 from pathlib import Path
 
 import av
@@ -125,6 +126,6 @@ class _Recoder:
         self.encoder = Encoder(container, self._rate, CRF, PRESET)
 
     def write(self, delivery: Delivery) -> None:
-        for _, time_s, frame in delivery.frames:
-            self.encoder.write(self._grey(frame), time_s)
-            self.length_s = time_s + 1 / self._rate
+        for frame in starmap(self._grey, delivery.frames):
+            self.encoder.write(frame.pixels, frame.time_s)
+            self.length_s = frame.time_s + 1 / self._rate

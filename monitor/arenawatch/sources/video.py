@@ -9,7 +9,6 @@ import av
 from av.container import InputContainer
 
 from arenawatch.errors import EndedEarlyError, InputError
-from arenawatch.observations import Frame
 from arenawatch.sources.clock import Clock
 from arenawatch.sources.decoding import (
     SIZE_GUARD,
@@ -68,7 +67,7 @@ class VideoFile:
                         decoder.damaged = False
                     if intact:
                         time_s = clock.tick(reader.stamp_s(frame))
-                        yield Frame(clock.index, time_s, self._grey(frame))
+                        yield self._grey(clock.index, time_s, frame)
                     elif clock.index >= 0:
                         clock.tick(reader.stamp_s(frame))
                 if decoder.damaged and damaged_at_s is None and clock.index >= 0:
@@ -89,7 +88,7 @@ class VideoFile:
         with self._opened() as (container, stream):
             for run in sample_runs(container, stream, count, length):
                 yield [
-                    Frame(index, index / self._fps if self._fps else time_s, self._grey(frame))
+                    self._grey(index, index / self._fps if self._fps else time_s, frame)
                     for index, time_s, frame in run
                 ]
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from arenawatch.arrays import Picture
-from arenawatch.tracking.blobs import Blobs, find_blobs
+from arenawatch.tracking.blobs import Foreground, find_foreground
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import BLACK, probes
 
@@ -89,10 +89,11 @@ class Background:
         self._scatter = gains[self._ranks[2]] - gains[self._ranks[0]]
         self._set_limit(1.0)
 
-    def blobs(self, picture: Picture, gain: float = 1.0) -> Blobs:
+    def foreground(self, picture: Picture, gain: float = 1.0) -> Foreground:
         if abs(gain / self._gain - 1) > GAIN_STEP:
             self._set_limit(gain)
-        return find_blobs(picture, self._limit, self._look.body.dark, self._threshold, self._look.body.gap)
+        body = self._look.body
+        return find_foreground(picture, self._limit, body.dark, self._threshold, body.gap)
 
     def _set_limit(self, gain: float) -> None:
         look = self._look

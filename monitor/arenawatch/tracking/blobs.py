@@ -5,33 +5,47 @@ moments about its centre: `spread`, the mean of |z|², and `stretch`, the mean o
 elongation and whose angle is twice the heading.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
-import cv2
 import numpy as np
 
 from arenawatch.arrays import Floats, Ints, Picture
 from arenawatch.tracking.pictures import grown
+from arenawatch.tracking.runs import label_runs
 
 CELL_SPREAD = 1 / 6  # of one square cell; it keeps a line of cells from having no width
 FULL_WEIGHT = 0.5  # thresholds past the threshold; a ramp up to here gives centres finer than a cell
 
 
 @dataclass(slots=True)
-class Blobs:
-    """Blob `i` has the label `i + 1` and owns the `sizes[i]` cells from `starts[i]` on."""
+class Foreground:
+    """The cells of a picture that are past their limit, which lies about `threshold` from the background."""
 
     picture: Picture
     dark: bool  # whether they are darker than the background
     threshold: float
-    labels: np.ndarray
-    lines: Ints  # the row of `labels` for each row of the picture
+    size: int
+    flat: Ints  # these cells and the ones that join them across gaps, as rising indices into the picture
+    grey: Picture
+    limit: Picture
+
+
+@dataclass(slots=True)
+class Blobs:
+    """Blob `i` has the label `i + 1` and owns the `sizes[i]` cells from `starts[i]` on."""
+
+    foreground: Foreground
+    bounds: Ints  # rising indices into the picture at which the label changes
+    labels: Ints  # before each of them, and after the last
     flat: Ints  # the cells, as indices into the picture
     cells: np.ndarray
     weights: Floats
     excess: Picture  # of each cell, in grey levels past the threshold
     starts: Ints
     sizes: Ints
+    shade: Floats  # the grey level of the part that stands out most
     area: Floats
     centre: np.ndarray
     spread: Floats
@@ -42,20 +56,22 @@ class Blobs:
 
     def at(self, points: np.ndarray) -> Ints:
         """Return the label under each point, or 0."""
-        y, x = self._nearest(points)
-        return np.asarray(self.labels[self.lines[y], x], np.int64)
+        return self.labels[self.bounds.searchsorted(self._nearest(points), "right")]
 
     def grey_at(self, points: np.ndarray) -> Floats:
-        return np.asarray(self.picture[self._nearest(points)], np.float64)
+        return self.foreground.picture.take(self._nearest(points)).astype(np.float64)
 
-    def _nearest(self, points: np.ndarray) -> tuple[Ints, Ints]:
-        rows, columns = self.picture.shape
-        xy = np.maximum(points.view(np.float64) + 0.5, 0).astype(np.int64)
-        return np.minimum(xy[1::2], rows - 1), np.minimum(xy[::2], columns - 1)
+    def _nearest(self, points: np.ndarray) -> Ints:
+        xy = (points.view(np.float64) + 0.5).astype(np.int64)
+        return np.ravel_multi_index((xy[1::2], xy[::2]), self.foreground.picture.shape, "clip")
 
     def rows(self, blob: int) -> slice:
         start = self.starts[blob]
         return slice(start, start + self.sizes[blob])
+
+    @property
+    def threshold(self) -> float:
+        return self.foreground.threshold
 
     @property
     def length(self) -> Floats:
@@ -67,41 +83,62 @@ class Blobs:
         return np.asarray(np.sqrt(8 * (self.spread - np.abs(self.stretch))))
 
     @property
-    def shade(self) -> Floats:
-        """The grey level of the part that stands out most."""
-        extreme = np.minimum if self.dark else np.maximum
-        return extreme.reduceat(self.picture.take(self.flat), self.starts).astype(np.float64)
-
-    @property
     def peak(self) -> Floats:
         return np.maximum.reduceat(self.excess, self.starts).astype(np.float64)
 
 
-def find_blobs(picture: Picture, limit: Picture, dark: bool, threshold: float, gap: int) -> Blobs:
-    """Label the cells that are past their `limit`, which lies about `threshold` from the background."""
+def find_foreground(picture: Picture, limit: Picture, dark: bool, threshold: float, gap: int) -> Foreground:
     mask = picture < limit if dark else picture > limit
-    flat = mask.ravel().nonzero()[0]
-    y, x = np.divmod(flat, picture.shape[1])
-    # Labelling costs the same for every cell, so runs of empty rows are cut out first.
-    kept = (
-        np.convolve(np.bincount(y, minlength=len(mask)), np.ones(2 * gap + 3, np.int64))[gap + 1 : -gap - 1]
-        > 0
+    flat = (grown(mask, gap).view(np.bool_) if gap else mask).ravel().nonzero()[0]
+    size = int(np.count_nonzero(mask)) if gap else len(flat)
+    return Foreground(picture, dark, threshold, size, flat, picture.take(flat), limit.take(flat))
+
+
+def find_blobs(found: Sequence[Foreground]) -> list[Blobs]:
+    """Return the blobs of each of some pictures of one size. Many cost little more than one."""
+    if not found:
+        return []
+    (rows, columns), dark = found[0].picture.shape, found[0].dark
+    flat, grey, limit = (
+        np.concatenate([getattr(each, name) for each in found]) for name in ("flat", "grey", "limit")
     )
-    kept[0] = True
-    lines, packed = kept.cumsum() - 1, mask[kept].view(np.uint8)
-    kind = cv2.CV_16U if len(flat) < 2**14 else cv2.CV_32S  # NumPy sorts 16 bits by radix
-    count, labels = cv2.connectedComponents(grown(packed, gap) if gap else packed, ltype=kind)
-    owners = labels[lines[y], x]
-    order, sizes = owners.argsort(kind="stable"), np.bincount(owners, minlength=count)[1:]
-    starts, flat, cells = sizes.cumsum() - sizes, flat[order], np.empty(len(flat), np.complex128)
+    counts = np.array([len(each.flat) for each in found])
+    y = flat // columns
+    x = flat - y * columns
+    # The pictures lie below each other, with an empty row between them.
+    tops = np.arange(len(found)) * ((rows + 1) * columns)
+    run_starts, run_labels = label_runs(flat + tops.repeat(counts), x, columns)
+    lengths = np.diff(run_starts, append=len(flat))
+    run_edges = run_starts.searchsorted(np.concatenate([[0], counts.cumsum()]))
+    blob_edges = np.concatenate([[0], np.maximum.accumulate(run_labels)])[run_edges]
+    bounds, labels = flat[run_starts].repeat(2), np.zeros(2 * len(lengths) + 1, np.int64)
+    bounds[1::2] += lengths
+    labels[1::2] = run_labels - blob_edges[:-1].repeat(run_edges[1:] - run_edges[:-1])
+
+    # The cells that only bridge a gap get the owner 0. NumPy sorts up to 16 bits by radix.
+    owners = run_labels.astype(np.min_scalar_type(blob_edges[-1])).repeat(lengths)
+    owners *= grey < limit if dark else grey > limit
+    sizes = np.bincount(owners, minlength=1)
+    order, sizes = owners.argsort(kind="stable")[sizes[0] :], sizes[1:]
+    starts = np.concatenate([[0], sizes.cumsum()])
+    cell_edges, starts = starts[blob_edges], starts[:-1]
+    flat, grey, limit, cells = flat[order], grey[order], limit[order], np.empty(len(order), np.complex128)
     cells.real, cells.imag = x[order], y[order]
-    grey, edge = picture.take(flat), limit.take(flat)
-    excess = edge - grey if dark else grey - edge
-    weights = np.minimum(excess * (1 / (FULL_WEIGHT * threshold)), 1)
-    return Blobs(
-        *(picture, dark, threshold, labels, lines, flat, cells, weights, excess, starts, sizes),
-        *moments(cells, weights, starts),
-    )
+    excess = limit - grey if dark else grey - limit
+    gains = np.array([1 / (FULL_WEIGHT * each.threshold) for each in found])
+    weights = np.minimum(excess * gains.repeat(cell_edges[1:] - cell_edges[:-1]), 1)
+    shade = (np.minimum if dark else np.maximum).reduceat(grey, starts).astype(np.float64)
+    area, centre, spread, stretch = moments(cells, weights, starts)
+    starts -= cell_edges[:-1].repeat(blob_edges[1:] - blob_edges[:-1])
+
+    spans = (starmap(slice, pairwise(edges.tolist())) for edges in (2 * run_edges, cell_edges, blob_edges))
+    return [
+        Blobs(
+            *(each, bounds[r], labels[r.start : r.stop + 1], flat[c], cells[c], weights[c], excess[c]),
+            *(starts[b], sizes[b], shade[b], area[b], centre[b], spread[b], stretch[b]),
+        )
+        for each, r, c, b in zip(found, *spans, strict=True)
+    ]
 
 
 def moments(

@@ -32,13 +32,13 @@ class CsrtTracker:
                 self._trackers[-1].init(picture, box)
         ids = np.flatnonzero([found for found, _ in results])
         boxes = np.array([results[i][1] for i in ids], np.float64).reshape(-1, 4)
-        x, y = ((boxes[:, :2] + boxes[:, 2:] / 2) * look.background.shape[::-1] / frame.pixels.shape[::-1]).T
+        x, y = ((boxes[:, :2] + boxes[:, 2:] / 2) * look.background.shape[::-1] / frame.shape[::-1]).T
         return ids, x + 1j * y - (0.5 + 0.5j)
 
 
 def _first_boxes(frame: Frame, blobs: Blobs, look: Look) -> list[Box]:
     """Given boxes describe one frame; any other footage starts from the bodies found in it."""
-    width, view = frame.pixels.shape[1], thumbnail(frame.pixels)
+    width, view = frame.shape[1], thumbnail(frame.pixels)
     if look.boxes_view is not None and np.abs(view - look.boxes_view.astype(int)).max() <= SAME_FRAME:
         scale = width / look.width
         return [(x * scale, y * scale, wide * scale, high * scale) for x, y, wide, high in look.boxes]

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
+from itertools import takewhile
 from pathlib import Path
 
 from tqdm import tqdm
@@ -35,9 +36,9 @@ def follow(
     with ExitStack() as stack:
         fps = (footage.frame_count or 0) / (footage.duration_s or 1) or NOMINAL_FPS
         writer = stack.enter_context(VideoWriter(overlay, fps, crf=21)) if overlay else None
-        frames = stack.enter_context(closing(footage.frames()))
-        for frame in tqdm(frames, "Tracking", footage.frame_count, leave=False, unit="frame", disable=None):
-            sight = vision.see(frame)
+        frames = takewhile(lambda _: not stop(), stack.enter_context(closing(footage.frames())))
+        shown = tqdm(frames, "Tracking", footage.frame_count, leave=False, unit="frame", disable=None)
+        for frame, sight in vision.see_all(shown):
             if sight.fault:
                 faults[sight.fault] += 1
             if writer:
@@ -51,7 +52,5 @@ def follow(
                 )
                 writer.write(picture, frame.time_s)
             yield sight.positions
-            if stop():
-                break
     for fault, count in faults.items():
         log.warning("%d frames have no tracks. %s", count, fault.reason)

@@ -14,11 +14,12 @@ from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
 from arenawatch.tracking import pictures
 from arenawatch.tracking.background import Background
+from arenawatch.tracking.blobs import find_blobs
 from arenawatch.tracking.captions import caption_mask
 from arenawatch.tracking.health import Health
 from arenawatch.tracking.landmarks import find_landmarks
 from arenawatch.tracking.look import HASTE, Look, Overrides
-from arenawatch.tracking.pictures import BLACK, quantile, ranked, resized, thumbnail, unlikeness
+from arenawatch.tracking.pictures import BLACK, quantile, ranked, reduced, resized, thumbnail, unlikeness
 from arenawatch.tracking.region import region_mask
 from arenawatch.tracking.repeats import all_changed
 from arenawatch.tracking.survey import Survey, survey, survey_still
@@ -89,10 +90,10 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
     bursts: list[list[Frame]] = []
     height = width = 0
     for burst in footage.bursts(BURSTS, 2):
-        height, width = (height, width) if bursts else burst[0].pixels.shape
+        height, width = (height, width) if bursts else burst[0].shape
         step = 1 + int((width * height / (KEPT_PIXELS + 1)) ** 0.5)
         shape = (height // step, width // step)
-        bursts.append([replace(frame, pixels=resized(frame.pixels, shape)) for frame in burst])
+        bursts.append(_reduced(burst, shape))
     if min(width, height) < MIN_FRAME_PX:
         raise InputError(
             f"{footage.name} has no picture of at least {MIN_FRAME_PX} pixels each way to track in."
@@ -106,6 +107,10 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
     if not first and not overrides.roi:
         roi = ~caption_mask([burst[0].pixels for burst in bursts])
     return _Sample(footage.name, width, height, bursts, roi)
+
+
+def _reduced(burst: list[Frame], shape: tuple[int, ...]) -> list[Frame]:
+    return [Frame(frame.index, frame.time_s, reduced(frame, shape)) for frame in burst]
 
 
 def _by_light(bursts: list[list[Frame]]) -> list[list[list[Frame]]]:
@@ -153,10 +158,7 @@ def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) ->
             f"{sample.name} shows about {count} objects, over the limit of {MAX_OBJECTS}; narrow the view "
             "with --roi, or give --threshold or --body-px if most of them are specks."
         )
-    bursts = [
-        [replace(frame, pixels=resized(frame.pixels, roi.shape)) for frame in burst]
-        for burst in sample.bursts[:: max(1, len(sample.bursts) // 8)]
-    ]
+    bursts = [_reduced(burst, roi.shape) for burst in sample.bursts[:: max(1, len(sample.bursts) // 8)]]
     pairs = [pair for burst in bursts for pair in pairwise(burst)]
     # Landmarks may lie a little outside the region, where its walls are.
     usable = pictures.grown(roi, max(roi.shape) // 20) & ~found.doubtful
@@ -180,7 +182,7 @@ def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
     background, speeds = Background(look), [np.zeros(1)]
     for pair in pairs:
         background.relight(pair[0].pixels, np.zeros_like(look.roi), 0)
-        found = [background.blobs(frame.pixels) for frame in pair]
+        found = find_blobs([background.foreground(frame.pixels) for frame in pair])
         before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
         if len(after):
             steps = np.abs(before[:200, None] - after).min(axis=1)

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from arenawatch.arrays import Ints, Picture
+from arenawatch.observations import Frame
+from arenawatch.sources.grey import stretch
 
 ASPECT_TOLERANCE = 0.02  # scalers round sizes: 854×480 and 1920×1088 are both 16:9
 BLACK = 8.0  # added before grey levels are divided, so that noise in the dark is no change of light
@@ -25,6 +27,11 @@ def resized(picture: Picture, shape: tuple[int, ...]) -> Picture:
     while picture.shape[1] > 2 * columns + 1 and picture.shape[0] > 1:
         picture = cast(Picture, cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2)))
     return cast(Picture, cv2.resize(picture, (columns, rows)))
+
+
+def reduced(frame: Frame, shape: tuple[int, ...]) -> Picture:
+    """Return a frame's pixels at the given (rows, columns), stretching only as many as that."""
+    return stretch(resized(frame.luma, shape), frame.black, frame.white)
 
 
 def thumbnail(picture: Picture) -> Picture:

@@ -8,7 +8,7 @@ import numpy as np
 
 from arenawatch.arrays import Picture
 from arenawatch.tracking.background import noise_floor
-from arenawatch.tracking.blobs import Blobs, find_blobs
+from arenawatch.tracking.blobs import Blobs, find_blobs, find_foreground
 from arenawatch.tracking.look import Body
 from arenawatch.tracking.pictures import BLACK, grown, probes, quantile, ranked, resized
 from arenawatch.tracking.sizes import LOOKALIKE, count_bodies, typical_body
@@ -101,11 +101,12 @@ class _Scene:
     def blobs(self, threshold: float, gap: int) -> list[Blobs]:
         limit = self.limit(self.background, threshold)
         pictures = self.pictures[:: max(1, len(self.pictures) // 12)]
-        return [find_blobs(each, limit, False, threshold, gap) for each in pictures]
+        return find_blobs([find_foreground(each, limit, False, threshold, gap) for each in pictures])
 
     def marks(self, threshold: float, gap: int) -> Blobs:
         """What stands out of the background as an object would."""
-        return find_blobs(self.background, self.limit(self.around, threshold), False, threshold, gap)
+        limit = self.limit(self.around, threshold)
+        return find_blobs([find_foreground(self.background, limit, False, threshold, gap)])[0]
 
     def without(self, marks: Blobs, chosen: np.ndarray) -> "_Scene":
         """Paint the chosen marks, and their fringes, over with their surroundings."""

@@ -1,20 +1,21 @@
 """One frame in, one sight out: the look that applies, the camera's health and the objects' positions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from arenawatch.arrays import Ints, Picture
-from arenawatch.errors import InputError
+from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.observations import Frame, Positions
 from arenawatch.tracking.background import ABSORB_S, Background
-from arenawatch.tracking.blobs import Blobs
+from arenawatch.tracking.blobs import Blobs, Foreground, find_blobs
 from arenawatch.tracking.csrt import CsrtTracker
 from arenawatch.tracking.health import Fault, Health
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import grown, resized, same_aspect, thumbnail, unlikeness
+from arenawatch.tracking.pictures import THUMBNAIL, grown, reduced, same_aspect, thumbnail, unlikeness
 from arenawatch.tracking.repeats import Repeats
 from arenawatch.tracking.tracker import Tracker
 from arenawatch.tracking.tracks import CANDIDATE
@@ -29,6 +30,8 @@ SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does
 # count is capped, so that linking them never stalls.
 CROWD_FACTOR, CROWD_MARGIN, MAX_EXTRA = 5, 300, 1500
 KEEP_PLACE_S = 60.0  # the background is not learnt where a track was hidden this recently
+# Frames wait for their blobs until they hold this many pixels, or one has this many cells of foreground.
+AHEAD_PIXELS, BUSY_CELLS = 5_000_000, 10_000
 NOTHING = (np.empty(0, np.int64), np.empty(0, np.complex128))
 
 
@@ -40,6 +43,15 @@ class Sight:
     repeated: bool  # exactly the last picture: a frozen camera, or still animals under a video codec
 
 
+class _Glance(NamedTuple):
+    """A frame that has been checked, and waits to be tracked."""
+
+    frame: Frame
+    found: Foreground | None
+    code: str | None
+    repeated: bool
+
+
 class Vision:
     """Tracks one camera's frames, given in order of time."""
 
@@ -47,8 +59,7 @@ class Vision:
         self._looks = tuple(looks)
         self._views = [thumbnail(look.background) for look in looks]
         self._health = [Health(look) for look in looks]
-        self._index = 0
-        self._background = Background(looks[0])
+        self._switch(0)
         self._tracker = Tracker(looks[0])
         self._shape: tuple[int, ...] = ()
         self._repeats = Repeats()
@@ -56,29 +67,41 @@ class Vision:
 
     def restart(self) -> None:
         """Find the objects afresh in the next frame, after a cut in the footage."""
-        self._start_tracks(self._looks[self._index])
+        self._start_tracks()
         self._checked_s = self._relit_s = -np.inf
         self._code: str | None = None
         self._foreground = 0
 
     def see(self, frame: Frame) -> Sight:
-        if frame.pixels.shape != self._shape:
-            self._fit(frame.pixels.shape)
-        picture = resized(frame.pixels, self._looks[self._index].background.shape)
-        blobs = self._find(frame, picture)
-        look = self._looks[self._index]
-        repeated, frozen = self._repeats.push(picture, frame.time_s, look.never_repeats)
-        code = self._code or ("frozen" if frozen else None)
-        ids, centres = NOTHING if code or blobs is None else self._follow(frame, blobs)
-        rows, columns = look.background.shape
-        scale = (self._shape[1] / columns, self._shape[0] / rows)
-        xy = (centres + (0.5 + 0.5j)).view(np.float64).reshape(-1, 2) * scale - 0.5
-        fault = Fault.of(code) if code else None
-        return Sight(Positions(frame.index, frame.time_s, ids, xy), self._index, fault, repeated)
+        [(_, sight)] = self.see_all([frame])
+        return sight
 
-    def _start_tracks(self, look: Look) -> None:
-        self._tracker.restart(look)
-        self._csrt = CsrtTracker() if look.tracker == "csrt" else None
+    def see_all(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Sight]]:
+        """Give what `see` would, but read a few frames ahead so that their blobs are found together."""
+        waiting: list[_Glance] = []
+        try:
+            for frame in frames:
+                if frame.shape != self._shape:
+                    yield from self._track(waiting)
+                    self._fit(frame.shape)
+                picture = reduced(frame, self._look.background.shape)
+                due = abs(frame.time_s - self._checked_s) >= CHECK_S
+                found = None if self._code else self._if_steady(frame, picture, due)
+                if found is None and (due or not self._code):
+                    yield from self._track(waiting)  # the background is learnt around the tracks
+                    found = self._check(frame, picture)
+                repeated, frozen = self._repeats.push(picture, frame.time_s, self._look.never_repeats)
+                waiting.append(_Glance(frame, found, self._code or ("frozen" if frozen else None), repeated))
+                if found is None or len(waiting) * frame.luma.size >= AHEAD_PIXELS or self._is_busy(found):
+                    yield from self._track(waiting)
+        except (InputError, EndedEarlyError, SourceLostError):
+            yield from self._track(waiting)
+            raise
+        yield from self._track(waiting)
+
+    def _start_tracks(self) -> None:
+        self._tracker.restart(self._look)
+        self._csrt = CsrtTracker() if self._look.tracker == "csrt" else None
         self._blobs: Blobs | None = None
 
     def _fit(self, shape: tuple[int, ...]) -> None:
@@ -91,70 +114,89 @@ class Vision:
         self._shape = shape
         self.restart()
 
+    def _track(self, waiting: list[_Glance]) -> list[tuple[Frame, Sight]]:
+        """Follow the objects through the waiting frames, and empty that list."""
+        every = iter(find_blobs([glance.found for glance in waiting if glance.found and not glance.code]))
+        scale = np.divide(self._shape, self._look.background.shape)[::-1] if waiting else np.ones(2)
+        shift, seen = (scale - 1) / 2, []
+        for frame, _, code, repeated in waiting:
+            ids, centres = NOTHING
+            if not code and self._is_crowded(blobs := next(every)):
+                code = self._code = "crowded"
+                self._blobs = None
+            elif not code:
+                self._blobs = blobs
+                ids, centres = self._follow(frame, blobs)
+            xy = centres.view(np.float64).reshape(-1, 2) * scale + shift
+            positions = Positions(frame.index, frame.time_s, ids, xy)
+            seen.append((frame, Sight(positions, self._index, Fault.of(code) if code else None, repeated)))
+        waiting.clear()
+        return seen
+
     def _follow(self, frame: Frame, blobs: Blobs) -> tuple[Ints, np.ndarray]:
         if self._csrt:
-            return self._csrt.follow(frame, blobs, self._looks[self._index])
+            return self._csrt.follow(frame, blobs, self._look)
         return self._tracker.follow(blobs, frame.time_s)
 
-    def _find(self, frame: Frame, picture: Picture) -> Blobs | None:
-        """Return the blobs, or None during a fault."""
-        due = abs(frame.time_s - self._checked_s) >= CHECK_S
-        if self._code and not due:
-            return None
-        elapsed_s, blobs = abs(frame.time_s - self._relit_s), None
-        if not self._code and elapsed_s < RELIGHT_S:
-            blobs = self._if_steady(picture)
-            if due and blobs is not None:
-                self._checked_s = frame.time_s
-                blobs = None if self._health[self._index].check(picture, frame.pixels.size) else blobs
-        if blobs is None and (blobs := self._check(frame, elapsed_s)) is None:
-            return None
-        look, self._blobs = self._looks[self._index], blobs
-        limit = min(CROWD_FACTOR * look.count + CROWD_MARGIN, look.count + MAX_EXTRA)
-        if len(self._blobs) > limit and np.count_nonzero(self._blobs.area > look.body.smallest_area) > limit:
-            self._code, self._blobs = "crowded", None
-        return self._blobs
+    def _is_busy(self, found: Foreground) -> bool:
+        """Whether there are cells enough to be crowded, which the next frame has to know."""
+        return found.size > min(self._most_blobs * self._look.body.smallest_area, BUSY_CELLS)
 
-    def _if_steady(self, picture: Picture) -> Blobs | None:
-        """Return the blobs, unless the light or the foreground has changed too much to trust them."""
+    def _is_crowded(self, blobs: Blobs) -> bool:
+        most, smallest = self._most_blobs, self._look.body.smallest_area
+        return len(blobs) > most and bool(np.count_nonzero(blobs.area > smallest) > most)
+
+    def _if_steady(self, frame: Frame, picture: Picture, due: bool) -> Foreground | None:
+        """Return the foreground, unless the light is due to be fitted or the picture has changed too much."""
+        if abs(frame.time_s - self._relit_s) >= RELIGHT_S:
+            return None
         gain, uneven = self._background.measure(picture)
         if uneven or not 1 / JOLT < gain < JOLT:
             return None
-        blobs, slack = self._background.blobs(picture, gain), self._looks[self._index].body.area
-        return blobs if 1 / JOLT < (len(blobs.cells) + slack) / (self._foreground + slack) < JOLT else None
+        found, slack = self._background.foreground(picture, gain), self._look.body.area
+        if not 1 / JOLT < (found.size + slack) / (self._foreground + slack) < JOLT:
+            return None
+        if due:
+            self._checked_s = frame.time_s
+        return None if due and self._health[self._index].check(picture, frame.luma.size) else found
 
-    def _check(self, frame: Frame, elapsed_s: float) -> Blobs | None:
-        """Choose the look, check the camera and fit the light; return the blobs if all is well."""
-        was_blind = self._code is not None
+    def _check(self, frame: Frame, picture: Picture) -> Foreground | None:
+        """Choose the look, check the camera and fit the light; return the foreground if all is well."""
+        was_blind, elapsed_s = self._code is not None, abs(frame.time_s - self._relit_s)
         self._checked_s = self._relit_s = frame.time_s
-        index, picture, self._code = self._choose(frame)
+        index, picture, self._code = self._choose(frame, picture)
         if self._code:
             return None
-        look, shift = self._looks[index], self._health[index].shift
-        if index != self._index or was_blind:
-            self._start_tracks(look)
-        if index != self._index:
-            self._index, self._background = index, Background(look)
-        if shift != self._background.shift:
+        if switched := index != self._index:
+            self._switch(index)
+        if switched or was_blind:
+            self._start_tracks()
+        if (shift := self._health[index].shift) != self._background.shift:
             self._background.align(shift)
         learning_s = 0.0 if self._blobs is None or self._csrt else min(elapsed_s, ABSORB_S)
-        self._background.relight(picture, self._occupied(look, frame.time_s), learning_s)
-        blobs = self._background.blobs(picture)
-        self._foreground = len(blobs.cells)
-        return blobs
+        self._background.relight(picture, self._occupied(self._look, frame.time_s), learning_s)
+        found = self._background.foreground(picture)
+        self._foreground = found.size
+        return found
 
-    def _choose(self, frame: Frame) -> tuple[int, Picture, str | None]:
+    def _switch(self, index: int) -> None:
+        self._index, self._look = index, self._looks[index]
+        self._background, count = Background(self._look), self._look.count
+        self._most_blobs = min(CROWD_FACTOR * count + CROWD_MARGIN, count + MAX_EXTRA)
+
+    def _choose(self, frame: Frame, current: Picture) -> tuple[int, Picture, str | None]:
         """Return the nearest look under which the camera is healthy, or else the nearest look's fault."""
         order = [0]
         if len(self._looks) > 1:
-            view = thumbnail(frame.pixels)
+            view = reduced(frame, THUMBNAIL)
             distances = np.array([unlikeness(view, other) for other in self._views])
             distances[self._index] -= SWITCH_MARGIN * (self._blobs is not None)
             order = distances.argsort().tolist()
         failures = []
         for index in order:
-            picture = resized(frame.pixels, self._looks[index].background.shape)
-            code = self._health[index].check(picture, frame.pixels.size)
+            shape = self._looks[index].background.shape
+            picture = current if shape == current.shape else reduced(frame, shape)
+            code = self._health[index].check(picture, frame.luma.size)
             if code is None:
                 return index, picture, None
             failures.append((index, picture, code))

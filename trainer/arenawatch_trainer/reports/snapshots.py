@@ -41,8 +41,8 @@ class Moment:
 
     @classmethod
     def of(cls, frame: Frame, trail: Sequence[Positions], looks: Sequence[Look], look: int) -> "Moment":
-        scale = min(1.0, SIDE_PX / max(frame.pixels.shape))
-        size = [max(1, round(side * scale)) for side in frame.pixels.shape[::-1]]
+        scale = min(1.0, SIDE_PX / max(frame.shape))
+        size = [max(1, round(side * scale)) for side in frame.shape[::-1]]
         step = max(1, int(0.5 / scale))  # skipping pixels first is several times faster for large frames
         pixels = cv2.resize(frame.pixels[::step, ::step], size, interpolation=cv2.INTER_AREA)
         return cls(cast(Picture, pixels), tuple(trail), looks[0].width, looks[look])

@@ -105,7 +105,7 @@ class Pipeline:
         self._vision = self._vision or vision_for(self._model.looks)
         sight = self._vision.see(frame)
         self._positions, self._look = sight.positions, sight.look
-        return in_reference_pixels(sight, frame, self._model.looks)
+        return in_reference_pixels(sight, self._model.looks)
 
     def push_sights(self, sights: Iterable["Sight"]) -> Outcome:
         outcome = Outcome()
@@ -257,9 +257,8 @@ def vision_for(looks: Sequence[Look]) -> "Vision":
     return Vision(looks)
 
 
-def in_reference_pixels(sight: "Sight", frame: Frame, looks: Sequence[Look]) -> "Sight":
-    width, reference_width = frame.shape[1], looks[0].width
-    if width == reference_width:
+def in_reference_pixels(sight: "Sight", looks: Sequence[Look]) -> "Sight":
+    if sight.width == (width := looks[0].width):
         return sight
-    xy = (sight.positions.xy + 0.5) * (reference_width / width) - 0.5
-    return replace(sight, positions=replace(sight.positions, xy=xy))
+    xy = (sight.positions.xy + 0.5) * (width / sight.width) - 0.5
+    return replace(sight, positions=replace(sight.positions, xy=xy), width=width)

@@ -113,7 +113,12 @@ def run_job(
             report.see(frame, sight)
 
     outcomes = scan_source(
-        model, source, camera=job.camera, false_alarms_per_day=job.false_alarms_per_day, on_frame=on_frame
+        model,
+        source,
+        camera=job.camera,
+        false_alarms_per_day=job.false_alarms_per_day,
+        on_frame=on_frame,
+        whole_frames=bool(report),
     )
     with ExitStack() as stack:
         stack.enter_context(closing(outcomes))

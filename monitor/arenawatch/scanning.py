@@ -94,12 +94,14 @@ def check_recording(source: Tracks | Footage) -> None:
         )
 
 
-def sights_of(footage: Footage, looks: Sequence[Look]) -> Generator[tuple[Frame, "Sight"], None, None]:
-    """Track a recording. The positions are in pixels of the reference."""
+def sights_of(
+    footage: Footage, looks: Sequence[Look], whole: bool
+) -> Generator[tuple[Frame, "Sight"], None, None]:
+    """Track a recording, as `Vision.see_all` does. The positions are in pixels of the reference."""
     vision = vision_for(looks)
     with closing(footage.frames()) as frames:
-        for frame, sight in vision.see_all(frames):
-            yield frame, in_reference_pixels(sight, frame, looks)
+        for frame, sight in vision.see_all(frames, whole):
+            yield frame, in_reference_pixels(sight, looks)
 
 
 def scan_source(
@@ -109,6 +111,7 @@ def scan_source(
     camera: str = "camera",
     false_alarms_per_day: float | None = None,
     on_frame: Callable[[Frame, "Sight"], None] | None = None,
+    whole_frames: bool = False,
 ) -> Generator[Outcome, None, None]:
     """Yield scores and events as they come. Open incidents are closed at the end, even an early one."""
     check_recording(source)
@@ -126,7 +129,7 @@ def scan_source(
         return
     sights, damage = [], None
     try:
-        with closing(sights_of(source, model.looks)) as seen:
+        with closing(sights_of(source, model.looks, whole_frames)) as seen:
             for frame, sight in seen:
                 sights.append(sight)
                 if on_frame:

@@ -1,13 +1,12 @@
 """The pipeline on pictures: what is the camera's fault, what is behaviour, and which look applies."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
 
 from arenawatch.detection.model import load_model
 from arenawatch.errors import InputError
+from arenawatch.observations import Frame
 from arenawatch.pipeline import Pipeline
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.disturbances import Disturbance, Paths
@@ -27,7 +26,9 @@ def paths_at(duration_s, seed, pace=lambda _: 1.0):
 
 def watch(model, frames, spoil=lambda pixels, _: pixels):
     pipeline = Pipeline(load_model(model))
-    return pipeline.push_sights(pipeline.see(replace(f, luma=spoil(f.pixels, f.time_s))) for f in frames)
+    return pipeline.push_sights(
+        pipeline.see(Frame(f.index, f.time_s, spoil(f.pixels, f.time_s))) for f in frames
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Drawn footage held in memory, and ways to judge what was seen in it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -33,7 +33,7 @@ class Clip:
 
         def apply(frame):
             pixels = change(frame.pixels.copy(), frame.time_s - start_s)
-            return replace(frame, luma=np.clip(pixels, 0, 255).astype(np.uint8))
+            return Frame(frame.index, frame.time_s, np.clip(pixels, 0, 255).astype(np.uint8))
 
         return Clip([apply(frame) if start_s <= frame.time_s < end_s else frame for frame in self.pictures])
 

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from arenawatch.errors import InputError
+from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Frame
 from arenawatch.sources.encoding import VideoWriter
 from arenawatch.sources.opening import open_source
@@ -199,3 +199,25 @@ def test_faults_in_real_scenes(data, name):
     seen = {key: faults(watch(clip.changed(FAULTS[key][0], 0.1), known)) for key in FAULTS if key != "spray"}
     assert not any(codes[0] for codes in seen.values())
     assert {key: codes[-1] for key, codes in seen.items() if codes[-1] not in FAULTS[key][1]} == {}
+
+
+def told(sight):
+    return sight.fault, sight.repeated, sight.positions.ids.tolist(), sight.positions.xy.round(6).tolist()
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_reading_ahead_changes_nothing(name):
+    clip, vision = drawn(walks(5)).changed(FAULTS[name][0], 1.3, 2.9), Vision(looks())
+    assert [told(sight) for sight in watch(clip)] == [told(vision.see(frame)) for frame in clip.frames()]
+
+
+def test_frames_that_were_read_ahead_are_not_lost_when_the_source_fails():
+    def frames():
+        yield from drawn(walks(2)).pictures[:8]
+        raise EndedEarlyError("cut")
+
+    seen = []
+    with pytest.raises(EndedEarlyError):
+        for frame, sight in Vision(looks()).see_all(frames(), whole=True):
+            seen.append((frame.index, frame.shape[::-1], len(sight.positions.ids)))
+    assert seen == [(index, SIZE, COUNT) for index in range(8)]

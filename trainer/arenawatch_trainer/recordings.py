@@ -23,7 +23,7 @@ def tracked(
     footage: Footage, looks: Sequence[Look], label: str = "Tracking", end_s: float = math.inf
 ) -> Iterator[tuple[Frame, Sight]]:
     """Yield each frame before `end_s` and what is seen in it, in pixels of the reference."""
-    with closing(sights_of(footage, looks)) as seen:
+    with closing(sights_of(footage, looks, whole=True)) as seen:
         for frame, sight in tqdm(seen, label, footage.frame_count, leave=False, unit="frame", disable=None):
             if frame.time_s >= end_s:
                 return

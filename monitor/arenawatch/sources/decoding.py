@@ -1,5 +1,6 @@
 """Packets to upright grey pictures, for recordings and cameras alike."""
 
+from functools import cache
 from typing import Any, cast
 
 import av
@@ -107,17 +108,24 @@ class Greyscale:
                 frame, format="gray", dst_color_range=ColorRange.JPEG, threads=1
             )
             return _first_plane(grey, 8), 0, 255
-        bits = frame.format.components[0].bits
+        bits = _depth(name)
         full_unless_tagged = name.startswith(("yuvj", "gray")) and frame.color_range != ColorRange.MPEG
         if full_unless_tagged or frame.color_range == ColorRange.JPEG:
             return _first_plane(frame, bits), 0, 2**bits - 1
         return _first_plane(frame, bits), VIDEO_BLACK << (bits - 8), VIDEO_WHITE << (bits - 8)
 
 
+@cache
+def _depth(pixel_format: str) -> int:
+    return av.VideoFormat(pixel_format).components[0].bits
+
+
 def _first_plane(frame: av.VideoFrame, bits: int) -> NDArray[Any]:
     plane = frame.planes[0]
     if plane.line_size < 0:  # stored bottom-up, as uncompressed AVI is
         return frame.to_ndarray()[: frame.height]
-    kind = np.dtype("u1" if bits == 8 else ">u2" if frame.format.is_big_endian else "<u2")
-    rows = np.frombuffer(cast(bytes, plane), kind).reshape(frame.height, -1)[:, : frame.width]
-    return rows if kind.isnative else rows.astype(np.uint16)
+    shape, memory = (frame.height, frame.width), cast(bytes, plane)
+    if bits == 8:
+        return np.ndarray(shape, np.uint8, memory, 0, (plane.line_size, 1))
+    kind = ">u2" if frame.format.is_big_endian else "<u2"
+    return np.ndarray(shape, kind, memory, 0, (plane.line_size, 2)).astype(np.uint16, copy=False)

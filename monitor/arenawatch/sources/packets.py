@@ -32,13 +32,14 @@ class PacketReader:
 
     def packets(self) -> Iterator["av.Packet[Any] | None"]:
         """Yield the video's packets, and None at their end."""
+        bases = {stream.index: float(stream.time_base or 0) for stream in self._container.streams}
         try:
             for packet in self._container.demux():
                 if not packet.size:
                     continue
                 stamp = packet.dts if packet.pts is None else packet.pts
-                if stamp is not None and (base := packet.time_base):
-                    end_s = (stamp + (packet.duration or 0)) * base.numerator / base.denominator
+                if stamp is not None:
+                    end_s = (stamp + (packet.duration or 0)) * bases.get(packet.stream_index, 0)
                     self._reached_s = max(self._reached_s, end_s)
                 if packet.stream_index != self._stream.index:
                     continue

@@ -5,17 +5,21 @@ one gain for each frame (flicker, exposure), a smooth field (a lamp, a soft shad
 under an object, a remainder for each cell (debris, the place that a sleeper has left).
 """
 
+import math
+
 import cv2
 import numpy as np
 
 from arenawatch.arrays import Picture
-from arenawatch.tracking.blobs import Foreground, find_foreground
+from arenawatch.observations import Frame
+from arenawatch.tracking.foreground import Foreground, Limit, greys
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import BLACK, probes
+from arenawatch.tracking.pictures import BLACK, probes, quantile
 
 PROBES = 400  # cells that measure the gain
-GAIN_STEP = 0.02  # a smaller change of gain is not worth new limits
+GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
 UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new field
+WAVERING = 1.25  # that scatter varies by this factor from noise alone, which counts on a black floor
 NOISE_MARGIN = 5.0  # standard deviations: noise passes it in one cell of three million
 MIN_THRESHOLD = 4.0  # grey levels; compression alone makes smaller differences
 FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 tiles ignores a group
@@ -34,7 +38,7 @@ class Background:
         tile = max(4.0, min(FIELD_BODIES * look.body.length, max(rows, columns) / 12))
         self._tiles = (max(1, round(columns / tile)), max(1, round(rows / tile)))
         self._probes = probes(look.roi, PROBES)
-        self._outside = None if look.roi.all() else look.roi == 0
+        self._outside = None if look.roi.all() else (look.roi == 0) * np.uint8(255)
         self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
         self.align(0j)
         self._remainder = np.ones_like(self._learnt)
@@ -49,60 +53,63 @@ class Background:
         self._expected_probes = self._learnt.take(self._probes)
         self._scatter = -np.inf
 
-    def measure(self, picture: Picture) -> tuple[float, bool]:
+    def measure(self, view: Frame) -> tuple[float, bool]:
         """Return the gain since the last `relight`, and whether one gain no longer fits the picture."""
-        gains = (picture.take(self._probes) + BLACK) / self._expected_probes
+        gains = (
+            greys(view.black, view.white).take(view.luma.take(self._probes)) + BLACK
+        ) / self._expected_probes
         gains.sort()
         low, gain, high = (gains.item(rank) for rank in self._ranks)
-        return gain, (high - low) / gain > self._scatter + UNEVEN
+        return gain, (high - low) / gain > WAVERING * self._scatter + UNEVEN
 
     def relight(self, picture: Picture, occupied: Picture, elapsed_s: float) -> None:
         """Fit the field to this picture, and absorb what is not `occupied` for `elapsed_s`."""
-        look, seen = self._look, picture + np.float32(BLACK)
-        ratio = seen / self._learnt
+        look, ratio = self._look, picture + np.float32(BLACK)
+        ratio /= self._learnt
         columns, rows = self._tiles
         fine = (3 * columns, 3 * rows)
         samples = cv2.resize(ratio, fine, interpolation=cv2.INTER_NEAREST_EXACT)
         hidden = cv2.resize(occupied, fine, interpolation=cv2.INTER_NEAREST_EXACT) > 0
         before = cv2.resize(self._field, fine)
         if not hidden.all():
-            samples[hidden] = before[hidden] * np.median((samples / before)[~hidden][::7])
+            samples[hidden] = before[hidden] * quantile((samples / before)[~hidden][::7], 0.5)
         tiles = cv2.resize(cv2.medianBlur(samples, 5), self._tiles, interpolation=cv2.INTER_NEAREST_EXACT)
         self._field = cv2.medianBlur(tiles, 3)
         field = cv2.resize(self._field, picture.shape[::-1])
+        ratio /= field
+        # Taken before this picture's noise is absorbed, or every later picture would seem uneven.
+        gains = np.sort(ratio.take(self._probes) / self._remainder.take(self._probes))
+        self._scatter = gains.item(self._ranks[2]) - gains.item(self._ranks[0])
         if elapsed_s:
             step = float(min(elapsed_s / ABSORB_S, 1) * look.body.threshold / (look.level + BLACK))
-            change = np.clip((ratio / field - self._remainder) * np.float32(0.5), -step, step)
-            cv2.accumulate(change, self._remainder, cv2.bitwise_not(occupied))
-        self._expected = self._learnt * field * self._remainder
+            change = cv2.addWeighted(ratio, 0.5, self._remainder, -0.5, 0, ratio)
+            cv2.accumulate(change.clip(-step, step, change), self._remainder, cv2.bitwise_not(occupied))
+        self._expected = np.multiply(self._learnt, field, ratio)
+        self._expected *= self._remainder
         self._expected_probes = self._expected.take(self._probes)
-        self._light = float(np.median(self._field))
+        self._light = quantile(self._field, 0.5)
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
-        scale = self._expected * np.float32(1 / (look.level + BLACK)) if look.body.dark else field
-        margin = scale * np.float32(look.body.threshold)
+        scale, unit = (self._expected, look.level + BLACK) if look.body.dark else (field, 1)
+        margin = np.multiply(scale, np.float32(look.body.threshold / unit), field)
         # Beside an edge of the scene the threshold is higher, or a trembling camera would draw objects there.
-        edge = cv2.absdiff(
-            self._expected, (cv2.erode if look.body.dark else cv2.dilate)(self._expected, NEXT_CELLS)
-        )
-        self._margin = np.maximum(margin, cv2.scaleAdd(margin, 0.3, edge))
-        gains = np.sort(seen.take(self._probes) / self._expected_probes)
-        self._scatter = gains[self._ranks[2]] - gains[self._ranks[0]]
-        self._set_limit(1.0)
+        edge = (cv2.erode if look.body.dark else cv2.dilate)(self._expected, NEXT_CELLS)
+        cv2.absdiff(self._expected, edge, edge)
+        self._margin = np.maximum(margin, cv2.scaleAdd(margin, 0.3, edge, edge), out=margin)
+        self._limits: dict[int, Limit] = {}
 
-    def foreground(self, picture: Picture, gain: float = 1.0) -> Foreground:
-        if abs(gain / self._gain - 1) > GAIN_STEP:
-            self._set_limit(gain)
-        body = self._look.body
-        return find_foreground(picture, self._limit, body.dark, self._threshold, body.gap)
+    def foreground(self, view: Frame, gain: float = 1.0) -> Foreground:
+        step = round(math.log(gain) / GAIN_STEP)
+        if step not in self._limits:  # flicker comes back to the same few
+            self._limits[step] = self._limit(math.exp(step * GAIN_STEP))
+        return self._limits[step].passed_in(view)
 
-    def _set_limit(self, gain: float) -> None:
+    def _limit(self, gain: float) -> Limit:
         look = self._look
         floor = min(noise_floor(look.noise), look.body.threshold)
-        margin = np.maximum(self._margin, np.float32(floor / gain))
+        margin = cv2.max(self._margin, floor / gain)
         sign = -1 if look.body.dark else 1
-        limit = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
-        self._limit: Picture = np.asarray(limit, np.uint8)
+        levels = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
         if self._outside is not None:
-            self._limit[self._outside] = 0 if look.body.dark else 255
-        self._gain = gain
-        self._threshold = max(floor, look.body.threshold * self._light * gain)
+            levels = levels & ~self._outside if look.body.dark else levels | self._outside
+        threshold = max(floor, look.body.threshold * self._light * gain)
+        return Limit(np.asarray(levels, np.uint8), look.body.dark, threshold)

@@ -32,7 +32,9 @@ def claim_blobs(
         tracks["label"], tracks["buried_s"] = claim, 0
         return load
     named = tracks["id"] != CANDIDATE
-    debris = is_debris(tracks, tracks["seen_s"].max(), body.length)
+    debris = ~named
+    if np.count_nonzero(debris):
+        debris = is_debris(tracks, tracks["seen_s"].max(), body.length)
     gate = _gates(tracks, claim, areas, unseen_s, step_s, look) * ~debris
     link(blobs, claim, guess, tracks["area"], gate, 0.5 * ~present + 0.25 * ~named, body)
     if load[0] and np.count_nonzero(vanished := (claim == 0) & present & named):

@@ -5,11 +5,12 @@ import numpy as np
 from arenawatch.arrays import Floats, Ints
 from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.look import Body
+from arenawatch.tracking.runs import ranges
 
 OUTLINE = 4.0  # the squared Mahalanobis distance of a filled ellipse's edge
 SOFTNESS = 1.0  # of that edge, in the same measure; bodies are not quite ellipses
 MAX_PAIRS = 200_000  # of a cell and a body; above it cells are skipped, which bounds a huddle's cost
-MAX_ROUNDS, SETTLED = 8, 0.05  # fitting stops once no centre moves by this many cells
+MAX_ROUNDS, SETTLED = 8, 0.014  # fitting stops once no centre moves by this share of its body's width
 
 
 def fit_bodies(
@@ -27,22 +28,27 @@ def fit_bodies(
     starts = ends - sizes
     rows = np.arange(0, ends[-1] * skip, skip) + (blobs.starts[owner] - starts * skip).repeat(sizes)
     cells, weights = blobs.cells[rows], blobs.weights[rows]
+    # A cell's place among those of the first body in its blob, where its chances are added up.
+    first = np.empty(len(blobs), np.int64)
+    first[owner] = starts
+    shared = ranges(first[owner], sizes)
     elongation = np.abs(stretch)
     scale = 2 / SOFTNESS / (spread * spread - elongation * elongation)
     round_part = (spread * scale).repeat(sizes)
+    settled = SETTLED * np.sqrt(8 * (spread - elongation))
     for _ in range(MAX_ROUNDS):
         offset = cells - centre.repeat(sizes)
         square = offset * offset
         distance = round_part * np.abs(square) - (square * (stretch.conj() * scale).repeat(sizes)).real
         # The tail is heavy, so that a cell far from every body still draws the nearest.
-        odds = (OUTLINE / SOFTNESS / (distance + 0.5)) ** 4
-        surprise = np.log1p(odds)
-        share = weights * np.expm1(-surprise) / np.expm1(-np.bincount(rows, surprise))[rows]
+        odds = np.square(np.square(OUTLINE / SOFTNESS / (distance + 0.5)))
+        uncovered = np.expm1(-np.bincount(shared, np.log1p(odds)))[shared]
+        share = weights * odds / ((-1 - odds) * uncovered)
         area = np.add.reduceat(share, starts)
         shift = np.add.reduceat(share * offset, starts) / area
         heading = np.add.reduceat(share * square, starts) / area - shift * shift + 1e-9
         centre, stretch = centre + shift, heading * (elongation / np.abs(heading))
-        if np.square(shift.view(np.float64)).max() < SETTLED**2:
+        if not np.count_nonzero(np.abs(shift) > settled):
             break
     return centre, stretch
 

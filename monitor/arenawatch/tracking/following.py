@@ -38,7 +38,7 @@ def follow(
         writer = stack.enter_context(VideoWriter(overlay, fps, crf=21)) if overlay else None
         frames = takewhile(lambda _: not stop(), stack.enter_context(closing(footage.frames())))
         shown = tqdm(frames, "Tracking", footage.frame_count, leave=False, unit="frame", disable=None)
-        for frame, sight in vision.see_all(shown):
+        for frame, sight in vision.see_all(shown, whole=bool(writer)):
             if sight.fault:
                 faults[sight.fault] += 1
             if writer:

@@ -71,7 +71,7 @@ class Health:
             return "dark"
         if dark > COVERED * len(seen):
             return "covered"
-        darkest, brightest = int(picture.min()), int(picture.max())
+        darkest, brightest = cv2.minMaxLoc(picture)[:2]
         if brightest - darkest < min(2 * noise_floor(look.noise), look.body.threshold):
             return "dark" if brightest < 40 else "glare" if darkest > 230 else "covered"
         light = quantile((seen + BLACK) / (self._learnt + BLACK), 0.5)
@@ -91,7 +91,7 @@ class Health:
     def _moved(self, picture: Picture, source_pixels: int) -> str | None:
         landmarks = self._look.landmarks
         view = resized(picture, landmarks.view.shape)
-        held = landmarks.holding(view, self._shift).mean()
+        held = np.count_nonzero(landmarks.holding(view, self._shift)) / len(landmarks)
         if held >= min(DOUBT, self._cleared - 0.1):
             self._cleared = max(self._cleared, held)
             self._usual += (held - self._usual) * WEAR

@@ -1,6 +1,7 @@
 """Edges of the empty scene, which stay where they are whatever the animals do."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Landmarks:
         ends, view = self.ends, self.view
         if view.dtype != np.uint8 or view.ndim != 2 or ends.dtype.kind != "i" or ends.shape[:-1] != (2,):
             raise ValueError("the landmarks have the wrong form")
-        if not view.size or ((ends < 0) | (ends >= view.size)).any() or not self._rise(view).all():
+        if not view.size or ((ends < 0) | (ends >= view.size)).any() or not self._learnt_rise.all():
             raise ValueError("a landmark is not an edge")
 
     def __len__(self) -> int:
@@ -49,7 +50,11 @@ class Landmarks:
 
     def holding(self, view: Picture, shift: complex = 0j) -> np.ndarray:
         """Return which landmarks are in place, under whatever light falls on each."""
-        return self._rise(view, shift) / self._rise(self.view) > HOLDS
+        return self._rise(view, shift) / self._learnt_rise > HOLDS
+
+    @cached_property
+    def _learnt_rise(self) -> Floats:
+        return self._rise(self.view)
 
     def _rise(self, view: Picture, shift: complex = 0j) -> Floats:
         offset = round(shift.imag) * view.shape[1] + round(shift.real)

@@ -110,7 +110,7 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
 
 
 def _reduced(burst: list[Frame], shape: tuple[int, ...]) -> list[Frame]:
-    return [Frame(frame.index, frame.time_s, reduced(frame, shape)) for frame in burst]
+    return [Frame(frame.index, frame.time_s, reduced(frame, shape).pixels) for frame in burst]
 
 
 def _by_light(bursts: list[list[Frame]]) -> list[list[list[Frame]]]:
@@ -182,7 +182,7 @@ def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
     background, speeds = Background(look), [np.zeros(1)]
     for pair in pairs:
         background.relight(pair[0].pixels, np.zeros_like(look.roi), 0)
-        found = find_blobs([background.foreground(frame.pixels) for frame in pair])
+        found = find_blobs([background.foreground(frame) for frame in pair], look.body.gap)
         before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
         if len(after):
             steps = np.abs(before[:200, None] - after).min(axis=1)

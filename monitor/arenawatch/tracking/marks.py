@@ -6,7 +6,7 @@ the footage runs, so animals that look alike, or whose outline keeps changing, a
 
 import numpy as np
 
-from arenawatch.arrays import Bools
+from arenawatch.arrays import Bools, Ints
 from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.pictures import BLACK
 from arenawatch.tracking.tracks import CANDIDATE
@@ -56,8 +56,7 @@ class Marks:
         suspects = (doubt & (surprise > ODDS / 2)).nonzero()[0][:MAX_SUSPECTS]
         if len(suspects) and self._scatter[0] < UNSTEADY and self._reviews >= 3:
             past = np.column_stack([tracks["past"][rows], tracks["centre"][rows]])
-            first, second = (np.abs(past[suspects, None] - past).min(axis=2) < NEAR_BODIES * length).nonzero()
-            first = suspects[first]
+            first, second = _near_pairs(past, suspects, NEAR_BODIES * length)
             # Only differences within the pair count, so a change of light that falls on both does not.
             seen, usual = now_z[first] - now_z[second], known_z[first] - known_z[second]
             odds = -(seen * usual).sum(axis=1) - np.square(seen + usual).sum(axis=1) / 4
@@ -74,3 +73,13 @@ class Marks:
             scatter = 1.25 * np.minimum(np.abs(change[familiar]), 4 * self._scatter).mean(axis=0)
             self._scatter += (scatter - self._scatter) * max(0.02, 1 / self._reviews)
             self._scatter = np.maximum(self._scatter, STEADIEST)
+
+
+def _near_pairs(past: np.ndarray, suspects: Ints, reach: float) -> tuple[Ints, Ints]:
+    """Pair each suspect with the tracks that were within reach of it at one of the moments of `past`."""
+    left, right = past.real.min(axis=1), past.real.max(axis=1)
+    first, second = (
+        (left[suspects, None] - reach < right) & (left < right[suspects, None] + reach)
+    ).nonzero()
+    near = np.abs(past[suspects[first]] - past[second]).min(axis=1) < reach
+    return suspects[first[near]], second[near]

@@ -7,7 +7,6 @@ import numpy as np
 
 from arenawatch.arrays import Ints, Picture
 from arenawatch.observations import Frame
-from arenawatch.sources.grey import stretch
 
 ASPECT_TOLERANCE = 0.02  # scalers round sizes: 854×480 and 1920×1088 are both 16:9
 BLACK = 8.0  # added before grey levels are divided, so that noise in the dark is no change of light
@@ -29,9 +28,10 @@ def resized(picture: Picture, shape: tuple[int, ...]) -> Picture:
     return cast(Picture, cv2.resize(picture, (columns, rows)))
 
 
-def reduced(frame: Frame, shape: tuple[int, ...]) -> Picture:
-    """Return a frame's pixels at the given (rows, columns), stretching only as many as that."""
-    return stretch(resized(frame.luma, shape), frame.black, frame.white)
+def reduced(frame: Frame, shape: tuple[int, ...]) -> Frame:
+    """Return a frame of 8 bits with the given (rows, columns). 8 bits of luma are left unstretched."""
+    small = Frame(frame.index, frame.time_s, resized(frame.luma, shape), frame.black, frame.white)
+    return small if small.luma.dtype == np.uint8 else Frame(frame.index, frame.time_s, small.pixels)
 
 
 def thumbnail(picture: Picture) -> Picture:

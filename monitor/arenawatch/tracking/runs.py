@@ -4,35 +4,61 @@ The work goes by the runs of cells along rows, so an empty floor costs nothing a
 can be labelled in one call. OpenCV's labelling visits every cell.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from arenawatch.arrays import Ints
 
 
-def label_runs(keys: Ints, x: Ints, columns: int) -> tuple[Ints, Ints]:
-    """Return where each run starts among the cells, and its label, counted from 1 in order of appearance.
+class Runs(NamedTuple):
+    """The first and the last cell of each run, as rising indices into a stack of pictures.
 
-    `keys` are the cells' rising indices into a picture with this many `columns`, and `x` their columns.
+    An empty row lies below each picture of the stack, so that no two touch.
     """
-    opens = x == 0
-    opens[1:] |= keys[1:] - keys[:-1] != 1
-    opens[:1] = True
-    starts = opens.nonzero()[0]
-    ends = np.concatenate([starts[1:], [len(keys)]])[: len(starts)] - 1
-    first, last, runs = keys[starts], keys[ends], np.arange(len(starts))
-    left, right = first - (x[starts] > 0), last + (x[ends] < columns - 1)  # corners touch too
-    above = last.searchsorted(left - columns)
-    touched = first.searchsorted(right - columns, "right") - above
-    root = _roots(np.where(touched > 0, above, runs))
-    # Each run now hangs from the first that it touches above. Where it touches more, they are neighbours.
-    forks = (touched > 1).nonzero()[0]
-    extra = touched[forks] - 1
-    pairs = np.arange(extra.sum()) + (above[forks] - extra.cumsum() + extra).repeat(extra)
-    while len(pairs := pairs[root[pairs] != root[pairs + 1]]):
-        one, other = root[pairs], root[pairs + 1]
-        np.minimum.at(root, np.maximum(one, other), np.minimum(one, other))
-        root = _roots(root)
-    return starts, (root == runs).cumsum()[root]
+
+    first: Ints
+    last: Ints
+    rows: int
+    columns: int
+
+    def widened(self, gap: int) -> "Runs":
+        """Dilate by a square."""
+        line, left = np.divmod(self.first, self.columns)
+        right, shifts = self.last - self.first + left, np.arange(-gap, gap + 1)[:, None]
+        row = line % (self.rows + 1)
+        moved = (line + np.minimum(np.maximum(shifts, -row), self.rows - 1 - row)) * self.columns
+        first = (moved + np.maximum(left - gap, 0)).ravel()
+        last = (moved + np.minimum(right + gap, self.columns - 1)).ravel()
+        first.sort(kind="stable")
+        last.sort(kind="stable")
+        apart = first[1:] > last[:-1] + (first[1:] % self.columns > 0)
+        return self._replace(
+            first=np.append(first[:1], first[1:][apart]), last=np.append(last[:-1][apart], last[-1:])
+        )
+
+    def labels(self) -> Ints:
+        """Number the connected patches from 1, in order of appearance. Corners connect too."""
+        first, last, _, columns = self
+        left = first % columns
+        above = last.searchsorted(first - (left > 0) - columns)
+        touched = first.searchsorted(last + (last - first + left < columns - 1) - columns, "right") - above
+        own = np.arange(len(first))
+        root = _roots(np.where(touched > 0, above, own))
+        # Each run now hangs from the first that it touches above. If it touches more, they follow that one.
+        forks = (touched > 1).nonzero()[0]
+        pairs = ranges(above[forks], touched[forks] - 1)
+        while len(pairs := pairs[root[pairs] != root[pairs + 1]]):
+            one, other = root[pairs], root[pairs + 1]
+            np.minimum.at(root, np.maximum(one, other), np.minimum(one, other))
+            root = _roots(root)
+        return np.cumsum(root == own, dtype=np.int64)[root]
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """Put the ranges of these starts and lengths end to end."""
+    offsets: Ints = (starts + lengths - lengths.cumsum()).repeat(lengths)
+    return offsets + np.arange(len(offsets))
 
 
 def _roots(parent: Ints) -> Ints:

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from arenawatch.arrays import Picture
+from arenawatch.observations import Frame
 from arenawatch.tracking.background import noise_floor
-from arenawatch.tracking.blobs import Blobs, find_blobs, find_foreground
+from arenawatch.tracking.blobs import Blobs, find_blobs
+from arenawatch.tracking.foreground import Limit
 from arenawatch.tracking.look import Body
 from arenawatch.tracking.pictures import BLACK, grown, probes, quantile, ranked, resized
 from arenawatch.tracking.sizes import LOOKALIKE, count_bodies, typical_body
@@ -93,20 +95,20 @@ class _Scene:
     level: float
     floor: float
 
-    def limit(self, background: Picture, threshold: float) -> Picture:
+    def limit(self, background: Picture, threshold: float) -> Limit:
         scale = (~background + np.float32(BLACK)) / np.float32(self.level + BLACK) if self.dark else 1
         limit = background + np.maximum(scale * np.float32(threshold), np.float32(min(self.floor, threshold)))
-        return np.asarray(np.minimum(limit + 0.5, 255).astype(np.uint8) | ~self.roi)
+        return Limit(np.minimum(limit + 0.5, 255).astype(np.uint8) | ~self.roi, False, threshold)
 
     def blobs(self, threshold: float, gap: int) -> list[Blobs]:
         limit = self.limit(self.background, threshold)
         pictures = self.pictures[:: max(1, len(self.pictures) // 12)]
-        return find_blobs([find_foreground(each, limit, False, threshold, gap) for each in pictures])
+        return find_blobs([limit.passed_in(Frame(0, 0, each)) for each in pictures], gap)
 
     def marks(self, threshold: float, gap: int) -> Blobs:
         """What stands out of the background as an object would."""
         limit = self.limit(self.around, threshold)
-        return find_blobs([find_foreground(self.background, limit, False, threshold, gap)])[0]
+        return find_blobs([limit.passed_in(Frame(0, 0, self.background))], gap)[0]
 
     def without(self, marks: Blobs, chosen: np.ndarray) -> "_Scene":
         """Paint the chosen marks, and their fringes, over with their surroundings."""
@@ -163,10 +165,10 @@ def _noise(stack: Picture, median: Picture, roi: Picture) -> float:
 def _is_dark(stack: Picture, median: Picture, roi: Picture, floor: float) -> bool:
     """Where the picture changes, the extreme that differs more from the surroundings is the object."""
     around = _surroundings(median)
-    change = cv2.subtract(stack.max(axis=0), stack.min(axis=0)) & roi
+    low, high = stack.min(axis=0), stack.max(axis=0)
+    change = (high - low) & roi
     busy = change > max(floor, change.max() / 3)
-    low, high = stack[:, busy].min(axis=0), stack[:, busy].max(axis=0)
-    lean = low.astype(np.float64) + high - 2.0 * around[busy]
+    lean = low[busy].astype(np.float64) + high[busy] - 2.0 * around[busy]
     return bool((lean * change[busy]).sum() < 0)
 
 

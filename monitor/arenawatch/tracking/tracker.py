@@ -81,8 +81,8 @@ class Tracker:
         owner, guess = tracks["label"] - 1, tracks["centre"] + travel
         centre, stretch = blobs.centre[owner], blobs.stretch[owner]
         spread, growth = blobs.spread[owner], blobs.area[owner] / tracks["area"]
-        shared = (load[1:][owner] > 1).nonzero()[0]
-        if len(shared):
+        if np.count_nonzero(load[1:]) < len(tracks):
+            shared = (load[1:][owner] > 1).nonzero()[0]
             spread[shared], growth[shared] = tracks["spread"][shared], 1
             centre[shared], stretch[shared] = fit_bodies(
                 blobs, owner[shared], guess[shared], spread[shared], tracks["stretch"][shared]
@@ -90,7 +90,8 @@ class Tracker:
             debris = shared[is_debris(tracks, time_s, self._look.body.length)[shared]]
             centre[debris] = tracks["centre"][debris]
             tracks["touched_s"][shared] = time_s
-        change = (centre - tracks["centre"]) / unseen_s - tracks["velocity"]
+        velocity = tracks["velocity"]
+        change = (centre - tracks["centre"]) / unseen_s - velocity
         usual = max(JUMP_BODIES * self._look.body.length, self._look.speed * step_s)
         jumped, reshaped = np.abs(centre - guess) > usual, np.abs(np.log(growth)) > LOG_RESHAPED
         withheld = []
@@ -99,7 +100,7 @@ class Tracker:
             jumped &= reshaped | (tracks["touched_s"] >= self._time_s)
             change[jumped], withheld = 0, tracks["id"][jumped].tolist()
         rate = min(1, step_s / SHAPE_S)
-        tracks["velocity"] += change * (step_s / (step_s + VELOCITY_S))
+        velocity += change * (step_s / (step_s + VELOCITY_S))
         tracks["area"] *= growth * rate + (1 - rate)
         tracks["centre"], tracks["stretch"], tracks["spread"] = centre, stretch, spread
         tracks["seen_s"] = time_s

@@ -10,45 +10,43 @@ import numpy as np
 from arenawatch.arrays import Ints, Picture
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.observations import Frame, Positions
-from arenawatch.tracking.background import ABSORB_S, Background
-from arenawatch.tracking.blobs import Blobs, Foreground, find_blobs
+from arenawatch.tracking.blobs import Blobs, find_blobs
 from arenawatch.tracking.csrt import CsrtTracker
-from arenawatch.tracking.health import Fault, Health
+from arenawatch.tracking.foreground import Foreground
+from arenawatch.tracking.health import Fault
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import THUMBNAIL, grown, reduced, same_aspect, thumbnail, unlikeness
+from arenawatch.tracking.lookout import Lookout
+from arenawatch.tracking.pictures import grown, reduced, same_aspect
 from arenawatch.tracking.repeats import Repeats
 from arenawatch.tracking.tracker import Tracker
 from arenawatch.tracking.tracks import CANDIDATE
 
 __all__ = ["Fault", "Sight", "Vision"]
 
-CHECK_S = 0.3  # between checks of the camera
-RELIGHT_S = 1.0  # between choices of the look and fits of the light, while the picture is steady
-JOLT = 1.3  # a change of the gain or of the foreground by this factor brings the check forward
-SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does not flap between two
 # More blobs than this many times the usual count, plus a margin, are no animals. The most above the usual
 # count is capped, so that linking them never stalls.
 CROWD_FACTOR, CROWD_MARGIN, MAX_EXTRA = 5, 300, 1500
 KEEP_PLACE_S = 60.0  # the background is not learnt where a track was hidden this recently
 # Frames wait for their blobs until they hold this many pixels, or one has this many cells of foreground.
-AHEAD_PIXELS, BUSY_CELLS = 5_000_000, 10_000
+AHEAD_PIXELS, BUSY_CELLS = 11_000_000, 2000
 NOTHING = (np.empty(0, np.int64), np.empty(0, np.complex128))
 
 
 @dataclass(frozen=True, slots=True)
 class Sight:
-    positions: Positions  # in pixels of this frame; empty during a fault
+    positions: Positions  # empty during a fault
+    width: int  # of the picture in whose pixels they are
     look: int
     fault: Fault | None
     repeated: bool  # exactly the last picture: a frozen camera, or still animals under a video codec
 
 
 class _Glance(NamedTuple):
-    """A frame that has been checked, and waits to be tracked."""
+    """A frame that waits to be tracked. It has either a foreground or a fault."""
 
     frame: Frame
     found: Foreground | None
-    code: str | None
+    fault: str | None
     repeated: bool
 
 
@@ -56,154 +54,111 @@ class Vision:
     """Tracks one camera's frames, given in order of time."""
 
     def __init__(self, looks: Sequence[Look]) -> None:
-        self._looks = tuple(looks)
-        self._views = [thumbnail(look.background) for look in looks]
-        self._health = [Health(look) for look in looks]
-        self._switch(0)
-        self._tracker = Tracker(looks[0])
-        self._shape: tuple[int, ...] = ()
-        self._repeats = Repeats()
-        self.restart()
+        self._reference = looks[0]
+        self._lookout, self._tracker, self._repeats = Lookout(looks), Tracker(looks[0]), Repeats()
+        self._form: tuple[tuple[int, ...], float, float] = ((), 0, 0)  # the frames' shape, black and white
+        self._start_tracks()
 
     def restart(self) -> None:
         """Find the objects afresh in the next frame, after a cut in the footage."""
+        self._lookout.restart()
         self._start_tracks()
-        self._checked_s = self._relit_s = -np.inf
-        self._code: str | None = None
-        self._foreground = 0
 
     def see(self, frame: Frame) -> Sight:
         [(_, sight)] = self.see_all([frame])
         return sight
 
-    def see_all(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Sight]]:
-        """Give what `see` would, but read a few frames ahead so that their blobs are found together."""
-        waiting: list[_Glance] = []
+    def see_all(self, frames: Iterable[Frame], whole: bool = False) -> Iterator[tuple[Frame, Sight]]:
+        """Give what `see` would, but read up to a second ahead, to find many frames' blobs together.
+
+        The frames come back reduced unless they are wanted `whole`: keeping them slows their decoder.
+        """
+        lookout, waiting = self._lookout, list[_Glance]()
         try:
             for frame in frames:
-                if frame.shape != self._shape:
+                if (frame.shape, frame.black, frame.white) != self._form:
                     yield from self._track(waiting)
-                    self._fit(frame.shape)
-                picture = reduced(frame, self._look.background.shape)
-                due = abs(frame.time_s - self._checked_s) >= CHECK_S
-                found = None if self._code else self._if_steady(frame, picture, due)
-                if found is None and (due or not self._code):
+                    self._fit(frame)
+                view = reduced(frame, lookout.look.background.shape)
+                found = lookout.glance(frame, view)
+                if found is None and (not lookout.fault or lookout.is_due(frame.time_s)):
                     yield from self._track(waiting)  # the background is learnt around the tracks
-                    found = self._check(frame, picture)
-                repeated, frozen = self._repeats.push(picture, frame.time_s, self._look.never_repeats)
-                waiting.append(_Glance(frame, found, self._code or ("frozen" if frozen else None), repeated))
-                if found is None or len(waiting) * frame.luma.size >= AHEAD_PIXELS or self._is_busy(found):
+                    found = self._check(frame, view)
+                repeated, frozen = self._repeats.push(view.luma, frame.time_s, lookout.look.never_repeats)
+                kept, fault = frame if whole or self._csrt else view, lookout.fault
+                if frozen and not fault:
+                    found, fault = None, "frozen"
+                waiting.append(_Glance(kept, found, fault, repeated))
+                if not found or len(found.flat) > self._busy or len(waiting) * frame.luma.size > AHEAD_PIXELS:
                     yield from self._track(waiting)
         except (InputError, EndedEarlyError, SourceLostError):
             yield from self._track(waiting)
             raise
         yield from self._track(waiting)
 
-    def _start_tracks(self) -> None:
-        self._tracker.restart(self._look)
-        self._csrt = CsrtTracker() if self._look.tracker == "csrt" else None
-        self._blobs: Blobs | None = None
-
-    def _fit(self, shape: tuple[int, ...]) -> None:
-        look = self._looks[0]
-        if not same_aspect(shape[1], shape[0], look.width, look.height):
+    def _fit(self, frame: Frame) -> None:
+        look, (height, width) = self._reference, frame.shape
+        if not same_aspect(width, height, look.width, look.height):
             raise InputError(
-                f"The picture is {shape[1]}×{shape[0]} but the reference was {look.width}×{look.height}, "
+                f"The picture is {width}×{height} but the reference was {look.width}×{look.height}, "
                 "another aspect ratio; use the same view, or train again."
             )
-        self._shape = shape
+        self._form = frame.shape, frame.black, frame.white
         self.restart()
+
+    def _start_tracks(self) -> None:
+        look = self._lookout.look
+        self._tracker.restart(look)
+        self._csrt = CsrtTracker() if look.tracker == "csrt" else None
+        self._blobs: Blobs | None = None
+        self._most_blobs = min(CROWD_FACTOR * look.count + CROWD_MARGIN, look.count + MAX_EXTRA)
+        # A frame with cells enough to be crowded cannot wait, because the next has to know.
+        self._busy = min(self._most_blobs * look.body.smallest_area, BUSY_CELLS)
+
+    def _check(self, frame: Frame, view: Frame) -> Foreground | None:
+        lookout = self._lookout
+        was_blind, index = lookout.fault is not None, lookout.index
+        view = lookout.check(frame, view, tracking=self._blobs is not None)
+        if lookout.fault:
+            return None
+        if was_blind or lookout.index != index:
+            self._start_tracks()
+        absorb = self._blobs is not None and not self._csrt
+        return lookout.relight(view, self._occupied(frame.time_s), absorb)
 
     def _track(self, waiting: list[_Glance]) -> list[tuple[Frame, Sight]]:
         """Follow the objects through the waiting frames, and empty that list."""
-        every = iter(find_blobs([glance.found for glance in waiting if glance.found and not glance.code]))
-        scale = np.divide(self._shape, self._look.background.shape)[::-1] if waiting else np.ones(2)
+        if not waiting:
+            return []
+        look, index, (height, width) = self._lookout.look, self._lookout.index, self._form[0]
+        blobs = iter(find_blobs([glance.found for glance in waiting if glance.found], look.body.gap))
+        scale = np.array([width / look.background.shape[1], height / look.background.shape[0]])
         shift, seen = (scale - 1) / 2, []
-        for frame, _, code, repeated in waiting:
-            ids, centres = NOTHING
-            if not code and self._is_crowded(blobs := next(every)):
-                code = self._code = "crowded"
-                self._blobs = None
-            elif not code:
-                self._blobs = blobs
-                ids, centres = self._follow(frame, blobs)
+        for frame, found, fault, repeated in waiting:
+            measured = self._follow(frame, next(blobs)) if found else NOTHING
+            if measured is None:
+                fault = self._lookout.fault = "crowded"
+            ids, centres = measured or NOTHING
             xy = centres.view(np.float64).reshape(-1, 2) * scale + shift
             positions = Positions(frame.index, frame.time_s, ids, xy)
-            seen.append((frame, Sight(positions, self._index, Fault.of(code) if code else None, repeated)))
+            seen.append((frame, Sight(positions, width, index, Fault.of(fault) if fault else None, repeated)))
         waiting.clear()
         return seen
 
-    def _follow(self, frame: Frame, blobs: Blobs) -> tuple[Ints, np.ndarray]:
+    def _follow(self, frame: Frame, blobs: Blobs) -> tuple[Ints, np.ndarray] | None:
+        """Return the objects' ids and centres, or None if there are too many blobs."""
+        look, most = self._lookout.look, self._most_blobs
+        if len(blobs) > most and np.count_nonzero(blobs.area > look.body.smallest_area) > most:
+            self._blobs = None
+            return None
+        self._blobs = blobs
         if self._csrt:
-            return self._csrt.follow(frame, blobs, self._look)
+            return self._csrt.follow(frame, blobs, look)
         return self._tracker.follow(blobs, frame.time_s)
 
-    def _is_busy(self, found: Foreground) -> bool:
-        """Whether there are cells enough to be crowded, which the next frame has to know."""
-        return found.size > min(self._most_blobs * self._look.body.smallest_area, BUSY_CELLS)
-
-    def _is_crowded(self, blobs: Blobs) -> bool:
-        most, smallest = self._most_blobs, self._look.body.smallest_area
-        return len(blobs) > most and bool(np.count_nonzero(blobs.area > smallest) > most)
-
-    def _if_steady(self, frame: Frame, picture: Picture, due: bool) -> Foreground | None:
-        """Return the foreground, unless the light is due to be fitted or the picture has changed too much."""
-        if abs(frame.time_s - self._relit_s) >= RELIGHT_S:
-            return None
-        gain, uneven = self._background.measure(picture)
-        if uneven or not 1 / JOLT < gain < JOLT:
-            return None
-        found, slack = self._background.foreground(picture, gain), self._look.body.area
-        if not 1 / JOLT < (found.size + slack) / (self._foreground + slack) < JOLT:
-            return None
-        if due:
-            self._checked_s = frame.time_s
-        return None if due and self._health[self._index].check(picture, frame.luma.size) else found
-
-    def _check(self, frame: Frame, picture: Picture) -> Foreground | None:
-        """Choose the look, check the camera and fit the light; return the foreground if all is well."""
-        was_blind, elapsed_s = self._code is not None, abs(frame.time_s - self._relit_s)
-        self._checked_s = self._relit_s = frame.time_s
-        index, picture, self._code = self._choose(frame, picture)
-        if self._code:
-            return None
-        if switched := index != self._index:
-            self._switch(index)
-        if switched or was_blind:
-            self._start_tracks()
-        if (shift := self._health[index].shift) != self._background.shift:
-            self._background.align(shift)
-        learning_s = 0.0 if self._blobs is None or self._csrt else min(elapsed_s, ABSORB_S)
-        self._background.relight(picture, self._occupied(self._look, frame.time_s), learning_s)
-        found = self._background.foreground(picture)
-        self._foreground = found.size
-        return found
-
-    def _switch(self, index: int) -> None:
-        self._index, self._look = index, self._looks[index]
-        self._background, count = Background(self._look), self._look.count
-        self._most_blobs = min(CROWD_FACTOR * count + CROWD_MARGIN, count + MAX_EXTRA)
-
-    def _choose(self, frame: Frame, current: Picture) -> tuple[int, Picture, str | None]:
-        """Return the nearest look under which the camera is healthy, or else the nearest look's fault."""
-        order = [0]
-        if len(self._looks) > 1:
-            view = reduced(frame, THUMBNAIL)
-            distances = np.array([unlikeness(view, other) for other in self._views])
-            distances[self._index] -= SWITCH_MARGIN * (self._blobs is not None)
-            order = distances.argsort().tolist()
-        failures = []
-        for index in order:
-            shape = self._looks[index].background.shape
-            picture = current if shape == current.shape else reduced(frame, shape)
-            code = self._health[index].check(picture, frame.luma.size)
-            if code is None:
-                return index, picture, None
-            failures.append((index, picture, code))
-        return failures[0]
-
-    def _occupied(self, look: Look, time_s: float) -> Picture:
+    def _occupied(self, time_s: float) -> Picture:
         """Return the cells that bodies cover, with a margin."""
+        look = self._lookout.look
         mask = np.zeros(look.background.shape, np.uint8)
         if (blobs := self._blobs) is None:
             return mask

@@ -98,3 +98,15 @@ def test_a_disturbance_leaves_the_past_the_gaps_and_the_jitter_alone(name):
     assert np.nanmax(np.abs(changed - paths)) > 3
     roughness = [np.nanmedian(np.abs(np.diff(each[320:580], 4, axis=0))) for each in (changed, paths)]
     assert roughness[0] == pytest.approx(roughness[1], rel=0.15)
+
+
+def test_a_note_in_another_encoding_does_no_harm(tmp_path):
+    (tmp_path / "labels.csv").write_text("file,start_s,end_s,note\na.csv,1,2,café\n", "cp1252")
+    assert [label.start_s for label in read_labels(tmp_path / "labels.csv", ["a.csv"])] == [1]
+
+
+def test_a_label_in_an_excluded_stretch_is_not_a_miss(tracks_scene, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("start_s,end_s\n15,16\n")
+    options = ["--labels", labels, "--exclude", "10-25", "--json"]
+    done = run("evaluate", tracks_scene.normal, "-m", tracks_scene.model, *options)
+    assert json.loads(done.stdout)["labels"] == [] and "not scored" in done.stderr

@@ -254,3 +254,25 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(rows, "MAX_TABLE_ROWS", 1000)
     with pytest.raises(InputError, match="limit of 1,000 rows"):
         read(CLEAN + "never parsed\n" * 2000)
+
+
+NIGHT = [("23:59:59.8", 0), ("23:59:59.9", 1), ("00:00:00.0", 2), ("0:00:00.1", 3)]
+
+
+def test_times_of_day_carry_on_past_midnight(read):
+    in_order = "time,id,x,y\n" + "".join(f"{time},{n},{i},0\n" for time, i in NIGHT for n in (1, 2))
+    by_id = "frame,time,id,x,y\n" + "".join(f"{i},{time},{n},{i},0\n" for n in (1, 2) for time, i in NIGHT)
+    for tracks in map(read, (in_order, by_id)):
+        assert np.allclose(tracks.times_s, 86399.8 + np.arange(4) / 10, rtol=0)
+        assert tracks.to_paths()[:, :, 0].tolist() == [[i, i] for i in range(4)]
+
+
+def test_rows_out_of_order_that_pass_midnight_need_dates_or_frames(read):
+    with pytest.raises(InputError, match="pass midnight"):
+        read("time,id,x,y\n" + "".join(f"{time},{n},{i},0\n" for n in (1, 2) for time, i in NIGHT))
+
+
+def test_a_whole_day_since_the_start_does_not_pass_midnight(read):
+    times = ["0:00:00", "12:00:00", "23:59:59"]
+    tracks = read("time,id,x,y\n" + "".join(f"{time},{n},0,0\n" for n in (1, 2) for time in times))
+    assert tracks.times_s.tolist() == [0, 43200, 86399]

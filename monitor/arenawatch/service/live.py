@@ -133,5 +133,5 @@ class _Backlog:
         if delay_s - self._least_delay_s > MAX_BACKLOG_S:
             raise SourceLostError(
                 f"{self._name} fell {MAX_BACKLOG_S:g} s behind; lower its resolution or frame rate, "
-                "or check its network and the load on this machine."
+                "or check its network, the load on this machine, and any --fps that was given."
             )

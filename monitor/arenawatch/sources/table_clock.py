@@ -12,6 +12,9 @@ from arenawatch.sources.footage import no_clock
 LONGEST_UNITLESS_STEP_S = 5.0
 # Beyond these, a number is a misread and floats no longer tell frames apart.
 LARGEST_FRAME, LARGEST_TIME_S = 1e15, 1e11
+DAY_S = 86_400
+NEAR_MIDNIGHT_S = 3600  # the longest gap across midnight after which a recording goes on
+LATE_START_S = 60  # in a table sorted by id, the first object may appear this late
 
 
 @dataclass
@@ -21,6 +24,7 @@ class Timing:
     fps: float | None = None  # the user's, which wins over all else
     unitless: bool = False  # the time column does not say that it is in seconds
     dated: bool = False  # the times are dates, so they are counted from the first
+    first_clock_s: float | None = None  # the first row's time, if times are written h:mm:ss with no date
 
 
 def group_runs(frames: Floats, times_s: Floats, name: str, timing: Timing) -> tuple[Ints | None, Ints]:
@@ -29,6 +33,8 @@ def group_runs(frames: Floats, times_s: Floats, name: str, timing: Timing) -> tu
     Runs are grouped by frame number while the times agree with that, and otherwise by time, which wins.
     """
     numbered, timed = np.isfinite(frames), np.isfinite(times_s)
+    if timing.first_clock_s is not None and _passes_midnight(times_s[timed], timing.first_clock_s):
+        _count_days(frames, times_s, name)
     if numbered.any() and timed.any() and not (numbered.all() and timed.all()):
         _fill_in(frames, times_s, name)
     if numbered.any():
@@ -82,6 +88,25 @@ def frames_and_times(
     if not sane or (np.diff(times_s) <= 0).any():
         raise InputError(f"The times in {name} are too large to be seconds; check their unit, or give --fps.")
     return frames.astype(np.int64), times_s
+
+
+def _passes_midnight(times_s: Floats, first_s: float) -> bool:
+    """Whether times of day lie on both sides of midnight. Elapsed times would begin with their lowest."""
+    low, high = times_s.min(), times_s.max()
+    return bool(high < DAY_S < high - low + NEAR_MIDNIGHT_S and first_s > low + LATE_START_S)
+
+
+def _count_days(frames: Floats, times_s: Floats, name: str) -> None:
+    """Add a day at each midnight, going by the frame numbers or else by the order of the rows."""
+    order = np.flatnonzero(np.isfinite(times_s))
+    order = order[np.argsort(frames[order], kind="stable")]
+    counted = np.unwrap(times_s[order], period=DAY_S)
+    if counted[-1] < DAY_S or (np.diff(counted) < 0).any():
+        raise InputError(
+            f"The times in {name} pass midnight and its rows are not in order of time; add the date, or a "
+            "column of frame numbers."
+        )
+    times_s[order] = counted
 
 
 def _group(keys: Floats) -> tuple[Ints | None, Ints]:

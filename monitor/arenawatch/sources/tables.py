@@ -132,7 +132,10 @@ class TableReader:
             )
         self._timing.unitless = False
         self._refuse_unread(column, spans.isna(), "a time; write seconds, h:mm:ss.s or yyyy-mm-dd hh:mm:ss.s")
-        return np.asarray(spans.dt.total_seconds(), np.float64)
+        times_s = np.asarray(spans.dt.total_seconds(), np.float64)
+        if not self._timing.dated and self._timing.first_clock_s is None:
+            self._timing.first_clock_s = next(iter(times_s[np.isfinite(times_s)]), None)
+        return times_s
 
     def _numbers(self, column: "pd.Series[Any]") -> Floats:
         if column.dtype.kind in "iuf":

@@ -64,10 +64,8 @@ def command(
         click.echo(
             f"{frames} frames of {name} had no verdict and are left out of these figures. {reason}", err=True
         )
-    if len(result.labels) < len(known):
-        click.echo(
-            f"{len(known) - len(result.labels)} labels lie outside the footage and were not scored.", err=True
-        )
+    if unscored := len(known) - len(result.labels):
+        click.echo(f"{unscored} labels lie outside the footage that was used, and were not scored.", err=True)
     if footage.damage:
         raise footage.damage[0]
 

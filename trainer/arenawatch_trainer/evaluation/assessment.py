@@ -1,5 +1,6 @@
 """What a model does on held-out footage: false alarms, disturbances caught, and labelled events."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -108,9 +109,9 @@ def _outside(times_s: Sequence[float], spans: Sequence[Exclusion]) -> Bools:
 
 
 def _judge(label: Exclusion, outcome: Outcome | None) -> LabelResult | None:
-    """Return None for a label outside the footage."""
+    """Return None for a label outside the footage, or in a part of it that was left out."""
     first_s, last_s = label.start_s - EARLY_S, label.end_s + LATE_S
-    if not outcome or not outcome.times_s or last_s < outcome.times_s[0] or first_s > outcome.times_s[-1]:
+    if not outcome or bisect_left(outcome.times_s, first_s) == bisect_left(outcome.times_s, last_s):
         return None
     # An incident that was open before says nothing about this event, unless it is updated.
     news_s = (e.source_s for e in outcome.events if e.kind == "behaviour" and e.state != "resolved")

@@ -20,10 +20,12 @@ def read_labels(path: Path, names: Collection[str]) -> list[Exclusion]:
     """Return the intervals for the sources `names`. Rows that name other files are passed over."""
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is missing or over {MAX_BYTES >> 20} MB; {FORM}.")
+    text = path.read_text("utf-8-sig", "replace")
+    not_utf8 = InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.")
+    if "\0" in text:
+        raise not_utf8
     try:
-        rows, header, (start, end, source) = _table(path.read_text("utf-8-sig").splitlines(), path)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8.") from None
+        rows, header, (start, end, source) = _table(text.splitlines(), path)
     except csv.Error as error:
         raise InputError(f"{path} is not a regular table ({error}); {FORM}.") from None
     if source is None and len(names) > 1:
@@ -41,6 +43,8 @@ def read_labels(path: Path, names: Collection[str]) -> list[Exclusion]:
             raise InputError(
                 f"{path}, row {number}: {' '.join(row)[:60]!r} is not a start and a later end; {FORM}."
             )
+        if source is not None and "\ufffd" in row[source]:  # in a note, a garbled letter does no harm
+            raise not_utf8
         labels += [Exclusion(name, start_s, end_s) for name in owners]
     if not labels:
         raise InputError(f"{path} has no row for {', '.join(names)}; check the names in it.")

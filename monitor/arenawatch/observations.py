@@ -12,7 +12,10 @@ from arenawatch.arrays import Floats, Ints, Picture
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """One upright grey picture, (height, width). Its `luma` may be a decoder's own buffer: read only."""
+    """One upright grey picture, (height, width), in its source's own levels from `black` to `white`.
+
+    `luma` has 8 or 16 bits, and may be a decoder's own buffer: read only.
+    """
 
     index: int
     time_s: float

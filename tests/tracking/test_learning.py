@@ -13,8 +13,8 @@ from arenawatch.observations import Frame
 from arenawatch.sources.encoding import VideoWriter
 from arenawatch.sources.opening import open_source
 from arenawatch.tracking.learning import learn_looks
+from arenawatch.tracking.levels import ranked
 from arenawatch.tracking.look import Look, Overrides
-from arenawatch.tracking.pictures import ranked
 from tests.tracking.clips import (
     BODY,
     COUNT,

@@ -10,6 +10,7 @@ from arenawatch import archive
 from arenawatch.errors import InputError
 from arenawatch.sources.opening import open_source
 from arenawatch.tracking.boxes import read_boxes
+from arenawatch.tracking.following import follow
 from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.look import Look, Overrides
 from arenawatch_trainer.simulation.rendering import render, write_video
@@ -119,6 +120,11 @@ def test_a_camera_is_tracked_until_it_is_interrupted(video, tmp_path):
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 0
     assert open_source(tmp_path / "t.csv").counts[0] == 3 and (tmp_path / "o.mp4").exists()
+
+
+def test_a_stop_while_the_scene_is_learnt_leaves_one_frame(video, tmp_path):
+    [seen] = follow(open_source(video), Overrides(), tmp_path / "o.mp4", stop=lambda: True)
+    assert len(seen.ids) == 3 and len(list(open_source(tmp_path / "o.mp4").frames())) == 1
 
 
 def test_the_eight_fish(data, tmp_path):

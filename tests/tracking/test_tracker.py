@@ -123,6 +123,12 @@ def test_those_that_rest_for_an_hour_in_drifting_light_stay_tracked():
         assert sorted(vision.see(Frame(second, second, pixels)).positions.ids) == list(range(COUNT))
 
 
+def test_those_that_rest_stay_tracked_in_a_time_lapse():
+    paths = rests(1)
+    frames = [Frame(frame.index, 120.0 * frame.index, frame.pixels) for frame in drawn(paths).pictures]
+    assert_follows(watch(Clip(frames)), paths)
+
+
 @pytest.mark.parametrize("size", [1.0, 1.6], ids=["like the others", "too large to be recognised asleep"])
 def test_one_that_slept_through_the_reference_leaves_no_ghost(size):
     def with_sleeper(clip, speed):

@@ -137,6 +137,16 @@ def test_a_noisy_camera_that_repeats_is_frozen():
     assert set(faults(sights)[40:]) == {"frozen"} and sights[40].repeated and not sights[29].repeated
 
 
+@pytest.mark.parametrize(("frozen_s", "seed"), [(3, 5), (100, 1)], ids=["moved meanwhile", "long asleep"])
+def test_still_animals_are_found_again_after_a_freeze(frozen_s, seed):
+    before, paths = drawn(rests(2)).pictures, rests(2, seed)
+    frozen = [replace(before[-1], time_s=2 + i / 2) for i in range(2 * frozen_s)]
+    after = [replace(frame, time_s=frame.time_s + 2 + frozen_s) for frame in drawn(paths, seed=1).pictures]
+    sights = watch(Clip(before + frozen + after))
+    assert faults(sights)[-len(after) - 1] == "frozen"
+    assert_follows(sights[-20:], paths[-20:])
+
+
 def test_repeats_prove_nothing_if_the_reference_had_no_noise():
     sights = watch(repeating(drawn(walks(4), noise=0)), looks(noise=0))
     assert not any(faults(sights)) and all(sight.repeated for sight in sights[31:])

@@ -14,7 +14,7 @@ Bursts = Generator[list[Frame], None, None]
 
 
 class Footage(Protocol):
-    """A recording or a camera. Its pictures are upright and grey, with black at 0 and white at 255."""
+    """A recording or a camera. Its pictures are upright and grey."""
 
     @property
     def name(self) -> str:

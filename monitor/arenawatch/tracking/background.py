@@ -13,8 +13,9 @@ import numpy as np
 from arenawatch.arrays import Picture
 from arenawatch.observations import Frame
 from arenawatch.tracking.foreground import Foreground, Limit, greys
+from arenawatch.tracking.levels import BLACK, quantile
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import BLACK, probes, quantile
+from arenawatch.tracking.pictures import probes
 
 PROBES = 400  # cells that measure the gain
 GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
@@ -55,9 +56,8 @@ class Background:
 
     def measure(self, view: Frame) -> tuple[float, bool]:
         """Return the gain since the last `relight`, and whether one gain no longer fits the picture."""
-        gains = (
-            greys(view.black, view.white).take(view.luma.take(self._probes)) + BLACK
-        ) / self._expected_probes
+        seen = greys(view.black, view.white).take(view.luma.take(self._probes))
+        gains = (seen + BLACK) / self._expected_probes
         gains.sort()
         low, gain, high = (gains.item(rank) for rank in self._ranks)
         return gain, (high - low) / gain > WAVERING * self._scatter + UNEVEN

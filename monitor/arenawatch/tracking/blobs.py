@@ -80,46 +80,30 @@ class Blobs:
 def find_blobs(found: Sequence[Foreground], gap: int) -> list[Blobs]:
     """Return the blobs in each of some pictures of one size and range. Many cost little more than one.
 
-    Parts are joined across twice `gap` cells.
+    Parts are joined across twice `gap` cells. The pictures are stacked as `Runs` describes, measured as one,
+    and parted again at the `edges`: where each one's runs, blobs and cells start, and the last one's end.
     """
     if not found:
         return []
-    view, dark = found[0].view, found[0].limit.dark
-    rows, columns = view.shape
-    counts, stride = np.array([len(each.flat) for each in found]), (rows + 1) * columns
-    tops = np.arange(len(found) + 1) * stride
-    keys = np.concatenate([each.flat for each in found]) + tops[:-1].repeat(counts)
-    spaced = np.concatenate([[-2], keys + keys // columns, [-2]])  # so that a run ends with its row
-    breaks = (spaced[1:] - spaced[:-1] != 1).nonzero()[0]
-    runs = Runs(keys[breaks[:-1]], keys[breaks[1:] - 1], rows, columns)
+    rows, columns = found[0].view.shape
+    counts = np.array([len(each.flat) for each in found])
+    tops = np.arange(len(found) + 1) * ((rows + 1) * columns)
+    stacked = np.concatenate([each.flat for each in found]) + tops[:-1].repeat(counts)
+    runs, breaks = Runs.of(stacked, rows, columns)
+
     reach = runs.widened(gap) if gap else runs
     labels = reach.labels()
-    owners = labels[reach.last.searchsorted(runs.first)] if gap else labels
     run_edges = reach.first.searchsorted(tops)
     blob_edges = np.concatenate([[0], np.maximum.accumulate(labels)])[run_edges]
+    bounds, between = _label_steps(reach, labels, tops, blob_edges)
 
-    # NumPy sorts up to 16 bits by radix.
-    order = owners.astype(np.min_scalar_type(blob_edges[-1])).argsort(kind="stable")
-    lengths = breaks[1:] - breaks[:-1]
-    sizes = np.bincount(owners, lengths, 1).astype(np.int64)
-    starts, sizes, lengths = sizes.cumsum(), sizes[1:], lengths[order]
-    cell_edges, starts, chosen = starts[blob_edges], starts[:-1], ranges(breaks[order], lengths)
-    y, x = np.divmod(runs.first[order] % stride, columns)
-    cells = np.empty(len(keys), np.complex128)
-    cells.real, cells.imag = chosen + (x - breaks[order]).repeat(lengths), y.repeat(lengths)
-    grey = greys(view.black, view.white).take(np.concatenate([each.luma for each in found]).take(chosen))
-    edge = np.concatenate([each.edge for each in found]).take(chosen)
-    excess = edge - grey if dark else grey - edge
-    ramps = np.array([1 / (FULL_WEIGHT * each.limit.threshold) for each in found])
-    weights = np.minimum(excess * ramps.repeat(counts), 1)
-    shade = (np.minimum if dark else np.maximum).reduceat(grey, starts).astype(np.float64)
-    area, centre, spread, stretch = moments(cells, weights, starts)
+    owners = labels[reach.last.searchsorted(runs.first)] if gap else labels
+    order, cells, sizes = _cells_by_blob(runs, breaks, owners, blob_edges[-1])
+    ends = sizes.cumsum()
+    starts, sizes, cell_edges = ends[:-1], sizes[1:], ends[blob_edges]
+    excess, weights, shade = _contrasts(found, counts, order, starts)
+    area, centre, spread, stretch = _moments(cells, weights, starts)
 
-    # Each picture counts its indices, labels and cells from its own start.
-    picture = reach.first // stride
-    bounds, between = np.empty(2 * len(labels), np.int64), np.zeros(2 * len(labels) + 1, np.int64)
-    bounds[::2], bounds[1::2] = reach.first - tops[picture], reach.last - (tops - 1)[picture]
-    between[1::2] = labels - blob_edges[picture]
     starts -= cell_edges[:-1].repeat(blob_edges[1:] - blob_edges[:-1])
     spans = (starmap(slice, pairwise(edges.tolist())) for edges in (2 * run_edges, cell_edges, blob_edges))
     return [
@@ -132,10 +116,45 @@ def find_blobs(found: Sequence[Foreground], gap: int) -> list[Blobs]:
     ]
 
 
-def moments(
+def _label_steps(runs: Runs, labels: Ints, tops: Ints, blob_edges: Ints) -> tuple[Ints, Ints]:
+    """Return the `bounds` and `labels` of `Blobs`, two to a run. Each picture counts from its own start."""
+    picture = runs.first // runs.stride
+    bounds, between = np.empty(2 * len(labels), np.int64), np.zeros(2 * len(labels) + 1, np.int64)
+    bounds[::2], bounds[1::2] = runs.first - tops[picture], runs.last - (tops - 1)[picture]
+    between[1::2] = labels - blob_edges[picture]
+    return bounds, between
+
+
+def _cells_by_blob(runs: Runs, breaks: Ints, labels: Ints, count: int) -> tuple[Ints, np.ndarray, Ints]:
+    """Return the order that groups the cells by label, their points in it, and each label's size from 0."""
+    by_label = labels.astype(np.min_scalar_type(count)).argsort(kind="stable")  # a radix sort up to 16 bits
+    lengths = breaks[1:] - breaks[:-1]
+    sizes = np.bincount(labels, lengths, 1).astype(np.int64)
+    starts, lengths = breaks[by_label], lengths[by_label]
+    order = ranges(starts, lengths)
+    y, x = np.divmod(runs.first[by_label] % runs.stride, runs.columns)
+    cells = np.empty(len(order), np.complex128)
+    cells.real, cells.imag = order + (x - starts).repeat(lengths), y.repeat(lengths)
+    return order, cells, sizes
+
+
+def _contrasts(
+    found: Sequence[Foreground], counts: Ints, order: Ints, starts: Ints
+) -> tuple[Picture, Floats, Floats]:
+    """Return the excess and the weight of each cell, taken in this `order`, and the shade of each blob."""
+    view, dark = found[0].view, found[0].limit.dark
+    grey = greys(view.black, view.white).take(np.concatenate([each.luma for each in found]).take(order))
+    edge = np.concatenate([each.edge for each in found]).take(order)
+    excess = edge - grey if dark else grey - edge
+    ramps = np.array([1 / (FULL_WEIGHT * each.limit.threshold) for each in found])
+    weights = np.minimum(excess * ramps.repeat(counts), 1)
+    return excess, weights, (np.minimum if dark else np.maximum).reduceat(grey, starts).astype(np.float64)
+
+
+def _moments(
     cells: np.ndarray, weights: Floats, starts: Ints
 ) -> tuple[Floats, np.ndarray, Floats, np.ndarray]:
-    """Return the area, centre, spread and stretch of each run of cells."""
+    """Return the area, centre, spread and stretch of each blob."""
     weighted = cells * weights
     area = np.add.reduceat(weights, starts)
     centre = np.add.reduceat(weighted, starts) / area

@@ -28,10 +28,10 @@ def fit_bodies(
     starts = ends - sizes
     rows = np.arange(0, ends[-1] * skip, skip) + (blobs.starts[owner] - starts * skip).repeat(sizes)
     cells, weights = blobs.cells[rows], blobs.weights[rows]
-    # A cell's place among those of the first body in its blob, where its chances are added up.
-    first = np.empty(len(blobs), np.int64)
-    first[owner] = starts
-    shared = ranges(first[owner], sizes)
+    # A cell's chances are added up at its place among those of one body of its blob, no matter which.
+    places = np.empty(len(blobs), np.int64)
+    places[owner] = starts
+    shared = ranges(places[owner], sizes)
     elongation = np.abs(stretch)
     scale = 2 / SOFTNESS / (spread * spread - elongation * elongation)
     round_part = (spread * scale).repeat(sizes)

@@ -36,7 +36,9 @@ def follow(
     with ExitStack() as stack:
         fps = (footage.frame_count or 0) / (footage.duration_s or 1) or NOMINAL_FPS
         writer = stack.enter_context(VideoWriter(overlay, fps, crf=21)) if overlay else None
-        frames = takewhile(lambda _: not stop(), stack.enter_context(closing(footage.frames())))
+        source = stack.enter_context(closing(footage.frames()))
+        # The first frame is always taken, so that an early stop leaves outputs that can be read.
+        frames = takewhile(lambda frame: frame.index == 0 or not stop(), source)
         shown = tqdm(frames, "Tracking", footage.frame_count, leave=False, unit="frame", disable=None)
         for frame, sight in vision.see_all(shown, whole=bool(writer)):
             if sight.fault:

@@ -10,8 +10,9 @@ import numpy as np
 
 from arenawatch.arrays import Picture
 from arenawatch.tracking.background import noise_floor
+from arenawatch.tracking.levels import BLACK, quantile
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import BLACK, probes, quantile, resized, rise, sharpness
+from arenawatch.tracking.pictures import probes, resized, rise, sharpness
 
 DOUBT, FAULT, FAINT_FAULT = 0.8, 0.55, 0.35  # shares of landmarks holding; below the first we look closer
 WEAR = 1e-3  # a check: landmarks that fade over many minutes, as bedding does, are no fault

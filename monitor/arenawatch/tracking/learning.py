@@ -12,14 +12,14 @@ from arenawatch.errors import InputError
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
-from arenawatch.tracking import pictures
 from arenawatch.tracking.background import Background
 from arenawatch.tracking.blobs import find_blobs
 from arenawatch.tracking.captions import caption_mask
+from arenawatch.tracking.edges import find_landmarks
 from arenawatch.tracking.health import Health
-from arenawatch.tracking.landmarks import find_landmarks
+from arenawatch.tracking.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.tracking.look import HASTE, Look, Overrides
-from arenawatch.tracking.pictures import BLACK, quantile, ranked, reduced, resized, thumbnail, unlikeness
+from arenawatch.tracking.pictures import grown, reduced, resized, same_aspect, sharpness, thumbnail
 from arenawatch.tracking.region import region_mask
 from arenawatch.tracking.repeats import all_changed
 from arenawatch.tracking.survey import Survey, survey, survey_still
@@ -98,7 +98,7 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
         raise InputError(
             f"{footage.name} has no picture of at least {MIN_FRAME_PX} pixels each way to track in."
         )
-    if first and not pictures.same_aspect(width, height, first.width, first.height):
+    if first and not same_aspect(width, height, first.width, first.height):
         raise InputError(
             f"{footage.name} is {width}×{height} but {first.name} is {first.width}×{first.height}, another "
             "aspect ratio; use references of one view."
@@ -161,12 +161,12 @@ def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) ->
     bursts = [_reduced(burst, roi.shape) for burst in sample.bursts[:: max(1, len(sample.bursts) // 8)]]
     pairs = [pair for burst in bursts for pair in pairwise(burst)]
     # Landmarks may lie a little outside the region, where its walls are.
-    usable = pictures.grown(roi, max(roi.shape) // 20) & ~found.doubtful
+    usable = grown(roi, max(roi.shape) // 20) & ~found.doubtful
     look = Look(
         *(sample.width, sample.height, found.background, roi, found.level, found.noise, found.body, count),
         speed=0.0,
         landmarks=find_landmarks(found.background, usable, found.stack),
-        sharpness=quantile(np.array([pictures.sharpness(burst[0].pixels) for burst in bursts]), 0.5),
+        sharpness=quantile(np.array([sharpness(burst[0].pixels) for burst in bursts]), 0.5),
         never_repeats=bool(pairs) and all(all_changed(a.pixels, b.pixels) for a, b in pairs),
         max_objects=overrides.objects or MAX_OBJECTS,
         tracker=overrides.tracker,

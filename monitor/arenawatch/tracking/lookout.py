@@ -12,8 +12,9 @@ from arenawatch.observations import Frame
 from arenawatch.tracking.background import Background
 from arenawatch.tracking.foreground import Foreground
 from arenawatch.tracking.health import Health
+from arenawatch.tracking.levels import unlikeness
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import THUMBNAIL, reduced, thumbnail, unlikeness
+from arenawatch.tracking.pictures import THUMBNAIL, reduced, thumbnail
 
 CHECK_S = 0.3  # between checks of the camera
 RELIGHT_S = 1.0  # between choices of the look and fits of the light, while the picture is steady
@@ -22,7 +23,10 @@ SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does
 
 
 class Lookout:
-    """A `view` is a frame reduced to the cells of the look that applies."""
+    """A `view` is a frame reduced to the cells of the look that applies.
+
+    A `fault` stands until the next check, also one that the caller has found and set.
+    """
 
     def __init__(self, looks: Sequence[Look]) -> None:
         self.index, self.look = 0, looks[0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from arenawatch.arrays import Bools, Ints
 from arenawatch.tracking.blobs import Blobs
-from arenawatch.tracking.pictures import BLACK
+from arenawatch.tracking.levels import BLACK
 from arenawatch.tracking.tracks import CANDIDATE
 
 SAMPLE_S = 0.06

@@ -22,6 +22,18 @@ class Runs(NamedTuple):
     rows: int
     columns: int
 
+    @classmethod
+    def of(cls, cells: Ints, rows: int, columns: int) -> tuple["Runs", Ints]:
+        """Return the runs among rising `cells`, and where in `cells` each starts and the last one ends."""
+        spaced = np.concatenate([[-2], cells + cells // columns, [-2]])  # so that a run ends with its row
+        breaks = (spaced[1:] - spaced[:-1] != 1).nonzero()[0]
+        return cls(cells[breaks[:-1]], cells[breaks[1:] - 1], rows, columns), breaks
+
+    @property
+    def stride(self) -> int:
+        """The number of indices from one picture to the next."""
+        return (self.rows + 1) * self.columns
+
     def widened(self, gap: int) -> "Runs":
         """Dilate by a square."""
         line, left = np.divmod(self.first, self.columns)

@@ -11,8 +11,9 @@ from arenawatch.observations import Frame
 from arenawatch.tracking.background import noise_floor
 from arenawatch.tracking.blobs import Blobs, find_blobs
 from arenawatch.tracking.foreground import Limit
+from arenawatch.tracking.levels import BLACK, quantile, ranked
 from arenawatch.tracking.look import Body
-from arenawatch.tracking.pictures import BLACK, grown, probes, quantile, ranked, resized
+from arenawatch.tracking.pictures import grown, probes, resized
 from arenawatch.tracking.sizes import LOOKALIKE, count_bodies, typical_body
 
 OUTLINE = 0.42  # of a body's strongest contrast: low enough for thin parts, above most shadows
@@ -103,12 +104,11 @@ class _Scene:
     def blobs(self, threshold: float, gap: int) -> list[Blobs]:
         limit = self.limit(self.background, threshold)
         pictures = self.pictures[:: max(1, len(self.pictures) // 12)]
-        return find_blobs([limit.passed_in(Frame(0, 0, each)) for each in pictures], gap)
+        return [_blobs_in(picture, limit, gap) for picture in pictures]
 
     def marks(self, threshold: float, gap: int) -> Blobs:
         """What stands out of the background as an object would."""
-        limit = self.limit(self.around, threshold)
-        return find_blobs([limit.passed_in(Frame(0, 0, self.background))], gap)[0]
+        return _blobs_in(self.background, self.limit(self.around, threshold), gap)
 
     def without(self, marks: Blobs, chosen: np.ndarray) -> "_Scene":
         """Paint the chosen marks, and their fringes, over with their surroundings."""
@@ -153,6 +153,11 @@ class _Scene:
         doubtful = grown(self.background != self.median, round(body.length)) * np.uint8(255)
         stack, count = ~self.pictures if self.dark else self.pictures, round(quantile(np.array(counts), 0.5))
         return Survey(stack, background, doubtful, self.level, noise, body, max(1, count))
+
+
+def _blobs_in(picture: Picture, limit: Limit, gap: int) -> Blobs:
+    """One picture at a time, because a threshold on trial may pass most of its cells."""
+    return find_blobs([limit.passed_in(Frame(0, 0, picture))], gap)[0]
 
 
 def _noise(stack: Picture, median: Picture, roi: Picture) -> float:

@@ -85,10 +85,10 @@ class Vision:
                     yield from self._track(waiting)  # the background is learnt around the tracks
                     found = self._check(frame, view)
                 repeated, frozen = self._repeats.push(view.luma, frame.time_s, lookout.look.never_repeats)
-                kept, fault = frame if whole or self._csrt else view, lookout.fault
-                if frozen and not fault:
-                    found, fault = None, "frozen"
-                waiting.append(_Glance(kept, found, fault, repeated))
+                if frozen and not lookout.fault:
+                    found, lookout.fault = None, "frozen"
+                kept = frame if whole or self._csrt else view
+                waiting.append(_Glance(kept, found, lookout.fault, repeated))
                 if not found or len(found.flat) > self._busy or len(waiting) * frame.luma.size > AHEAD_PIXELS:
                     yield from self._track(waiting)
         except (InputError, EndedEarlyError, SourceLostError):
@@ -163,7 +163,9 @@ class Vision:
         if (blobs := self._blobs) is None:
             return mask
         tracks = self._tracker.tracks
-        tracks = tracks[(tracks["id"] != CANDIDATE) & (time_s - tracks["seen_s"] < KEEP_PLACE_S)]
+        # In time-lapse footage, even the last frame may be long ago.
+        recent = (tracks["label"] > 0) | (time_s - tracks["seen_s"] < KEEP_PLACE_S)
+        tracks = tracks[(tracks["id"] != CANDIDATE) & recent]
         taken = np.zeros(len(blobs) + 1, np.bool_)
         taken[tracks["label"]] = True
         mask.put(blobs.flat[taken[1:].repeat(blobs.sizes)], 255)

@@ -4,6 +4,7 @@ import sys
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.sources import sampling, video
@@ -80,6 +81,15 @@ def test_bursts_from_a_large_file_are_found_by_seeking(tmp_path, monkeypatch, su
 def test_uncompressed_avi_stored_bottom_up(tmp_path):
     path = save(tmp_path / "a.avi", "-c:v rawvideo -pix_fmt bgr24 -flipped_raw_rgb 1", PICTURES[:, ::-1])
     assert_scene(open_source(path))
+
+
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
+def test_mjpeg_stored_bottom_up(tmp_path, subsampling):
+    options = {"subsampling": subsampling, "comment": "Metasoft MJPEG Codec"}  # FFmpeg knows that it flips
+    with (tmp_path / "a.mjpeg").open("wb") as file:
+        for picture in PICTURES:
+            Image.fromarray(picture[::-1]).convert("RGB").save(file, "JPEG", quality=95, **options)
+    assert_scene(open_source(tmp_path / "a.mjpeg", fps=FPS))
 
 
 def test_twelve_bits_kept_in_sixteen(tmp_path):

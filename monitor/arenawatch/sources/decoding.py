@@ -122,10 +122,9 @@ def _depth(pixel_format: str) -> int:
 
 def _first_plane(frame: av.VideoFrame, bits: int) -> NDArray[Any]:
     plane = frame.planes[0]
-    if plane.line_size < 0:  # stored bottom-up, as uncompressed AVI is
-        return frame.to_ndarray()[: frame.height]
-    shape, memory = (frame.height, frame.width), cast(bytes, plane)
+    shape, memory, step = (frame.height, frame.width), cast(bytes, plane), plane.line_size
+    top = 0 if step > 0 else (1 - frame.height) * step  # some MJPEG and AVI files are stored bottom-up
     if bits == 8:
-        return np.ndarray(shape, np.uint8, memory, 0, (plane.line_size, 1))
+        return np.ndarray(shape, np.uint8, memory, top, (step, 1))
     kind = ">u2" if frame.format.is_big_endian else "<u2"
-    return np.ndarray(shape, kind, memory, 0, (plane.line_size, 2)).astype(np.uint16, copy=False)
+    return np.ndarray(shape, kind, memory, top, (step, 2)).astype(np.uint16, copy=False)

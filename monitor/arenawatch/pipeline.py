@@ -109,7 +109,7 @@ class Pipeline:
 
     def push_sights(self, sights: Iterable["Sight"]) -> Outcome:
         outcome = Outcome()
-        for (faulty, look), group in groupby(sights, lambda sight: (sight.fault is not None, sight.look)):
+        for (faulty, look), group in stretches(sights):
             run = list(group)
             if faulty:
                 outcome.events += [event for sight in run for event in self._withhold(sight, outcome)]
@@ -241,6 +241,12 @@ class Pipeline:
         )
         why = explain(verdicts, tick, lead, repeated=repeated)
         return replace(why, onset_s=max(why.onset_s, self._first_s))
+
+
+def stretches(sights: Iterable["Sight"]) -> Iterator[tuple[tuple[bool, int], Iterator["Sight"]]]:
+    """Group sights by whether they have a fault and by their look. Stalled ones count as dropped frames."""
+    fresh = (sight for sight in sights if not sight.stalled)
+    return groupby(fresh, lambda sight: (sight.fault is not None, sight.look))
 
 
 def no_video() -> InputError:

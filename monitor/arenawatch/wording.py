@@ -4,7 +4,8 @@
 def duration(seconds: float) -> str:
     if seconds < 119.5:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"
+    minutes = round(seconds / 60, 1 if seconds < 600 else 0)
+    return f"{minutes:g} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"
 
 
 def clock(seconds: float) -> str:

@@ -1,117 +1,64 @@
 """Every command and API call, timed beside decoding and trackpy: python -m tests.benchmarks.speed [PART]...
 
-The inputs are drawn once, which takes some minutes and 2 GB, and are kept in the temporary folder.
+The inputs are drawn once, which takes some minutes and 5 GB, and are kept in the temporary folder.
 """
 
-import os
+import compileall
+import signal
 import subprocess
+import tempfile
 import time
-from functools import cache
-from itertools import count
-from types import SimpleNamespace
+from pathlib import Path
+from statistics import median
 
-import av
 import click
-import numpy as np
 
 import arenawatch
-from arenawatch.observations import Positions
+import arenawatch_trainer
+from arenawatch.cli.main import COMMANDS
+from arenawatch.observations import Frame
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.tracks_csv import write_tracks
-from arenawatch_trainer.simulation.scene import Scene
-from tests.benchmarks import tracking_scenes as scenes
+from tests.benchmarks.service_latency import launch_s
+from tests.benchmarks.speed_setup import cost, decoding, inputs, model_of, sorted_by_id, table, timed
 from tests.benchmarks.tables import heading, row
 from tests.benchmarks.tracking import peer
-from tests.benchmarks.tracking_scenes import CACHE, FPS
+from tests.benchmarks.tracking_scenes import CACHE
 from tests.commands import ARENAWATCH
+from tests.rtsp import RtspCamera
+from tests.service.running import Monitor
 
 PEER_FRAMES = 1800
+ROUNDS = 3  # of decoding and scanning in turn; the medians are shown
 
 
-def timed(*arguments):
-    """Run a command as a user would, start-up included."""
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    users = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
-    command = ["time", "-f", "%U %S %M", *ARENAWATCH, *map(str, arguments)]
-    done = subprocess.run(command, stdout=quiet, stderr=subprocess.PIPE, text=True, env=users)
-    assert done.returncode == 0, done.stderr
-    user_s, system_s, peak_kb = map(float, done.stderr.splitlines()[-1].split())
-    return SimpleNamespace(
-        wall_s=time.perf_counter() - start, cpu_s=user_s + system_s, peak_mb=peak_kb / 1024
-    )
-
-
-def cost(label, result, *more):
-    row(label, f"{result.wall_s:.2f}", f"{result.cpu_s:.2f}", f"{result.peak_mb:.0f}", *more)
-
-
-def ants(noise):
-    def paths():
-        real = open_source(scenes.data("tracks/ants20.csv")).to_paths()
-        return np.concatenate([real, real[::-1]])[: 360 * FPS]
-
-    return scenes.drawn(
-        f"20 ants, 720×480, 6 minutes{'' if noise else ', no noise'}", paths, (720, 480), noise=noise
-    )
-
-
-def table(objects, seconds):
-    path = CACHE / f"swarm{objects}x{seconds}.csv"
-    if not path.exists():
-        body_px, frame, ids = min(18, 18 * (50 / objects) ** 0.5), count(), np.arange(objects)
-        chunks = Scene("swarm", seconds, objects, seed=seconds, body_px=body_px, jitter_px=0.3).chunks()
-        write_tracks(
-            path, (Positions(next(frame), t, ids, xy) for c in chunks for t, xy in zip(*c, strict=True))
-        )
-    return path
-
-
-@cache
-def model_of(reference):
-    path = reference.with_suffix(".model")
-    timed("train", reference, "-o", path, "--no-report")
-    return path
-
-
-def decoding(video):
-    """Return the frames, and the CPU seconds that one thread needs to decode them and do nothing else."""
-    start = time.process_time()
-    with av.open(video) as container:
-        container.streams.video[0].thread_count = 1
-        return sum(1 for _ in container.decode(video=0)), time.process_time() - start
-
-
-def inputs():
-    return SimpleNamespace(
-        videos=[
-            ants(noise=2.0),
-            ants(noise=0.0),
-            scenes.simulated(20, (1920, 1080), 90, 48),
-            scenes.simulated(20, (3840, 2160), 30, 96),
-        ],
-        minute=scenes.simulated(20, (720, 480), 60).video,
-        ten_minutes=scenes.simulated(20, (720, 480), 600).video,
-        tables={
-            (n, s): table(n, s) for n, s in [(20, 360), (20, 3600), (200, 360), (2000, 360), (20, 86400)]
-        },
-    )
+def side_by_side(path):
+    """Return the frames per CPU second of decoding and of `scan`, and the scan's peak memory."""
+    rounds = [(*decoding(path), timed("scan", path, "-m", model_of(path))) for _ in range(ROUNDS)]
+    frames, decoding_s, scans = zip(*rounds, strict=True)
+    return frames[0] / median(decoding_s), frames[0] / median(s.cpu_s for s in scans), scans[0].peak_mb
 
 
 def video(given):
     heading("Frames per CPU second", "Decoding", "`scan`", "trackpy", "÷ decoding", "÷ trackpy", "Peak MB")
     for scene in given.videos:
-        model = model_of(scene.video)
-        frames, decoding_s = decoding(scene.video)
-        scan, some = timed("scan", scene.video, "-m", model), min(PEER_FRAMES, round(frames / decoding_s))
-        rates = frames / decoding_s, frames / scan.cpu_s
-        other = some / peer(scene, "trackpy", [(2, 30)], frames=some, radius=0)[0]["cpu_s"]
-        ratios = f"{rates[1] / rates[0]:.2f}", f"{rates[1] / other:.1f}"
-        row(scene.name, *(f"{rate:.0f}" for rate in (*rates, other)), *ratios, f"{scan.peak_mb:.0f}")
+        alone, scan, peak_mb = side_by_side(scene.video)
+        some = min(PEER_FRAMES, round(alone))
+        runs = [peer(scene, "trackpy", [(2, 30)], frames=some, radius=0)[0]["cpu_s"] for _ in range(ROUNDS)]
+        other = some / median(runs)
+        row(scene.name, *map(round, (alone, scan, other)), scan / alone, scan / other, round(peak_mb))
+    for path in given.real:
+        alone, scan, peak_mb = side_by_side(path)
+        row(f"`{path.name}`", round(alone), round(scan), "", scan / alone, "", round(peak_mb))
 
 
 def commands(given):
     heading("Command", "Wall s", "CPU s", "Peak MB", "× real time")
     cost("`--help`", timed("--help"), "")
+    cost(
+        "The slowest `COMMAND --help`",
+        max((timed(c, "--help") for c in COMMANDS), key=lambda r: r.wall_s),
+        "",
+    )
     for (objects, seconds), path in given.tables.items():
         result = timed("scan", path, "-m", model_of(given.tables[objects, 360]))
         cost(
@@ -149,13 +96,50 @@ def training(given):
     heading("`train`, with its report", "Wall s", "CPU s", "Peak MB")
     references = {"720×480, 1 min": given.minute, "720×480, 10 min": given.ten_minutes}
     references |= {f"{n} objects' tracks, {s / 60:g} min": path for (n, s), path in given.tables.items()}
+    references["The last, sorted by id"] = sorted_by_id(given.tables[20, 86400])
     for label, path in references.items():
         cost(label, timed("train", path, "-o", CACHE / "out.model"))
 
 
+def service(given):
+    heading("Command", "Wall s", "CPU s", "Peak MB")
+    model = model_of(given.minute)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        cost("`keys`", timed("keys", folder / "keys", "client"))
+        row("`monitor`, until its first frame", launch_s(folder, model, given.minute), "", "")
+        with RtspCamera(given.minute, folder) as camera:
+            cost("`record`, 20 s", timed("record", camera.url, "-o", folder / "a.mp4", "--duration", 20))
+            with Monitor(folder, camera.url, "-m", model, "--name", "tank") as running:
+                running.until_judging()
+                camera.stop()
+                running.event(kind="camera")
+                cost("`mute`", timed("mute", "tank", "5m", "--http", running.http))
+                start, command = time.perf_counter(), [*ARENAWATCH, "alerts", running.zmq, "--since", "0"]
+                with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as alerts:
+                    assert alerts.stdout.readline()
+                    row("`alerts`, until its first replayed event", time.perf_counter() - start, "", "")
+                    alerts.send_signal(signal.SIGINT)
+
+
+def paper(given):
+    heading("The published method", "Wall s", "CPU s", "Peak MB")
+    clip, model, hour = table(20, 20), CACHE / "paper.model", given.tables[20, 3600]
+    cost("`train --method paper`, 20 s of tracks", timed("train", clip, "--method", "paper", "-o", model))
+    for label, arguments in {
+        "`paper anomaly`": ("paper", "anomaly", model, "--from", 8, "--to", 12, "--pace", 0),
+        "`paper repair`": ("paper", "repair", model, clip),
+        "`paper latents`": ("paper", "latents", model),
+        "`paper density`, 60 min of tracks": ("paper", "density", hour),
+        "`paper displacement`, the same": ("paper", "displacement", hour),
+    }.items():
+        cost(label, timed(*arguments, "-o", CACHE / "out.csv"))
+
+
 def api(given):
     heading("Python API", "Frames per CPU second")
-    frames, tracks = list(open_source(given.minute).frames()), open_source(given.tables[20, 360])
+    frames = [Frame(f.index, f.time_s, f.pixels) for f in open_source(given.minute).frames()]
+    tracks = open_source(given.tables[20, 360])
     model, positions = model_of(given.minute), list(tracks)
     watchers = arenawatch.Watcher(model), arenawatch.Watcher(model_of(given.tables[20, 360]))
     calls = {
@@ -163,6 +147,7 @@ def api(given):
         "`Watcher.push_positions`": lambda: [
             watchers[1].push_positions(p.xy, p.time_s, p.ids) for p in positions
         ],
+        "`VideoWriter`, 720×480": lambda: write(frames),
         "`track`, 720×480": lambda: arenawatch.track(given.minute),
         "`scan`, 720×480": lambda: arenawatch.scan(given.minute, model),
         "`train`, 720×480": lambda: arenawatch.train(given.minute),
@@ -175,12 +160,20 @@ def api(given):
         )
 
 
-PARTS = {part.__name__: part for part in (video, commands, training, api)}
+def write(frames):
+    with arenawatch.VideoWriter(CACHE / "out.mp4", 30) as writer:
+        for frame in frames:
+            writer.write(frame.pixels)
+
+
+PARTS = {part.__name__: part for part in (video, commands, training, service, paper, api)}
 
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 def main(parts):
+    for package in (arenawatch, arenawatch_trainer):  # as installing them does
+        compileall.compile_dir(package.__path__[0], quiet=1)
     given = inputs()
     for name in parts or PARTS:
         PARTS[name](given)

@@ -253,3 +253,10 @@ def test_wild_positions_give_a_finite_score_or_no_verdict(seed, size, missing):
     assert not np.isinf(outcome.scores).any()
     assert all("nan" not in event.reason for event in outcome.events)
     assert (pipeline.status.state in ("normal", "alert")) == np.isfinite(outcome.scores[-1])
+
+
+@pytest.mark.parametrize(("hidden_s", "events"), [(20, []), (70, ONE_ALERT)])
+def test_one_that_is_hidden_at_the_start_is_given_time_to_show(hidden_s, events):
+    times, paths = swarm(60, seed=8)
+    paths[times < hidden_s, 0] = np.nan
+    assert story(scan(times, paths)) == events

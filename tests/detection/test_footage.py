@@ -103,3 +103,15 @@ def test_the_picture_chooses_between_day_and_night(tmp_path):
     outcome = watch(tmp_path / "model", (night if 25 < day.time_s < 55 else day for day, night in pairs))
     assert story(outcome) == ONE_ALERT
     assert 85 < outcome.events[0].source_s < 92
+
+
+def test_a_camera_that_stalls_for_moments_is_not_behaviour(scene):
+    rng, shown = np.random.default_rng(0), []
+
+    def stall(pixels, time_s):
+        if time_s < 4 or time_s % 5 > 0.5:
+            shown[:] = [pixels]
+        return shown[0] | rng.integers(0, 2, pixels.shape, np.uint8)  # as a second encoding changes it
+
+    outcome = watch(scene.model, open_source(scene.normal).frames(), stall)
+    assert outcome.events == [] and np.isfinite(outcome.scores[20:]).all()

@@ -159,3 +159,12 @@ def test_any_footage_is_tracked_or_refused(height, width, length, coarse, seed):
     overrides = Overrides(body_px=rng.choice([None, 1, 900]), threshold=rng.choice([None, None, 1, 254]))
     with suppress(InputError):
         assert all(np.isfinite(s.positions.xy).all() for s in watch(clip, learn_looks([clip], overrides)))
+
+
+def test_a_group_that_mostly_lies_in_a_heap_is_not_one_animal():
+    look = {"body_px": 30, "aspect": 0.6}
+    paths = walks(20, objects=4, body_px=30)
+    heap = np.array([[0, 0], [15, 2], [2, 11], [16, 12]])
+    paths[90:] = heap + np.linspace([60, 60], [200, 120], len(paths) - 90)[:, None]
+    (learnt,) = learn_looks([drawn(paths, **look)])
+    assert learnt.count == 4 and learnt.body_px == pytest.approx(30, rel=0.15)

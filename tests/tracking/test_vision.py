@@ -231,3 +231,28 @@ def test_frames_that_were_read_ahead_are_not_lost_when_the_source_fails():
         for frame, sight in Vision(looks()).see_all(frames(), whole=True):
             seen.append((frame.index, frame.shape[::-1], len(sight.positions.ids)))
     assert seen == [(index, SIZE, COUNT) for index in range(8)]
+
+
+def test_a_trembling_camera_does_not_move_the_animals():
+    rng, clip = np.random.default_rng(0), drawn(walks(6))
+    trembling = clip.changed(lambda pixels, _: shifted(pixels, *rng.uniform(-1, 1, 2)), 1)
+    steady, shaken = ([np.sort(s.positions.xy, axis=0) for s in watch(each)] for each in (clip, trembling))
+    errors = [(a - b).mean(axis=0) for a, b in zip(steady, shaken, strict=True) if len(a) == len(b)]
+    assert len(errors) > 80 and np.diff(errors[20:], axis=0).std() < 0.4  # half of the shake's own
+
+
+def test_only_a_repeat_that_passes_is_a_stall():
+    paths = walks(6)
+    paths[20:24], paths[60:] = paths[19], paths[59]
+    stalled = np.flatnonzero([sight.stalled for sight in watch(drawn(paths))]).tolist()
+    assert stalled[:4] == [20, 21, 22, 23] and stalled[4] == 60 and stalled[-1] <= 60 + FPS
+
+
+def test_a_black_floor_without_its_lamp_is_dark():
+    def infrared(pixels, _):
+        lit = cv2.circle(np.maximum(pixels - (np.median(pixels) - 10), 0) / 2 + 5, (200, 150), 145, 35, 5)
+        return lit + grain(pixels, 0) * 4
+
+    known = learn_looks([reference(bright=True).changed(infrared)])
+    clip = drawn(walks(3), bright=True).changed(infrared).changed(lambda p, t: grain(p, 0.7) * 7, 1)
+    assert set(faults(watch(clip, known))[:FPS]) == {None} and faults(watch(clip, known))[-1] == "dark"

@@ -5,13 +5,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby, islice
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Tracks
+from arenawatch.pipeline import stretches
 from arenawatch.scanning import check_recording
 from arenawatch.sources.footage import Footage
 from arenawatch.tracking.look import Look, Overrides
@@ -124,7 +125,7 @@ def _around(piece: Piece, exclusion: Exclusion) -> list[Piece]:
 
 def _track(name: str, sights: Iterator["Sight"]) -> list[Piece]:
     pieces = []
-    for (faulty, look), run in groupby(sights, lambda sight: (sight.fault is not None, sight.look)):
+    for (faulty, look), run in stretches(sights):
         batches = []
         while not faulty and (batch := [sight.positions for sight in islice(run, BATCH_FRAMES)]):
             batches.append(Tracks.from_positions(batch))

@@ -42,7 +42,8 @@ class Census:
         change = present - self._usual
         median = np.sort(sliding_window_view(change, self._brief)[-size:], axis=1)[:, self._brief // 2]
         sums = np.cumsum(change)
-        spans = np.clip(ages, 1, past)
+        # Animals that touch at the start are undercounted until they part, so a lack gets the full time.
+        spans = np.where(median < 0, past, np.clip(ages, 1, past))
         mean = (sums[past:] - sums[np.arange(past, past + size) - spans]) / spans
         agreed = np.clip(mean, np.minimum(median, 0), np.maximum(median, 0))
         return Headcount(np.where(ages > self._brief // 2, agreed, np.nan), present)

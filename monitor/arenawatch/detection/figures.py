@@ -49,7 +49,7 @@ FIGURES = {
     "unevenness": Quantity("unevenness of speed"),
     "turning": Quantity("turning"),
     "still": Quantity("share still", told_as="share"),
-    "progress": Quantity("progress of the least mobile third", "speed", FINE_PAD),
+    "progress": Quantity("net speed of the slowest third", "speed", FINE_PAD),
     "drift_x": Quantity("drift to the right", "speed", told_as="values"),
     "drift_y": Quantity("drift downward", "speed", told_as="values"),
     "polarisation": Quantity("alignment", told_as="values"),

@@ -19,6 +19,8 @@ WEAR = 1e-3  # a check: landmarks that fade over many minutes, as bedding does, 
 BUMP, FAR = 0.01, 0.25  # shares of the longer side: a smaller shift is followed, a larger is another scene
 DARK = 0.1  # of the learnt light; switched lamps stay above it
 COVERED = 0.25  # share of the region that is that dark, or washed out, when the lens is partly covered
+# A black floor gets little darker without its lamp: by this share, with no grey level above this one.
+DIM, UNLIT = 0.85, 64
 CRISP = 20  # grey levels; a smaller rise may be noise
 BLURRED = 0.55  # of the learnt sharpness
 
@@ -29,7 +31,7 @@ REASONS = {
     "covered": "Something covers the camera's view; check the lens.",
     "defocused": "The picture is blurred; check the focus, and the lens for mist or dirt.",
     "bumped": "The camera or the arena has moved; put it back, or train again for the new view.",
-    "wrong_scene": "The picture is not the scene that the model learnt; check which camera it is.",
+    "wrong_scene": "The picture is not the learnt scene; check the zoom, the focus and which camera it is.",
     "frozen": "The picture has frozen: even its noise has stopped; restart the camera.",
     "crowded": "The picture has far more specks than there are objects; check for spray or dirt.",
 }
@@ -78,7 +80,8 @@ class Health:
         light = quantile((seen + BLACK) / (self._learnt + BLACK), 0.5)
         code = self._moved(picture, source_pixels) if len(look.landmarks) else self._busy(picture, light)
         if code:
-            return "glare" if quantile(seen, 0.5) >= 250 > look.level else code
+            unlit = light < DIM and brightest < UNLIT
+            return "glare" if quantile(seen, 0.5) >= 250 > look.level else "dark" if unlit else code
         return "defocused" if 1.5 * source_pixels > picture.size and self._blurred(picture, light) else None
 
     def _blurred(self, picture: Picture, light: float) -> bool:

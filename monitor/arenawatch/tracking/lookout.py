@@ -15,6 +15,7 @@ from arenawatch.tracking.health import Health
 from arenawatch.tracking.levels import unlikeness
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import THUMBNAIL, reduced, thumbnail
+from arenawatch.tracking.tremor import Tremor
 
 CHECK_S = 0.3  # between checks of the camera
 RELIGHT_S = 1.0  # between choices of the look and fits of the light, while the picture is steady
@@ -34,6 +35,7 @@ class Lookout:
         self._thumbnails = [thumbnail(look.background) for look in looks]
         self._health = [Health(look) for look in looks]
         self._background = Background(self.look)
+        self.tremor = Tremor(self.look)
         self.restart()
 
     def restart(self) -> None:
@@ -78,6 +80,7 @@ class Lookout:
                 continue
             if index != self.index:
                 self.index, self.look, self._background = index, look, Background(look)
+                self.tremor = Tremor(look)
             self.fault = None
             return trial
         self.fault = faults[0]
@@ -87,6 +90,7 @@ class Lookout:
         """Fit the light to a view that passed the check, and if asked `absorb` what is not `occupied`."""
         if (shift := self._health[self.index].shift) != self._background.shift:
             self._background.align(shift)
+            self.tremor.aim(shift)
         self._background.relight(view.pixels, occupied, abs(view.time_s - self._relit_s) if absorb else 0)
         found = self._background.foreground(view)
         self._relit_s, self._foreground = view.time_s, len(found.flat)

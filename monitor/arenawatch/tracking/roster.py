@@ -21,6 +21,7 @@ LARGEST = 4.0  # times a body's area; anything larger is a hand or a shadow
 ALIKE = 0.6  # log ratio of areas within which a still candidate may be an animal
 LONGEST = 1.7  # times a body's length; anything longer is the edge of a shadow
 SLENDER = 3.0  # times a body's length over its width; so is anything more slender
+HEAPED = 0.7  # of a body: what the third and each further one add to the area of a heap
 RETURN_BODIES = 5.0  # a candidate this near to where a track was hidden is that animal
 FORGET_S = 5.0  # hidden tracks beyond the usual count are dropped after this time
 RING = np.exp(2j * np.pi * np.arange(12) / 12)
@@ -52,11 +53,13 @@ class Roster:
             if room[roomiest := room.argmax()] < body.another - 0.2:
                 break
             bodies[roomiest] += 1
-            room[roomiest] -= 1
+            room[roomiest] -= HEAPED
         new, blob = np.zeros(bodies.sum(), TRACK), owner.repeat(bodies)
         new["centre"], new["stretch"] = blobs.centre[blob], blobs.stretch[blob]
         new["spread"], new["label"] = blobs.spread[blob], blob + 1
-        new["area"] = (area / bodies).repeat(bodies)
+        new["area"] = np.where(bodies > 2, np.maximum(area / bodies, 0.9 * body.area), area / bodies).repeat(
+            bodies
+        )
         if (shared := (bodies > 1).repeat(bodies)).any():
             placed = place_bodies(blobs, owner[bodies > 1], bodies[bodies > 1], body)
             new["centre"][shared], new["spread"][shared], new["stretch"][shared] = placed

@@ -1,5 +1,7 @@
 """What a typical body is like, judged from the blobs of many pictures."""
 
+from itertools import compress
+
 import numpy as np
 
 from arenawatch.arrays import Floats, Ints
@@ -10,6 +12,7 @@ from arenawatch.tracking.look import PART, Body
 
 LOOKALIKE = 1.45  # factor within which a blob's measures match a body's
 MIN_SIGHTINGS = 3  # pictures with a clear blob; fewer could be a flash or a fault of compression
+APART_SHARE = 0.15  # of the pictures: fewer that hold many blobs could show a hand or a flash
 MAX_LONERS = 200  # small blobs examined in a picture
 
 
@@ -38,6 +41,19 @@ def typical_body(found: list[Blobs], dark: bool, gap: int, length: float | None)
     return Body(
         dark, threshold, peak, area, length, width, _smallest(found, area, length, peak), variety, gap
     )
+
+
+def unhuddled(found: list[Blobs]) -> list[Blobs]:
+    """Leave out the pictures in which the group lies in a heap, if enough others show it apart."""
+    areas = [
+        blobs.area[blobs.area >= PART * _bulk(blobs.area)] if len(blobs) else blobs.area for blobs in found
+    ]
+    counts, totals = np.array([len(each) for each in areas]), np.array([each.sum() for each in areas])
+    apart = counts >= quantile(counts, 1 - APART_SHARE) / 2
+    # Bodies that come apart show more of themselves; one that falls into pieces does not.
+    if apart.mean() > 0.5 or quantile(totals[apart], 0.5) < 1.2 * quantile(totals[~apart], 0.5):
+        return found
+    return list(compress(found, apart))
 
 
 def count_bodies(blobs: Blobs, body: Body) -> int:

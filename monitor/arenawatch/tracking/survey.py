@@ -14,7 +14,7 @@ from arenawatch.tracking.foreground import Limit
 from arenawatch.tracking.levels import BLACK, quantile, ranked
 from arenawatch.tracking.look import Body
 from arenawatch.tracking.pictures import grown, probes, resized
-from arenawatch.tracking.sizes import LOOKALIKE, count_bodies, typical_body
+from arenawatch.tracking.sizes import LOOKALIKE, count_bodies, typical_body, unhuddled
 
 OUTLINE = 0.42  # of a body's strongest contrast: low enough for thin parts, above most shadows
 UNCOVERED = 0.93  # the quantile of a cell over time that shows the floor, even where an animal mostly rests
@@ -134,7 +134,7 @@ class _Scene:
         return 0 if counts[1] > IN_PIECES * counts[0] else 1 if counts[1] > IN_PIECES**2 * counts[0] else 2
 
     def body(self, threshold: float, gap: int, length: float | None) -> Body | None:
-        return typical_body(self.blobs(threshold, gap), self.dark, gap, length)
+        return typical_body(unhuddled(self.blobs(threshold, gap)), self.dark, gap, length)
 
     def without_sleepers(self, body: Body) -> "_Scene":
         """Take out the marks that look just like a body: animals that never stirred."""
@@ -148,7 +148,7 @@ class _Scene:
         return self.without(marks, alike)
 
     def result(self, body: Body, noise: float) -> Survey:
-        counts = [count_bodies(blobs, body) for blobs in self.blobs(body.threshold, body.gap)]
+        counts = [count_bodies(blobs, body) for blobs in unhuddled(self.blobs(body.threshold, body.gap))]
         background = ~self.background if self.dark else self.background
         doubtful = grown(self.background != self.median, round(body.length)) * np.uint8(255)
         stack, count = ~self.pictures if self.dark else self.pictures, round(quantile(np.array(counts), 0.5))

@@ -9,6 +9,7 @@ from arenawatch.tracking.contact import fit_bodies
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.marks import Marks
 from arenawatch.tracking.roster import Roster, is_debris
+from arenawatch.tracking.stalls import Stalls
 from arenawatch.tracking.tracks import CANDIDATE, TRACK
 
 VELOCITY_S = 0.025  # smoothing: steps are noisy, but animals turn quickly
@@ -34,9 +35,9 @@ class Tracker:
         tracks["centre"] *= scale
         for field in ("area", "spread", "stretch"):
             tracks[field] *= scale**2
-        for field in ("label", "velocity", "marks", "samples", "known"):
+        for field in ("label", "velocity", "pace", "marks", "samples", "known"):
             tracks[field] = 0
-        self._marks = Marks()
+        self._marks, self.stalls = Marks(), Stalls()
         self._opened_s: float | None = None
 
     def follow(self, blobs: Blobs, time_s: float) -> tuple[Ints, np.ndarray]:
@@ -90,8 +91,9 @@ class Tracker:
             debris = shared[is_debris(tracks, time_s, self._look.body.length)[shared]]
             centre[debris] = tracks["centre"][debris]
             tracks["touched_s"][shared] = time_s
-        velocity = tracks["velocity"]
-        change = (centre - tracks["centre"]) / unseen_s - velocity
+        velocity, step = tracks["velocity"], centre - tracks["centre"]
+        self.stalls.update(tracks, np.abs(step), step_s, time_s)
+        change = step / unseen_s - velocity
         usual = max(JUMP_BODIES * self._look.body.length, self._look.speed * step_s)
         jumped, reshaped = np.abs(centre - guess) > usual, np.abs(np.log(growth)) > LOG_RESHAPED
         withheld = []

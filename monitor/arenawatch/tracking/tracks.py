@@ -9,6 +9,7 @@ TRACK = np.dtype(
         ("label", np.int64),  # of the blob that it is in; 0 while hidden
         ("centre", np.complex128),
         ("velocity", np.complex128),  # a second
+        ("pace", np.float64),  # its mean speed over the last frames that were no repeats
         ("area", np.float64),
         ("spread", np.float64),
         ("stretch", np.complex128),

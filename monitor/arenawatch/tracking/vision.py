@@ -39,6 +39,7 @@ class Sight:
     look: int
     fault: Fault | None
     repeated: bool  # exactly the last picture: a frozen camera, or still animals under a video codec
+    stalled: bool  # a passing repeat of the last picture, which says nothing about motion
 
 
 class _Glance(NamedTuple):
@@ -139,9 +140,13 @@ class Vision:
             if measured is None:
                 fault = self._lookout.fault = "crowded"
             ids, centres = measured or NOTHING
+            stalled = not fault and self._tracker.stalls.stalled
+            if found and (shaken := self._lookout.tremor.offset(found.view)):
+                centres = centres - shaken
             xy = centres.view(np.float64).reshape(-1, 2) * scale + shift
             positions = Positions(frame.index, frame.time_s, ids, xy)
-            seen.append((frame, Sight(positions, width, index, Fault.of(fault) if fault else None, repeated)))
+            sight = Sight(positions, width, index, Fault.of(fault) if fault else None, repeated, stalled)
+            seen.append((frame, sight))
         waiting.clear()
         return seen
 

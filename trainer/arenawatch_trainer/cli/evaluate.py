@@ -73,9 +73,9 @@ def command(
 def _lines(result: "Assessment") -> Iterator[str]:
     from arenawatch.wording import duration
 
+    daily = f" ({result.false_alarms_per_day:.0f} a day)" if result.false_alarms else ""
     yield (
-        f"False alarms: {result.false_alarms} in {duration(result.calm_s)} "
-        f"({result.false_alarms_per_day:.0f} a day). "
+        f"False alarms: {result.false_alarms} in {duration(result.calm_s)}{daily}. "
         f"Highest score {result.highest_calm_score:.2f}; a verdict {result.verdict_share:.0%} of the time.\n"
     )
     if any(rate.trials for rate in result.disturbances):
@@ -92,6 +92,8 @@ def _lines(result: "Assessment") -> Iterator[str]:
             for rate in result.disturbances
         ]
         yield from columns([header, *rows])
+        yield "\nCause named: the alert led with the right cause."
+        yield "Tops all calm time: a threshold just high enough for no false alarm here would catch it."
     else:
         yield "No disturbance was tried: there is no calm stretch that is long enough and free of alerts."
     if result.labels:

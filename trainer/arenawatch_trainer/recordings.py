@@ -20,14 +20,11 @@ LATE_FRAMES = 1.5  # a moment may lie this far past the last frame, so that a re
 
 
 def tracked(
-    footage: Footage, looks: Sequence[Look], label: str = "Tracking", end_s: float = math.inf
+    footage: Footage, looks: Sequence[Look], label: str = "Tracking", *, whole: bool = False
 ) -> Iterator[tuple[Frame, Sight]]:
-    """Yield each frame before `end_s` and what is seen in it, in pixels of the reference."""
-    with closing(sights_of(footage, looks, whole=True)) as seen:
-        for frame, sight in tqdm(seen, label, footage.frame_count, leave=False, unit="frame", disable=None):
-            if frame.time_s >= end_s:
-                return
-            yield frame, sight
+    """Give what `sights_of` does, and show progress."""
+    with closing(sights_of(footage, looks, whole)) as seen:
+        yield from tqdm(seen, label, footage.frame_count, leave=False, unit="frame", disable=None)
 
 
 @contextmanager
@@ -51,7 +48,9 @@ def recording(
     else:
         looks, seen = learn_looks([opened]) if looks is None else looks, list[Positions]()
         try:
-            for _, sight in tracked(opened, looks, end_s=end_s):
+            for frame, sight in tracked(opened, looks):
+                if frame.time_s >= end_s:
+                    break
                 seen.append(sight.positions)
         except EndedEarlyError as error:
             ended = error

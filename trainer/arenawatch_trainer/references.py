@@ -140,7 +140,7 @@ def _sights(name: str, reference: Reference, exclusions: list[Exclusion]) -> Ite
 
     sampler = Sampler(name, reference.looks)
     try:
-        for frame, sight in tracked(reference.footage[name], reference.looks, f"Tracking {name}"):
+        for frame, sight in tracked(reference.footage[name], reference.looks, f"Tracking {name}", whole=True):
             reference.spans_s[name] = 0.0, frame.time_s
             if not any(each.start_s <= frame.time_s <= each.end_s for each in exclusions):
                 if sight.fault:

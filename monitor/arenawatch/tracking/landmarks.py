@@ -34,6 +34,11 @@ class Landmarks:
         first, second = self.view.take(self.ends).astype(np.int64)
         return quantile(np.abs(first - second), 0.5) < CLEAR_RISE
 
+    def strongest(self, count: int) -> Ints:
+        """Return the ends of this many, or of all."""
+        first, second = self.view.take(self.ends).astype(np.int64)
+        return self.ends[:, np.sort(np.argsort(-np.abs(first - second), kind="stable")[:count])]
+
     def side_is_blank(self, view: Picture, shift: complex) -> bool:
         """Whether a third of the picture has lost all its landmarks, and not to a highlight."""
         failed = ~self.holding(view, shift) & (view.take(self.ends[0]) < 250)

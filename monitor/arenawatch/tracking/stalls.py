@@ -25,7 +25,8 @@ class Stalls:
         slowed = elapsed_s <= LONGEST_S and steps.sum() < paces.sum() * step_s / 2
         self.stalled = bool(slowed and _have_stopped(steps, paces * step_s, tracks["id"] != CANDIDATE))
         if not self.stalled:
-            paces[:], self._moved_s = (paces + steps / elapsed_s) / 2, time_s
+            paces[:] = steps / elapsed_s if elapsed_s > LONGEST_S else (paces + steps / elapsed_s) / 2
+            self._moved_s = time_s
 
 
 def _have_stopped(steps: Floats, expected: Floats, named: Bools) -> bool:

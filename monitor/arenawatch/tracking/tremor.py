@@ -13,6 +13,7 @@ from arenawatch.arrays import Floats, Ints, Picture
 from arenawatch.observations import Frame
 from arenawatch.tracking.look import Look
 
+LANDMARKS = 120  # more would cost more than finding the objects
 ACROSS = np.arange(-3, 4)  # the cells that are read across each landmark
 BLUR_CELLS = 2.0  # cells are weighted by the slope of a blurred scene, so the fit holds for larger shifts
 REGIONS = 4  # a side of the picture; a true shift shows whichever region is left out
@@ -25,7 +26,7 @@ SETTLE_S = 5.0  # a shift that lasts is let through over this time, so that erro
 class Tremor:
     def __init__(self, look: Look) -> None:
         scene, (rows, columns) = look.background, look.landmarks.view.shape
-        y, x = np.divmod(look.landmarks.ends, columns)
+        y, x = np.divmod(look.landmarks.strongest(LANDMARKS), columns)
         first, second = (x + 0.5 + 1j * (y + 0.5)) * (scene.shape[1] / columns)
         self._points = ((first + second)[:, None] / 2 + np.sign(first - second)[:, None] * ACROSS).ravel()
         self._shape, self._offset, self._time_s = scene.shape, 0j, 0.0
@@ -35,24 +36,27 @@ class Tremor:
         weights = self._effects(cv2.GaussianBlur(scene.astype(np.float32), (0, 0), BLUR_CELLS))
         regions = (y[0] * REGIONS // rows * REGIONS + x[0] * REGIONS // columns).repeat(len(ACROSS))
         self._fit = _fit(effects, weights)
-        self._doubts = np.array([_fit(effects, weights * (regions != r)) - self._fit for r in set(regions)])
+        without = [_fit(effects, weights * (regions != region)) for region in range(REGIONS**2)]
+        self._doubts = np.concatenate(without - self._fit)
 
     def aim(self, crept: complex) -> None:
         """Follow the edges when the whole picture has crept by this many cells."""
         self._cells = self._cells_at(crept)
-        self._last: Floats | None = None
+        self._last: np.ndarray | None = None
 
     def offset(self, view: Frame) -> complex:
         """Return by how many cells this view is shaken from its usual place."""
-        levels, last = view.luma.take(self._cells) * (255 / (view.white - view.black)), self._last
+        levels, last = view.luma.take(self._cells).astype(np.float32), self._last
         self._offset *= math.exp(-abs(view.time_s - self._time_s) / SETTLE_S)
         self._last, self._time_s = levels, view.time_s
         if last is not None:
-            shift = complex(self._fit @ (change := levels - last))
-            if sure := abs(shift) > LEAST_CELLS and abs(shift) > SURE * np.linalg.norm(self._doubts @ change):
+            shift = complex(*self._fit.dot(change := levels - last).tolist())
+            if sure := abs(shift) > LEAST_CELLS and abs(shift) > SURE * math.hypot(
+                *self._doubts.dot(change).tolist()
+            ):
                 self._sure_s = self._sure_s[1], view.time_s
             if sure or abs(view.time_s - self._sure_s[0]) < SHAKING_S:
-                self._offset += shift
+                self._offset += shift * 255 / (view.white - view.black)
         return self._offset
 
     def _cells_at(self, shift: complex) -> Ints:
@@ -67,5 +71,5 @@ class Tremor:
 
 
 def _fit(effects: Floats, weights: Floats) -> np.ndarray:
-    """Return the row that turns the cells' changes into the shift."""
-    return np.asarray([1, 1j, 0, 0] @ np.linalg.pinv(weights @ effects.T) @ weights)
+    """Return the two rows that turn the cells' changes into the shift's x and y."""
+    return np.asarray(np.linalg.pinv(weights @ effects.T)[:2] @ weights, np.float32)

@@ -49,6 +49,7 @@ class _Glance(NamedTuple):
     found: Foreground | None
     fault: str | None
     repeated: bool
+    shaken: complex  # cells by which the picture is out of place
 
 
 class Vision:
@@ -89,7 +90,8 @@ class Vision:
                 if frozen and not lookout.fault:
                     found, lookout.fault = None, "frozen"
                 kept = frame if whole or self._csrt else view
-                waiting.append(_Glance(kept, found, lookout.fault, repeated))
+                shaken = lookout.tremor.offset(found.view) if found else 0j
+                waiting.append(_Glance(kept, found, lookout.fault, repeated, shaken))
                 if not found or len(found.flat) > self._busy or len(waiting) * frame.luma.size > AHEAD_PIXELS:
                     yield from self._track(waiting)
         except (InputError, EndedEarlyError, SourceLostError):
@@ -135,15 +137,13 @@ class Vision:
         blobs = iter(find_blobs([glance.found for glance in waiting if glance.found], look.body.gap))
         scale = np.array([width / look.background.shape[1], height / look.background.shape[0]])
         shift, seen = (scale - 1) / 2, []
-        for frame, found, fault, repeated in waiting:
+        for frame, found, fault, repeated, shaken in waiting:
             measured = self._follow(frame, next(blobs)) if found else NOTHING
             if measured is None:
                 fault = self._lookout.fault = "crowded"
             ids, centres = measured or NOTHING
             stalled = not fault and self._tracker.stalls.stalled
-            if found and (shaken := self._lookout.tremor.offset(found.view)):
-                centres = centres - shaken
-            xy = centres.view(np.float64).reshape(-1, 2) * scale + shift
+            xy = (centres - shaken).view(np.float64).reshape(-1, 2) * scale + shift
             positions = Positions(frame.index, frame.time_s, ids, xy)
             sight = Sight(positions, width, index, Fault.of(fault) if fault else None, repeated, stalled)
             seen.append((frame, sight))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -65,7 +66,7 @@ class Tracks:
         return cls(
             np.array([row.frame for row in rows], np.int64),
             np.array([row.time_s for row in rows], np.float64),
-            np.cumsum([0] + [len(row.ids) for row in rows], dtype=np.int64),
+            np.array([0, *accumulate(len(row.ids) for row in rows)], np.int64),
             np.concatenate([np.empty(0, np.int32), *(row.ids for row in rows)], dtype=np.int32),
             np.concatenate([np.empty((0, 2)), *(row.xy for row in rows)], dtype=np.float32),
         )
@@ -102,7 +103,7 @@ class Tracks:
 
     @property
     def counts(self) -> Ints:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def duration_s(self) -> float:

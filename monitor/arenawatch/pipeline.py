@@ -29,13 +29,15 @@ BLIND_S = 12.0  # without a verdict, or twice the longest that the reference wen
 REPEATS_S = 0.25  # longer than a change of frame rate repeats a picture
 NO_MOTION = "No motion can be measured: nothing is being tracked, or too many frames are missing."
 
+State = Literal["normal", "alert", "warming_up", "cannot_see"]
+
 
 @dataclass(frozen=True)
 class Status:
     """The latest verdict. `score` is None while there is none."""
 
     time_s: float
-    state: Literal["normal", "alert", "warming_up", "cannot_see"]
+    state: State
     score: float | None = None
     objects: int = 0
     coverage: float = 0.0
@@ -142,21 +144,27 @@ class Pipeline:
         return self._behaviour.finish(time_s) + self._camera.finish(time_s)
 
     @property
-    def status(self) -> Status:
-        verdicts, positions = self._verdicts, self._positions
-        status = Status(max(self._time_s, 0), "warming_up", look=self._look, positions=positions)
-        status = replace(status, objects=len(positions.ids) if positions else 0)
-        if verdicts is None or math.isnan(verdicts.scores[-1]):
+    def verdict(self) -> tuple[State, float | None]:
+        """The state and the score of `status`, at a small part of its cost."""
+        verdicts = self._verdicts
+        if verdicts is None or math.isnan(score := float(verdicts.scores[-1])):
             blind = verdicts is not None and verdicts.blind[-1] and self._time_s - self._restarted_s > FAULT_S
             lost = blind or self._fault_since_s is not None or self._time_s - self._sighted_s > BLIND_S
-            return replace(status, state="cannot_see") if lost else status
+            return "cannot_see" if lost else "warming_up", None
+        return "alert" if self._behaviour.open or score >= 1 else "normal", score
+
+    @property
+    def status(self) -> Status:
+        verdicts, positions = self._verdicts, self._positions
+        objects = len(positions.ids) if positions else 0
+        status = Status(max(self._time_s, 0), *self.verdict, objects, look=self._look, positions=positions)
+        if verdicts is None or status.score is None:
+            return status
         tick, tick_s = len(verdicts.scores) - 1, self._model.tick_s
         nearest, ahead = verdicts.nearest(tick), max(1, round(1 / tick_s))
         latents = nearest.residuals.latents
         return replace(
             status,
-            state="alert" if self._behaviour.open or verdicts.scores[-1] >= 1 else "normal",
-            score=float(verdicts.scores[-1]),
             coverage=float(nearest.residuals.weights[-2 * ahead :, 0].mean()),
             figures=figures_at(nearest, tick, "px" if self._model.looks else "units"),
             latent=tuple(latents[-1].tolist()),

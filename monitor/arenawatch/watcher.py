@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from itertools import compress, count
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,7 @@ from arenawatch.events import Event
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch.names import check_camera_name
 from arenawatch.observations import Frame, Positions, Tracks
-from arenawatch.pipeline import Pipeline, Status
+from arenawatch.pipeline import Pipeline, State, Status
 from arenawatch.scanning import Stamper
 
 UNITS_WITNESSES = 3  # fewer objects in an odd place are likelier astray than in other units
@@ -32,7 +32,7 @@ class Verdict:
     """
 
     time_s: float
-    state: Literal["normal", "alert", "warming_up", "cannot_see"]
+    state: State
     score: float | None
     events: list[Event]
 
@@ -56,7 +56,7 @@ class Watcher:
         self._pipeline = Pipeline(
             self._model, camera=check_camera_name(camera), false_alarms_per_day=false_alarms_per_day
         )
-        self._status, self._stamped = self._pipeline.status, Stamper()
+        self._stamped = Stamper()
         self._time_s, self._frames = -math.inf, 0
         self._brightest, self._units_checked = 0.0, False
         self._numbers: dict[Hashable, int] = {}  # for each id, the longest unseen first
@@ -73,7 +73,7 @@ class Watcher:
         sight = self._pipeline.see(Frame(self._frames, time_s, self._grey(levels, brightest)))
         self._brightest = brightest  # only now, because the frame may have been refused
         outcome = self._pipeline.push_sights([sight])
-        return self._verdict(time_s, outcome.events, bool(outcome.scores or sight.fault))
+        return self._verdict(time_s, outcome.events)
 
     def push_positions(self, xy: ArrayLike, time_s: float, ids: Iterable[Hashable] | None = None) -> Verdict:
         """Judge the objects' centres, (objects, 2) in the units of the reference. NaN is an unseen object.
@@ -87,12 +87,12 @@ class Watcher:
         if not self._units_checked and len(numbers) >= UNITS_WITNESSES:
             self._check_units(positions)
         outcome = self._pipeline.push_tracks(Tracks.from_positions([positions]))
-        return self._verdict(time_s, outcome.events, bool(outcome.scores))
+        return self._verdict(time_s, outcome.events)
 
     def lose_sight(self, time_s: float, reason: str = "The camera sends no frames.") -> Verdict:
         """Report that no frame came. This opens one `camera` incident, which ends once frames are steady."""
         time_s = time_after(time_s, self._time_s)
-        return self._verdict(time_s, self._pipeline.lose_sight(time_s, reason), changed=True)
+        return self._verdict(time_s, self._pipeline.lose_sight(time_s, reason))
 
     def finish(self) -> list[Event]:
         """Resolve the incidents that are still open, because the source has ended."""
@@ -103,11 +103,9 @@ class Watcher:
         """More of the latest verdict: the group's figures beside their forecast, the latent, the tracks."""
         return self._pipeline.status
 
-    def _verdict(self, time_s: float, events: list[Event], changed: bool) -> Verdict:
+    def _verdict(self, time_s: float, events: list[Event]) -> Verdict:
         self._time_s, self._frames = time_s, self._frames + 1
-        if changed or events:  # a verdict changes once a tick, and reading it costs more than a frame
-            self._status = self._pipeline.status
-        return Verdict(time_s, self._status.state, self._status.score, [*map(self._stamped, events)])
+        return Verdict(time_s, *self._pipeline.verdict, [*map(self._stamped, events)])
 
     def _grey(self, pixels: NDArray[Any], brightest: float) -> Picture:
         import cv2

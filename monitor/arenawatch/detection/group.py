@@ -4,6 +4,7 @@ Points are complex numbers, x + iy. Arrays are (ticks, ids), and NaN stands for 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +41,7 @@ class Scales:
         )
         require(self.rarity.shape == (PLACE_CELLS**2,))
 
-    @property
+    @cached_property
     def size(self) -> float:
         return float(np.hypot(*self.deviation))
 

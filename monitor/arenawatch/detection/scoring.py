@@ -55,8 +55,9 @@ class Verdicts:
 
 def unbroken(tracks: Tracks, tick_s: float, previous_s: float = -np.inf) -> Iterator[tuple[bool, Tracks]]:
     """Split frames where too many are missing to forecast across, saying of each run if it follows a gap."""
-    gaps = np.diff(tracks.times_s, prepend=previous_s) > (ticks_in(BLIND_S, tick_s) + 0.5) * tick_s
-    for start, stop in pairwise(sorted({0, *np.flatnonzero(gaps).tolist(), len(tracks)})):
+    times_s = np.concatenate([[previous_s], tracks.times_s])
+    gaps = times_s[1:] - times_s[:-1] > (ticks_in(BLIND_S, tick_s) + 0.5) * tick_s
+    for start, stop in pairwise(sorted({0, *gaps.nonzero()[0].tolist(), len(tracks)})):
         yield bool(gaps[start]), tracks.cut(start, stop)
 
 

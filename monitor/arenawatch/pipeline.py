@@ -252,8 +252,8 @@ class Pipeline:
 
 
 def stretches(sights: Iterable["Sight"]) -> Iterator[tuple[tuple[bool, int], Iterator["Sight"]]]:
-    """Group sights by whether they have a fault and by their look. Stalled ones count as dropped frames."""
-    fresh = (sight for sight in sights if not sight.stalled)
+    """Group sights by whether they have a fault and by their look. Misleading ones are left out."""
+    fresh = (sight for sight in sights if not sight.misleading)
     return groupby(fresh, lambda sight: (sight.fault is not None, sight.look))
 
 

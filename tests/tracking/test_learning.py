@@ -168,3 +168,11 @@ def test_a_group_that_mostly_lies_in_a_heap_is_not_one_animal():
     paths[90:] = heap + np.linspace([60, 60], [200, 120], len(paths) - 90)[:, None]
     (learnt,) = learn_looks([drawn(paths, **look)])
     assert learnt.count == 4 and learnt.body_px == pytest.approx(30, rel=0.15)
+
+
+def test_a_heap_that_mostly_lies_in_one_place_is_not_background():
+    paths = walks(20, objects=4, body_px=44)
+    paths[80:] = np.array([[0, 0], [22, 3], [3, 20], [24, 21]]) + 120
+    (learnt,) = learn_looks([drawn(paths, body_px=44, aspect=0.7)])
+    x, y = (round(place / learnt.cell_px) for place in (132, 131))
+    assert learnt.background[y, x] > 0.9 * np.median(learnt.background)

@@ -244,7 +244,7 @@ def test_a_trembling_camera_does_not_move_the_animals():
 def test_only_a_repeat_that_passes_is_a_stall():
     paths = walks(6)
     paths[20:24], paths[60:] = paths[19], paths[59]
-    stalled = np.flatnonzero([sight.stalled for sight in watch(drawn(paths))]).tolist()
+    stalled = np.flatnonzero([sight.misleading for sight in watch(drawn(paths))]).tolist()
     assert stalled[:4] == [20, 21, 22, 23] and stalled[4] == 60 and stalled[-1] <= 60 + FPS
 
 
@@ -256,3 +256,32 @@ def test_a_black_floor_without_its_lamp_is_dark():
     known = learn_looks([reference(bright=True).changed(infrared)])
     clip = drawn(walks(3), bright=True).changed(infrared).changed(lambda p, t: grain(p, 0.7) * 7, 1)
     assert set(faults(watch(clip, known))[:FPS]) == {None} and faults(watch(clip, known))[-1] == "dark"
+
+
+def test_a_group_that_stops_and_goes_on_without_a_jump_is_believed_the_next_time():
+    moving = np.arange(8 * FPS) % (2 * FPS) < 1.4 * FPS
+    misleading = [sight.misleading for sight in watch(drawn(walks(9)[moving.cumsum()]))]
+    assert any(misleading[: 2 * FPS]) and not any(misleading[2 * FPS + 1 :])
+
+
+def test_rolling_bands_of_light_are_no_tremor():
+    def walls(pixels, _):
+        return cv2.rectangle(pixels, (4, 4), (SIZE[0] - 5, SIZE[1] - 5), 120, 3)
+
+    def bands(pixels, time_s):
+        return pixels * (1 + 0.08 * np.sin(2 * np.pi * (np.arange(SIZE[1]) / 117 + 4 * time_s)))[:, None]
+
+    clip = drawn(rests(4)).changed(walls).changed(bands)
+    sights = watch(clip, learn_looks([reference().changed(walls)]))
+    assert np.ptp([sight.positions.xy.mean(axis=0) for sight in sights[5:]], axis=0).max() < 0.2
+
+
+@pytest.mark.parametrize("end_s", [2.2, 4])
+def test_the_frames_of_a_knock_are_not_judged(end_s):
+    def tiles(pixels, _):
+        return pixels * (1 - 0.15 * (np.indices(pixels.shape) % 50 < 2).any(axis=0))
+
+    clip = drawn(walks(4)).changed(tiles).changed(lambda pixels, _: shifted(pixels, 3, 2), 2, end_s)
+    sights = watch(clip, learn_looks([reference().changed(tiles)]))
+    misleading = np.flatnonzero([sight.misleading for sight in sights])
+    assert not any(faults(sights)) and misleading[0] == 2 * FPS and misleading[-1] < 2.6 * FPS

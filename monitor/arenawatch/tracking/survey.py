@@ -53,7 +53,9 @@ def survey(
         return None
     level = quantile((~empty if dark else empty)[strongest >= contrast / 2], 0.5)
     outline = threshold or max(floor, OUTLINE * contrast)
-    scene = _Scene(pictures, usual, _surroundings(usual), usual, roi, dark, level, floor)
+    around, bare = _surroundings(usual), _surroundings(empty)
+    around = np.where(cv2.subtract(around, bare) > outline / 2, bare, around)  # a heap outlasts the median
+    scene = _Scene(pictures, usual, around, usual, roi, dark, level, floor)
     scene = scene.without_resters(empty, outline)
     gap = scene.gap(outline)
     body = scene.body(outline, gap, length)

@@ -5,12 +5,14 @@ change since the last frame ignores all that is slow, such as the light and anim
 """
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from arenawatch.arrays import Floats, Ints, Picture
 from arenawatch.observations import Frame
+from arenawatch.tracking.levels import BLACK
 from arenawatch.tracking.look import Look
 
 LANDMARKS = 120  # more would cost more than finding the objects
@@ -21,6 +23,18 @@ LEAST_CELLS = 0.08  # a smaller shift is within the tracker's own jitter
 SURE = 4.0  # standard errors; noise, and animals that cross the edges, stay below it
 SHAKING_S = 2.0  # while two shifts in this time are sure, the doubtful ones count too
 SETTLE_S = 5.0  # a shift that lasts is let through over this time, so that errors cannot add up
+# A knock is beyond the fit. It shows as the edges losing or regaining this share of their contrast at once.
+KNOCK = 0.4
+KNOCK_CELLS = 1.5  # or as the picture creeping this far between two checks
+KNOCK_S, KNOCKS_APART_S = 0.5, 5.0  # how long one lasts; more frequent ones are steady shaking
+
+
+class _Reading(NamedTuple):
+    levels: np.ndarray
+    place: complex  # its change is the shift
+    check: complex  # the same by another fit
+    contrast: float
+    light: float
 
 
 class Tremor:
@@ -29,35 +43,63 @@ class Tremor:
         y, x = np.divmod(look.landmarks.strongest(LANDMARKS), columns)
         first, second = (x + 0.5 + 1j * (y + 0.5)) * (scene.shape[1] / columns)
         self._points = ((first + second)[:, None] / 2 + np.sign(first - second)[:, None] * ACROSS).ravel()
-        self._shape, self._offset, self._time_s = scene.shape, 0j, 0.0
+        self._shape, self._offset, self._time_s, self._knocked_s = scene.shape, 0j, 0.0, -math.inf
         self._sure_s = -math.inf, -math.inf  # the times of the last two sure shifts
+        self._crept = 0j
         self.aim(0j)
+
         effects = self._effects(scene)
         weights = self._effects(cv2.GaussianBlur(scene.astype(np.float32), (0, 0), BLUR_CELLS))
         regions = (y[0] * REGIONS // rows * REGIONS + x[0] * REGIONS // columns).repeat(len(ACROSS))
-        self._fit = _fit(effects, weights)
+        fit, (level, ones) = _fit(effects, weights), effects[2:]
         without = [_fit(effects, weights * (regions != region)) for region in range(REGIONS**2)]
-        self._doubts = np.concatenate(without - self._fit)
+        self._doubts = np.concatenate(without - fit)
+        # Bands of light that roll over the picture give each landmark its own gain, which this fit ignores.
+        check = _fit(effects, np.vstack([_blind_to(level, weights[:2]), weights[2:]]))
+        self._profiles = _blind_to(ones, level[None])
+        self._gauges = np.vstack([fit, check, self._profiles, ones], dtype=np.float32)
 
     def aim(self, crept: complex) -> None:
         """Follow the edges when the whole picture has crept by this many cells."""
-        self._cells = self._cells_at(crept)
-        self._last: np.ndarray | None = None
+        if abs(crept - self._crept) > KNOCK_CELLS:
+            self._knock()
+        self._crept, self._cells = crept, self._cells_at(crept)
+        self._last: _Reading | None = None
 
-    def offset(self, view: Frame) -> complex:
-        """Return by how many cells this view is shaken from its usual place."""
-        levels, last = view.luma.take(self._cells).astype(np.float32), self._last
-        self._offset *= math.exp(-abs(view.time_s - self._time_s) / SETTLE_S)
-        self._last, self._time_s = levels, view.time_s
-        if last is not None:
-            shift = complex(*self._fit.dot(change := levels - last).tolist())
-            if sure := abs(shift) > LEAST_CELLS and abs(shift) > SURE * math.hypot(
-                *self._doubts.dot(change).tolist()
-            ):
-                self._sure_s = self._sure_s[1], view.time_s
-            if sure or abs(view.time_s - self._sure_s[0]) < SHAKING_S:
-                self._offset += shift * 255 / (view.white - view.black)
-        return self._offset
+    def offset(self, view: Frame) -> complex | None:
+        """Return by how many cells this view is shaken from its usual place, or None just after a knock."""
+        levels, time_s = view.luma.take(self._cells).astype(np.float32), view.time_s
+        x, y, check_x, check_y, edges, total = self._gauges.dot(levels).tolist()
+        light = max(total - (view.black - BLACK) * len(levels), 1)
+        now, last = (
+            _Reading(levels, complex(x, y), complex(check_x, check_y), edges / light, light),
+            self._last,
+        )
+        self._offset *= math.exp(-abs(time_s - self._time_s) / SETTLE_S)
+        self._last, self._time_s = now, time_s
+        if last:
+            if _jumps(now.contrast, last.contrast) and _jumps(self._typical(now), self._typical(last)):
+                self._knock()
+            if sure := self._is_sure(now, last):
+                self._sure_s = self._sure_s[1], time_s
+            if sure or abs(time_s - self._sure_s[0]) < SHAKING_S:
+                self._offset += (now.place - last.place) * 255 / (view.white - view.black)
+        return None if 0 <= time_s - self._knocked_s < KNOCK_S else self._offset
+
+    def _knock(self) -> None:
+        if self._time_s - self._knocked_s > KNOCKS_APART_S:
+            self._knocked_s = self._time_s
+
+    def _typical(self, reading: _Reading) -> float:
+        """The contrast of the median landmark, which a few animals on the edges do not sway."""
+        edges = (self._profiles * reading.levels).reshape(-1, len(ACROSS)).sum(axis=1)
+        return float(np.median(edges)) / reading.light
+
+    def _is_sure(self, now: _Reading, last: _Reading) -> bool:
+        shift = abs(now.place - last.place)
+        if shift < LEAST_CELLS or abs(now.check - last.check) < shift / 2:
+            return False
+        return shift > SURE * math.hypot(*self._doubts.dot(now.levels - last.levels).tolist())
 
     def _cells_at(self, shift: complex) -> Ints:
         points = self._points + shift
@@ -70,6 +112,18 @@ class Tremor:
         return np.array([(left - right) / 2, (above - below) / 2, level, np.ones_like(level)], np.float64)
 
 
+def _jumps(one: float, other: float) -> bool:
+    return abs(one - other) > KNOCK * max(abs(one), abs(other))
+
+
 def _fit(effects: Floats, weights: Floats) -> np.ndarray:
     """Return the two rows that turn the cells' changes into the shift's x and y."""
     return np.asarray(np.linalg.pinv(weights @ effects.T)[:2] @ weights, np.float32)
+
+
+def _blind_to(pattern: Floats, weights: Floats) -> Floats:
+    """Change rows of weights so that no multiple of `pattern` within one landmark adds to their sums."""
+    own = pattern.reshape(-1, len(ACROSS))
+    rows = weights.reshape(len(weights), *own.shape)
+    shares = (rows * own).sum(axis=2, keepdims=True) / np.maximum((own * own).sum(axis=1, keepdims=True), 1)
+    return np.asarray(rows - shares * own).reshape(weights.shape)

@@ -39,7 +39,7 @@ class Sight:
     look: int
     fault: Fault | None
     repeated: bool  # exactly the last picture: a frozen camera, or still animals under a video codec
-    stalled: bool  # a passing repeat of the last picture, which says nothing about motion
+    misleading: bool  # about motion, as in a stall or a knock; it is judged as a dropped frame
 
 
 class _Glance(NamedTuple):
@@ -49,7 +49,7 @@ class _Glance(NamedTuple):
     found: Foreground | None
     fault: str | None
     repeated: bool
-    shaken: complex  # cells by which the picture is out of place
+    shaken: complex | None  # cells by which the picture is out of place; None if that is not known
 
 
 class Vision:
@@ -142,10 +142,10 @@ class Vision:
             if measured is None:
                 fault = self._lookout.fault = "crowded"
             ids, centres = measured or NOTHING
-            stalled = not fault and self._tracker.stalls.stalled
-            xy = (centres - shaken).view(np.float64).reshape(-1, 2) * scale + shift
+            misleading = not fault and (shaken is None or self._tracker.stalls.stalled)
+            xy = (centres - (shaken or 0)).view(np.float64).reshape(-1, 2) * scale + shift
             positions = Positions(frame.index, frame.time_s, ids, xy)
-            sight = Sight(positions, width, index, Fault.of(fault) if fault else None, repeated, stalled)
+            sight = Sight(positions, width, index, Fault.of(fault) if fault else None, repeated, misleading)
             seen.append((frame, sight))
         waiting.clear()
         return seen

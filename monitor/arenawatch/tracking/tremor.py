@@ -71,12 +71,9 @@ class Tremor:
         levels, time_s = view.luma.take(self._cells).astype(np.float32), view.time_s
         x, y, check_x, check_y, edges, total = self._gauges.dot(levels).tolist()
         light = max(total - (view.black - BLACK) * len(levels), 1)
-        now, last = (
-            _Reading(levels, complex(x, y), complex(check_x, check_y), edges / light, light),
-            self._last,
-        )
+        now = _Reading(levels, complex(x, y), complex(check_x, check_y), edges / light, light)
         self._offset *= math.exp(-abs(time_s - self._time_s) / SETTLE_S)
-        self._last, self._time_s = now, time_s
+        last, self._last, self._time_s = self._last, now, time_s
         if last:
             if _jumps(now.contrast, last.contrast) and _jumps(self._typical(now), self._typical(last)):
                 self._knock()

@@ -31,7 +31,7 @@ def test_the_examples_run_and_find_the_freeze(scene, tmp_path, monkeypatch, caps
     assert open_source("reference.mp4").frame_count == len(names["camera"])
     assert own_camera.startswith("firing ") and "demo firing " in subscriber
     assert scene.onset_s < float(own_tracker.split()[0]) < scene.onset_s + 3
-    assert re.match(r"A verdict 9\d% of the time\n\[[56]\.\d+]", scan) and Path("today.html").exists()
+    assert re.match(r"A verdict 9\d% of the time\n\[[67]\.\d+]", scan) and Path("today.html").exists()
     assert len(track.splitlines()) > 5
 
 

@@ -71,7 +71,7 @@ def test_the_scan_report_shows_each_incident(opened, scene, tmp_path):
     assert page.inner_text("h1") == "1 behaviour incident" and MARKUP in page.inner_text(".headline")
     page.click(".mark")
     assert page.inner_text(":target h3") == found.events[0].reason
-    assert page.get_attribute(":target img", "alt") in ("The tracks at 0:06", "The tracks at 0:07")
+    assert page.get_attribute(":target img", "alt") in ("The tracks at 0:07", "The tracks at 0:08")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ The inputs are drawn once, which takes some minutes and 5 GB, and are kept in th
 """
 
 import compileall
-import signal
 import subprocess
 import tempfile
 import time
@@ -119,7 +118,7 @@ def service(given):
                 with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as alerts:
                     assert alerts.stdout.readline()
                     row("`alerts`, until its first replayed event", time.perf_counter() - start, "", "")
-                    alerts.send_signal(signal.SIGINT)
+                    alerts.terminate()
 
 
 def paper(given):

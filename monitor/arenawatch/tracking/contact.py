@@ -24,9 +24,7 @@ def fit_bodies(
     sizes = blobs.sizes[owner]
     skip = 1 + int(sizes.sum()) // MAX_PAIRS
     sizes = (sizes + (skip - 1)) // skip
-    ends = sizes.cumsum()
-    starts = ends - sizes
-    rows = np.arange(0, ends[-1] * skip, skip) + (blobs.starts[owner] - starts * skip).repeat(sizes)
+    starts, rows = sizes.cumsum() - sizes, ranges(blobs.starts[owner], sizes, skip)
     cells, weights = blobs.cells[rows], blobs.weights[rows]
     # A cell's chances are added up at its place among those of one body of its blob, no matter which.
     places = np.empty(len(blobs), np.int64)

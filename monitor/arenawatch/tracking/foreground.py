@@ -43,6 +43,7 @@ def greys(black: float, white: float) -> Picture:
     return stretch(np.arange(256, dtype=np.uint8)[None], black, white).ravel()
 
 
+@cache
 def _unstretching(black: float, white: float, dark: bool) -> Picture:
     """Return for each limit in grey the source's level that the same pixels pass."""
     table, limits = greys(black, white), np.arange(256)

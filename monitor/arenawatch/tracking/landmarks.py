@@ -31,13 +31,11 @@ class Landmarks:
     @property
     def faint(self) -> bool:
         """Whether they are only the grain of a floor, much of which strong compression can erase."""
-        first, second = self.view.take(self.ends).astype(np.int64)
-        return quantile(np.abs(first - second), 0.5) < CLEAR_RISE
+        return quantile(self._contrasts, 0.5) < CLEAR_RISE
 
     def strongest(self, count: int) -> Ints:
         """Return the ends of this many, or of all."""
-        first, second = self.view.take(self.ends).astype(np.int64)
-        return self.ends[:, np.sort(np.argsort(-np.abs(first - second), kind="stable")[:count])]
+        return self.ends[:, np.sort(np.argsort(-self._contrasts, kind="stable")[:count])]
 
     def side_is_blank(self, view: Picture, shift: complex) -> bool:
         """Whether a third of the picture has lost all its landmarks, and not to a highlight."""
@@ -51,6 +49,11 @@ class Landmarks:
     def holding(self, view: Picture, shift: complex = 0j) -> np.ndarray:
         """Return which landmarks are in place, under whatever light falls on each."""
         return self._rise(view, shift) / self._learnt_rise > HOLDS
+
+    @property
+    def _contrasts(self) -> Ints:
+        first, second = self.view.take(self.ends).astype(np.int64)
+        return np.asarray(np.abs(first - second))
 
     @cached_property
     def _learnt_rise(self) -> Floats:

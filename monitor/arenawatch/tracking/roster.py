@@ -22,6 +22,7 @@ ALIKE = 0.6  # log ratio of areas within which a still candidate may be an anima
 LONGEST = 1.7  # times a body's length; anything longer is the edge of a shadow
 SLENDER = 3.0  # times a body's length over its width; so is anything more slender
 HEAPED = 0.7  # of a body: what the third and each further one add to the area of a heap
+LEAST_IN_HEAP = 0.9  # of a body: the area each is taken to have, so that a spare track is let go later
 RETURN_BODIES = 5.0  # a candidate this near to where a track was hidden is that animal
 FORGET_S = 5.0  # hidden tracks beyond the usual count are dropped after this time
 RING = np.exp(2j * np.pi * np.arange(12) / 12)
@@ -57,9 +58,7 @@ class Roster:
         new, blob = np.zeros(bodies.sum(), TRACK), owner.repeat(bodies)
         new["centre"], new["stretch"] = blobs.centre[blob], blobs.stretch[blob]
         new["spread"], new["label"] = blobs.spread[blob], blob + 1
-        new["area"] = np.where(bodies > 2, np.maximum(area / bodies, 0.9 * body.area), area / bodies).repeat(
-            bodies
-        )
+        new["area"] = np.maximum(area / bodies, (bodies > 2) * LEAST_IN_HEAP * body.area).repeat(bodies)
         if (shared := (bodies > 1).repeat(bodies)).any():
             placed = place_bodies(blobs, owner[bodies > 1], bodies[bodies > 1], body)
             new["centre"][shared], new["spread"][shared], new["stretch"][shared] = placed

@@ -67,10 +67,10 @@ class Runs(NamedTuple):
         return np.cumsum(root == own, dtype=np.int64)[root]
 
 
-def ranges(starts: Ints, lengths: Ints) -> Ints:
+def ranges(starts: Ints, lengths: Ints, step: int = 1) -> Ints:
     """Put the ranges of these starts and lengths end to end."""
-    offsets: Ints = (starts + lengths - lengths.cumsum()).repeat(lengths)
-    return offsets + np.arange(len(offsets))
+    offsets: Ints = (starts + (lengths - lengths.cumsum()) * step).repeat(lengths)
+    return offsets + np.arange(0, len(offsets) * step, step)
 
 
 def _roots(parent: Ints) -> Ints:

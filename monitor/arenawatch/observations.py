@@ -1,5 +1,10 @@
-"""What flows from a source: pictures, and the positions of the objects in them."""
+"""What flows from a source: pictures, and the positions of the objects in them.
 
+`time_s` is on the source's own clock. `local_s` is the date and time on the wall of the room, where that is
+known, in seconds since 1970: its remainder by a day is the time of day, and it steps with summer time.
+"""
+
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -23,6 +28,7 @@ class Frame:
     luma: NDArray[Any]
     black: float = 0
     white: float = 255
+    local_s: float = math.nan
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -44,6 +50,7 @@ class Positions:
     time_s: float
     ids: Ints
     xy: Floats
+    local_s: float = math.nan
 
 
 @dataclass(frozen=True, slots=True)

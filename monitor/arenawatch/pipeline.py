@@ -72,6 +72,7 @@ class Pipeline:
         camera: str = "camera",
         false_alarms_per_day: float | None = None,
         open_incidents: Sequence[Event] = (),
+        memory: bytes = b"",
     ) -> None:
         self.muted = False
         self._model = model
@@ -137,6 +138,10 @@ class Pipeline:
         if self._vision:
             self._vision.restart()
         self._forget()
+
+    def remember(self) -> bytes:
+        """Return what must survive a restart, to be given back as `memory`. Today's scorer needs nothing."""
+        return b""
 
     def finish(self, time_s: float | None = None) -> list[Event]:
         """Resolve what is still open, because the source has ended."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from arenawatch.detection.figures import Figure
-from arenawatch.detection.incidents import BehaviourIncidents, CameraIncidents
+from arenawatch.detection.incidents import BehaviourIncidents, BlindTime, CameraIncidents
 from arenawatch.detection.model import Model
 from arenawatch.detection.reasons import Explanation, explain, figures_at
 from arenawatch.detection.scoring import Scorer, Verdicts
@@ -82,9 +82,10 @@ class Pipeline:
         self._behaviour = BehaviourIncidents(camera, carried.get("behaviour"))
         self._camera = CameraIncidents(camera, carried.get("camera"))
         longest_s = max(regime.longest_blind_s for regime in model.regimes)
-        self._blind_limit_s = max(ticks_in(BLIND_S, model.tick_s) * model.tick_s, 2 * longest_s)
+        limit_s = max(ticks_in(BLIND_S, model.tick_s) * model.tick_s, 2 * longest_s)
+        self._blind = BlindTime(limit_s, model.tick_s)
         self._time_s = self._changed_s = self._scored_s = -math.inf
-        self._first_s = self._sighted_s = self._restarted_s = math.inf
+        self._first_s = self._restarted_s = math.inf
         self._fault_since_s: float | None = None
         self._verdicts: Verdicts | None = None
         self._positions: Positions | None = None
@@ -94,12 +95,13 @@ class Pipeline:
         return self.push_sights([self.see(frame)]).events
 
     def push_positions(self, positions: Positions) -> list[Event]:
-        self._positions = positions
         return self.push_tracks(Tracks.from_positions([positions])).events
 
     def push_tracks(self, tracks: Tracks, look: int | None = None) -> Outcome:
         """Take many frames of positions at once. Unless their `look` is known, every regime applies."""
         outcome = Outcome()
+        if len(tracks):
+            self._positions = next(iter(tracks.cut(len(tracks) - 1, len(tracks))))
         self._judge(tracks, look, None, outcome)
         return outcome
 
@@ -137,6 +139,7 @@ class Pipeline:
         """Forget how the objects were moving, at a cut in the footage."""
         if self._vision:
             self._vision.restart()
+        self._scorer.interrupt()
         self._forget()
 
     def remember(self) -> bytes:
@@ -154,7 +157,7 @@ class Pipeline:
         verdicts = self._verdicts
         if verdicts is None or math.isnan(score := float(verdicts.scores[-1])):
             blind = verdicts is not None and verdicts.blind[-1] and self._time_s - self._restarted_s > FAULT_S
-            lost = blind or self._fault_since_s is not None or self._time_s - self._sighted_s > BLIND_S
+            lost = blind or self._fault_since_s is not None or self._blind.too_long
             return "cannot_see" if lost else "warming_up", None
         return "alert" if self._behaviour.open or score >= 1 else "normal", score
 
@@ -177,13 +180,11 @@ class Pipeline:
         )
 
     def _forget(self) -> None:
-        if self._restarted_s < math.inf:
-            self._scorer.restart()
         self._verdicts, self._restarted_s = None, math.inf
 
     def _lost(self, time_s: float, code: str, reason: str, onset_s: float) -> list[Event]:
         self._camera.interrupt()
-        self._sighted_s = math.inf
+        self._blind.clear()
         return [] if self.muted else self._camera.lost(time_s, code, reason, onset_s)
 
     def _withhold(self, sight: "Sight", outcome: Outcome) -> list[Event]:
@@ -209,21 +210,12 @@ class Pipeline:
             return
         start_s = float(tracks.times_s[0])
         self._first_s, self._restarted_s = min(self._first_s, start_s), min(self._restarted_s, start_s)
-        self._sighted_s = min(self._sighted_s, start_s)
         self._time_s, self._fault_since_s = float(tracks.times_s[-1]), None
         for verdicts in self._scorer.push(tracks, look):
             self._verdicts, self._scored_s = verdicts, float(verdicts.times_s[-1])
             outcome.times_s += verdicts.times_s.tolist()
             outcome.scores += verdicts.scores.tolist()
-            if (
-                self._camera.open
-                or self._behaviour.open
-                or np.isnan(verdicts.scores).any()
-                or verdicts.causes.max() >= 1
-            ):
-                outcome.events += self._alarm(verdicts, changes_s)
-            else:
-                self._sighted_s = self._scored_s
+            outcome.events += self._alarm(verdicts, changes_s)
 
     def _alarm(self, verdicts: Verdicts, changes_s: list[float] | None) -> Iterator[Event]:
         # Under a good picture an empty arena is seen perfectly well, and is a matter for the count.
@@ -231,13 +223,13 @@ class Pipeline:
         for tick, (time_s, causes) in enumerate(
             zip(verdicts.times_s.tolist(), verdicts.causes.tolist(), strict=True)
         ):
+            self._blind.add(time_s, not blind[tick])
+            if self._blind.too_long and not self.muted:
+                self._camera.interrupt()
+                if not self._camera.open:
+                    yield from self._camera.lost(time_s, "no_motion_measured", NO_MOTION, self._blind.since_s)
             if blind[tick]:
-                if time_s - self._sighted_s > self._blind_limit_s and not self.muted:
-                    self._camera.interrupt()
-                    if not self._camera.open:
-                        yield from self._camera.lost(time_s, "no_motion_measured", NO_MOTION, self._sighted_s)
                 continue
-            self._sighted_s = time_s
             yield from self._camera.seen(time_s)
             if self._behaviour.open or max(causes) >= 1:
                 why = None if self.muted else partial(self._explain, verdicts, tick, changes_s)

@@ -260,3 +260,13 @@ def test_one_that_is_hidden_at_the_start_is_given_time_to_show(hidden_s, events)
     times, paths = swarm(60, seed=8)
     paths[times < hidden_s, 0] = np.nan
     assert story(scan(times, paths)) == events
+
+
+def test_each_further_loss_is_reported_with_the_present_count():
+    times, paths = swarm(260, seed=8)
+    for start_s, missing in [(30, 3), (100, 8), (170, 15)]:
+        paths[times > start_s, :missing] = np.nan
+    events = [event for event in scan(times, paths).events if event.details["leading_cause"] == "fewer"]
+    for start_s, left in [(30, 17), (100, 12), (170, 5)]:
+        reasons = [event.reason for event in events if start_s < event.source_s < start_s + 70]
+        assert reasons and all(f" {left} in view, usually 20" in reason for reason in reasons)

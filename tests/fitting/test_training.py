@@ -103,3 +103,16 @@ def test_hundreds_of_short_files_fall_into_their_regimes():
     pieces = [piece(str(i), t, xy if i % 2 else xy / 10) for i, (t, xy) in enumerate(clips)]
     groups = [[int(each.name) for each in group] for group in group_pieces(pieces, 0.2)]
     assert groups == [list(range(0, 300, 2)), list(range(1, 300, 2))]
+
+
+def test_a_second_regime_leaves_the_shortest_channels_on():
+    resting = Disturbance("", pace=lambda _: 0.35)
+    model = fit_model([piece("day", *swarm(300, 1)), piece("night", *swarm(150, 3, (resting, 0)))]).model
+    assert len(model.regimes) == 2
+    twitch = Disturbance("", pace=lambda t: np.where(t < 0.3, 3.0, 1.0))
+    assert 30 < scan(*swarm(40, 4, (twitch, 30)), model).events[0].source_s < 30.9
+
+
+def test_a_part_of_the_group_stopping_in_the_reference_is_left_out():
+    found = fit_model([piece("a.csv", *swarm(400, 1, ("third_stop", 200, 215)))]).findings[0]
+    assert [(round(odd.start_s, -1), round(odd.end_s, -1)) for odd in found.odd] == [(200, 220)]

@@ -76,6 +76,8 @@ def velocities(samples: Floats, tick_s: float) -> Points:
     elapsed = times[2:] - np.where(near, times[1:-1], times[:-2])
     # Over a longer one, as when frames were dropped, turns would hide speed.
     per_second = np.where(elapsed < np.where(near, 1.75, 2.5) * tick_s, 1 / elapsed, np.nan)
+    # When all vanish just after a tick, their last steps repeat the ones before, and would look steady.
+    per_second[np.isfinite(times[1:-1]) & ~near.any(axis=-1, keepdims=True)] = np.nan
     steps: Points = (points[2:] - np.where(near, points[1:-1], points[:-2])) * per_second
     return steps
 

@@ -108,6 +108,29 @@ class CameraIncidents(_Incidents):
         return self.finish(time_s, "recovered") if time_s - self._steady_since_s >= self._wait_s else []
 
 
+class BlindTime:
+    """Time without a verdict, less half the time with one since. Many short losses add up like one long one."""
+
+    def __init__(self, limit_s: float, step_s: float) -> None:
+        self._limit_s, self._step_s = limit_s, step_s
+        self.clear()
+
+    def clear(self) -> None:
+        self.owed_s, self.since_s, self._time_s = 0.0, math.inf, math.inf
+
+    @property
+    def too_long(self) -> bool:
+        return self.owed_s >= self._limit_s
+
+    def add(self, time_s: float, judged: bool) -> None:
+        """A verdict vouches for two steps, and makes up for half of one that had none."""
+        if not self.owed_s:
+            self.since_s = min(self._time_s, time_s)
+        owed_s = self.owed_s + max(time_s - self._time_s - 2 * self._step_s * judged, 0)
+        owed_s -= self._step_s / 2 * judged
+        self.owed_s, self._time_s = min(max(owed_s, 0), self._limit_s), time_s
+
+
 class BehaviourIncidents(_Incidents):
     """An incident lasts while any cause is in force: one that has alerted, or that arose along with it."""
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from arenawatch.arrays import Floats
-from arenawatch.detection.census import PRESENT_S
+from arenawatch.detection.census import BRIEF_S, PRESENT_S
 from arenawatch.detection.dynamics import window_ticks
 from arenawatch.detection.figures import CAUSES, COUNT, FIGURES, INDEX, NAMES, Figure, Quantity
 from arenawatch.detection.residuals import LASTING, periods_in_ticks
@@ -127,7 +127,9 @@ def _finding(comparison: Comparison, channels: Floats, tick: int, cause: int) ->
 def _count_finding(comparison: Comparison, tick: int, *, fewer: bool) -> _Finding:
     present, usual = _until(comparison.headcount.present, comparison, tick), comparison.regime.usual_count
     span = _span_of_change(usual - present if fewer else present - usual)
-    observed = float(np.median(present[-span:]))
+    observed = float(
+        np.median(present[-min(span, ticks_in(BRIEF_S / 2, comparison.regime.dynamics.tick_s)) :])
+    )
     if fewer:  # it took so long to be missed
         span += ticks_in(PRESENT_S, comparison.regime.dynamics.tick_s)
     return _Finding("count", observed, usual, span, f"{observed:.0f} in view, usually {usual:.0f}")

@@ -14,7 +14,8 @@ LASTING = len(WINDOWS_S)  # the last window again, against the usual state inste
 PERIODS = 14  # rhythms listened for, evenly spaced in log period
 SHORTEST_PERIOD_S, LONGEST_PERIOD_S, RHYTHM_MEMORY_S = 1.0, 5.0, 7.0
 STANDSTILL_SPEED = 0.01  # of the mean speed: less than a working camera's jitter
-BLIND_S = 2.0  # after so long without a velocity, what went before is no basis for a forecast
+BLIND_S = 2.0  # after so long without a velocity, what went before is no basis for a short forecast
+CARRY_S = 12.0  # the long windows carry their evidence across a gap of up to this
 
 
 def periods_in_ticks(tick_s: float) -> Floats:
@@ -44,6 +45,8 @@ class Residuals:
     rhythms: Floats  # (ticks, periods)
     standstills: Ints  # ticks since anything last moved at all
     ages: Ints  # ticks from regaining sight to the latest sighting; 0 while blind
+    gathered: Ints  # the same, but counted across short gaps
+    coverage: Floats  # the mean over the longest window
     deviations: Floats
     weights: Floats
     latents: Floats
@@ -55,7 +58,10 @@ class Forecaster:
     def __init__(self, dynamics: Dynamics) -> None:
         self._dynamics = dynamics
         self._windows = window_ticks(dynamics.tick_s)
-        self._blind = ticks_in(BLIND_S, dynamics.tick_s)
+        self._blind_s, self._carry_s = (
+            (ticks_in(span_s, dynamics.tick_s) + 0.5) * dynamics.tick_s for span_s in (BLIND_S, CARRY_S)
+        )
+        self._sighted_s = self._time_s = -np.inf
         past = self._windows[-1]
         lags = np.arange(past)[::-1, None]
         fade, turn = (
@@ -66,9 +72,13 @@ class Forecaster:
         self._state: Floats | None = None
         self._deviations, self._weights = np.zeros((2, past, len(FIGURES)))
         self._latents: Floats = np.zeros((past, dynamics.equation.size))
-        self._elapsed = self._unseen = self._standstill = 0
+        self._elapsed = self._gathered = self._unseen = self._standstill = 0
 
-    def push(self, figures: Floats, coverage: Floats) -> Residuals:
+    def interrupt(self) -> None:
+        """Note a cut in the footage, across which no short forecast reaches."""
+        self._sighted_s -= self._blind_s
+
+    def push(self, figures: Floats, coverage: Floats, times_s: Floats) -> Residuals:
         dynamics, size, past = self._dynamics, len(figures), len(self._latents)
         new = weighted(figures, coverage, dynamics.centre)
         latents, self._state = dynamics.encode(*new, self._state)
@@ -83,16 +93,27 @@ class Forecaster:
             forecasts[:, i] = forecast(latents[starts])
             values[:, LASTING] = (sums[past:] - sums[starts]) / window  # the longest window's is kept
             values[:, i] = values[:, LASTING] - forecasts[:, i] * (seen[past:] - seen[starts]) / window
+        # A window with holes has a smaller sum. This gives it back the scatter of a whole one.
+        known = np.cumsum(weights > 0, axis=0)
+        for i, window in enumerate([*self._windows, past]):
+            values[:, i] *= np.sqrt(window / np.maximum(known[past:] - known[past - window : -window], 1))
 
         limit = 3 * dynamics.spread[INDEX["surge"]]  # one jolt is not a rhythm
         surges = sliding_window_view(np.clip(deviations[1:, INDEX["surge"]], -limit, limit), past)
         rhythms = np.abs((np.ascontiguousarray(surges) @ self._resonators).view(np.complex128))
 
-        sighted = np.cumsum(weights[:, INDEX["speed"]] > 0)
-        blind = sighted[past:] == sighted[past - self._blind : -self._blind]
-        elapsed = run_lengths(~blind, self._elapsed)
-        unseen = run_lengths(new[1][:, INDEX["speed"]] == 0, self._unseen)
+        sighted = new[1][:, INDEX["speed"]] > 0
+        shown_s = np.where(sighted, np.append(self._time_s, times_s[:-1]), -np.inf)  # the state lags a tick
+        sighted_s, self._time_s = np.maximum.accumulate(np.append(self._sighted_s, shown_s)), times_s[-1]
+        elapsed = run_lengths(times_s - sighted_s[1:] < self._blind_s, self._elapsed)
+        gathered = run_lengths(times_s - sighted_s[1:] < self._carry_s, self._gathered)
+        unseen = run_lengths(~sighted, self._unseen)
+        self._sighted_s, self._gathered = sighted_s[-1], gathered[-1]
         standstills = run_lengths(motionless(figures), self._standstill)
         self._elapsed, self._unseen, self._standstill = elapsed[-1], unseen[-1], standstills[-1]
         ages = np.maximum(elapsed - unseen, 0)
-        return Residuals(values, forecasts, rhythms, standstills, ages, deviations, weights, latents)
+        coverage = (seen[past:] - seen[:-past])[:, INDEX["speed"]] / past
+        gathered = gathered * (ages > 0)
+        return Residuals(
+            values, forecasts, rhythms, standstills, ages, gathered, coverage, deviations, weights, latents
+        )

@@ -17,9 +17,9 @@ def ticks_in(seconds: float, tick_s: float) -> int:
     return max(1, round(seconds / min(tick_s, SLOWEST_TICK_S)))
 
 
-def run_lengths(holds: Bools, before: int = 0) -> Ints:
-    """Count, at each tick, for how many ticks something has held, given how many it had `before`."""
-    tick = np.arange(1, len(holds) + 1)
+def run_lengths(holds: Bools, before: int = 0, counted: Bools | None = None) -> Ints:
+    """Count, at each tick, for how many (`counted`) ticks something has held, given how many it had `before`."""
+    tick = np.arange(1, len(holds) + 1) if counted is None else np.cumsum(counted)
     lengths: Ints = tick - np.maximum.accumulate(np.where(holds, -before, tick))
     return lengths
 

@@ -177,10 +177,11 @@ def _residuals(
     series: Series, dynamics: Dynamics, start: int, stop: int
 ) -> Iterator[tuple[slice, Residuals]]:
     forecaster, coverage = Forecaster(dynamics), series.coverage
+    times_s = series.tick_s * np.arange(len(coverage))  # the pieces' own clocks may run backwards
     for rows in blocks_of(max(0, start - 2 * window_ticks(series.tick_s)[-1]), start):
-        forecaster.push(series.figures[rows], coverage[rows])
+        forecaster.push(series.figures[rows], coverage[rows], times_s[rows])
     for rows in blocks_of(start, stop):
-        yield rows, forecaster.push(series.figures[rows], coverage[rows])
+        yield rows, forecaster.push(series.figures[rows], coverage[rows], times_s[rows])
 
 
 def blocks_of(start: int, stop: int) -> list[slice]:

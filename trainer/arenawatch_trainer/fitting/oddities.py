@@ -26,8 +26,9 @@ def held_out_surprise(calibration: Calibration, unseen: Unseen) -> Floats:
     highest, ages = [], unseen.ages
     for rows in blocks_of(0, len(ages)):
         mixtures = unseen.values[rows].reshape(len(ages[rows]), -1) @ calibration.projection
-        values = np.column_stack([mixtures, unseen.rhythms[rows], np.full((len(mixtures), TALLIES), np.nan)])
+        values = np.column_stack([mixtures, unseen.rhythms[rows], np.zeros((len(mixtures), TALLIES))])
         known = ages[rows, None] >= calibration.ages
+        known[:, -TALLIES:] = False
         highest.append(np.fmax.reduce(np.where(known, calibration.surprise(values), np.nan), axis=1))
     return np.concatenate(highest)
 

@@ -11,7 +11,6 @@ from arenawatch.arrays import Bools, Floats, Ints
 from arenawatch.detection.figures import FIGURES
 from arenawatch.detection.group import PLACE_CELLS, Scales, context_ticks, group_state, mover_sums, velocities
 from arenawatch.detection.residuals import BLIND_S
-from arenawatch.detection.scoring import unbroken
 from arenawatch.detection.ticks import Ticker, ticks_in
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
@@ -130,13 +129,19 @@ def measure(pieces: Sequence[Piece], tick_s: float) -> tuple[Series, Scales]:
 
 def _parts(pieces: Sequence[Piece], tick_s: float) -> Iterator[tuple[int, int, bool, Tracks]]:
     """Cut at gaps and between folds; yield the piece, the fold, whether a run begins, and the frames."""
-    runs = [(i, run) for i, piece in enumerate(pieces) for _, run in unbroken(piece.tracks, tick_s)]
+    runs = [(i, run) for i, piece in enumerate(pieces) for run in _unbroken(piece.tracks, tick_s)]
     fold_s, before_s = sum(run.duration_s + tick_s for _, run in runs) / FOLDS, 0.0
     for index, run in runs:
         folds = ((before_s + run.times_s - run.times_s[0]) // fold_s).astype(int)
         for start, stop in pairwise([0, *(np.flatnonzero(np.diff(folds)) + 1).tolist(), len(run)]):
             yield index, int(folds[start]), start == 0, run.cut(start, stop)
         before_s += run.duration_s + tick_s
+
+
+def _unbroken(tracks: Tracks, tick_s: float) -> list[Tracks]:
+    """Split frames where too many are missing to forecast across."""
+    gaps = np.flatnonzero(np.diff(tracks.times_s) > (ticks_in(BLIND_S, tick_s) + 0.5) * tick_s) + 1
+    return [tracks.cut(start, stop) for start, stop in pairwise(sorted({0, *gaps.tolist(), len(tracks)}))]
 
 
 def _stretches(tracks: Tracks, share: float) -> list[Tracks]:

@@ -29,10 +29,12 @@ class RtspCamera:
     The packets are copied, so a viewer's first picture comes with the video's next key frame.
     """
 
-    def __init__(self, video, folder, *, password=None):
+    def __init__(self, video, folder, *, password=None, certificate=None):
         self.video, self.password, self.port = video, password, free_port()
         login = f"{USER}:{quote(password, safe='')}@" if password else ""
-        self.url = f"rtsp://{login}127.0.0.1:{self.port}/arena"
+        self._certificate, self._tls_port = certificate, free_port()
+        scheme, port = ("rtsps", self._tls_port) if certificate else ("rtsp", self.port)
+        self.url = f"{scheme}://{login}127.0.0.1:{port}/arena"
         self._config, self._log = folder / f"mediamtx{self.port}.yml", folder / f"mediamtx{self.port}.log"
         self.server = self._feeder = None
 
@@ -83,7 +85,15 @@ class RtspCamera:
     def _settings(self):
         viewer = {"user": USER, "pass": self.password} if self.password else {"user": "any"}
         off = ("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback")
-        return dict.fromkeys(off, False) | {
+        settings = dict.fromkeys(off, False)
+        if self._certificate:
+            settings |= {
+                "rtspEncryption": "optional",
+                "rtspsAddress": f"127.0.0.1:{self._tls_port}",
+                "rtspServerCert": str(self._certificate),
+                "rtspServerKey": str(self._certificate.with_suffix(".key")),
+            }
+        return settings | {
             "rtspAddress": f"127.0.0.1:{self.port}",
             "rtspTransports": ["tcp"],
             "readTimeout": "10m",  # so that a stalled feeder is still there to resume

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arenawatch.errors import InputError
-from arenawatch.sources.redaction import redact, redact_name
+from arenawatch.sources.redaction import redact_name
 
 MAX_NAME_LENGTH = 100
 _FORBIDDEN = re.compile(r"[/\x00-\x1f\x7f\ud800-\udfff]")
@@ -16,7 +16,7 @@ _STEM_BYTES = 90  # leaves room for a number, and for a suffix in a file's name
 def check_camera_name(name: str) -> str:
     if _FORBIDDEN.search(name) or not name.strip(". ") or len(name) > MAX_NAME_LENGTH:
         raise InputError(
-            f"{redact(name)!r} cannot name a camera; use 1 to {MAX_NAME_LENGTH} characters and no /."
+            f"{redact_name(name)!r} cannot name a camera; use 1 to {MAX_NAME_LENGTH} characters and no /."
         )
     return name
 

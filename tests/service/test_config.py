@@ -95,8 +95,8 @@ def test_values_from_the_environment_are_escaped_and_never_shown(monkeypatch):
     monkeypatch.setenv("STREAM", "s3cret")
     source = "rtsp://viewer:${PASSWORD}@127.0.0.1/${STREAM}"
     assert filled_in(source) == "rtsp://viewer:p%40ss%2Fw%23rd@127.0.0.1/s3cret"
-    for shown in (filled_in(source), "rtsp://viewer:***@127.0.0.1/s3cret"):
-        assert hidden(f"{shown} is lost.", source) == "rtsp://viewer:***@127.0.0.1/${STREAM} is lost."
+    assert hidden(f"{filled_in(source)} is lost.", source) == "rtsp://127.0.0.1 is lost."
+    assert hidden("rtsp://s3cret:554 is lost.", "rtsp://${STREAM}:554/a") == "rtsp://${STREAM}:554 is lost."
 
 
 @pytest.mark.parametrize(

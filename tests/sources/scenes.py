@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -43,6 +45,17 @@ def assert_scene(footage, times_s=None):
     assert all(frame.pixels.dtype == np.uint8 for frame in frames)
     expected_s = np.arange(COUNT) / FPS if times_s is None else times_s
     np.testing.assert_allclose([frame.time_s for frame in frames], expected_s, atol=1e-3)
+
+
+def take(footage, count):
+    with closing(footage.frames()) as frames:
+        return list(islice(frames, count))
+
+
+def assert_consecutive(frames):
+    first = shown(frames[0])
+    assert [shown(frame) for frame in frames] == [(first + i) % COUNT for i in range(len(frames))]
+    np.testing.assert_allclose([frame.time_s for frame in frames], np.arange(len(frames)) / FPS, atol=2e-3)
 
 
 def ffmpeg(*arguments, feed=None):

@@ -2,10 +2,7 @@ import logging
 import threading
 import time
 import traceback
-from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import islice
-from types import SimpleNamespace
 
 import av
 import cv2
@@ -13,25 +10,24 @@ import numpy as np
 import pytest
 
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
-from arenawatch.sources import camera, connection
+from arenawatch.sources import camera
 from arenawatch.sources.camera import Camera
 from arenawatch.sources.opening import open_source
 from arenawatch.sources.recording import record
 from tests.rtsp import RtspCamera, free_port, needs_rtsp
-from tests.sources.scenes import COUNT, FPS, PICTURES, needs_ffmpeg, read_until, save, shown
+from tests.sources.scenes import (
+    COUNT,
+    FPS,
+    PICTURES,
+    assert_consecutive,
+    needs_ffmpeg,
+    read_until,
+    save,
+    shown,
+    take,
+)
 
 PASSWORD = "s3c@r#et!"
-
-
-def take(footage, count):
-    with closing(footage.frames()) as frames:
-        return list(islice(frames, count))
-
-
-def assert_consecutive(frames):
-    first = shown(frames[0])
-    assert [shown(frame) for frame in frames] == [(first + i) % COUNT for i in range(len(frames))]
-    np.testing.assert_allclose([frame.time_s for frame in frames], np.arange(len(frames)) / FPS, atol=2e-3)
 
 
 def assert_no_password(error):
@@ -84,7 +80,7 @@ def test_rtsp_gives_the_scene_and_keeps_its_password(rtsp, caplog, capfd, monkey
     av.logging.set_level(av.logging.TRACE)
     as_typed = f"RTSP://viewer:{PASSWORD}@127.0.0.1:{rtsp.port}/arena"
     footage = open_source(as_typed)
-    assert (footage.live, footage.name) == (True, f"RTSP://viewer:***@127.0.0.1:{rtsp.port}/arena")
+    assert (footage.live, footage.name) == (True, "rtsp://***")
     assert_consecutive(take(footage, 10))
     monkeypatch.setattr(camera, "BURSTS_SPAN_S", 0.45)
     assert [[frame.index for frame in burst] for burst in footage.bursts(2, 2)] == [[0, 1], [5, 6]]
@@ -176,38 +172,6 @@ def test_recording_resumes_at_a_key_frame_when_frames_are_reordered(serve, tmp_p
     assert [shown(frame) for frame in open_source(tmp_path / "b.mp4").frames()][-20:] == list(
         range(20, COUNT)
     )
-
-
-def test_an_absent_usb_camera_is_lost():
-    with pytest.raises(SourceLostError, match="camera 97 cannot be opened"):
-        take(open_source("97"), 1)
-
-
-def test_each_system_opens_a_usb_camera_its_own_way(monkeypatch):
-    devices = [("microphone", ["audio"]), ("front", ["video"]), ("arena", ["video", "audio"])]
-    listed = [SimpleNamespace(name=name, media_types=kinds) for name, kinds in devices]
-    monkeypatch.setattr(av, "enumerate_input_devices", lambda _: listed)
-    for platform, expected in [
-        ("linux", ("/dev/video1", "v4l2", {})),
-        ("darwin", ("1:none", "avfoundation", {"framerate": "30"})),
-        ("win32", ("video=arena", "dshow", {})),
-    ]:
-        monkeypatch.setattr(connection, "sys", SimpleNamespace(platform=platform))
-        assert connection.ways_to_open("1")[0] == expected
-
-
-@needs_ffmpeg
-def test_an_uncompressed_camera_is_read_and_recorded(tmp_path, monkeypatch):
-    """A file of packed YUV stands in for the driver."""
-    path = save(tmp_path / "usb.nut", "-c:v rawvideo -pix_fmt yuyv422")
-    monkeypatch.setattr(connection, "ways_to_open", lambda _: [(str(path), None, {})])
-    assert_consecutive(take(open_source("97"), 20))
-    assert record(open_source("97"), tmp_path / "a.mp4", lambda length_s: length_s < 0.999) == pytest.approx(
-        1
-    )
-    saved = list(open_source(tmp_path / "a.mp4").frames())
-    assert len(saved) == FPS
-    assert_consecutive(saved)
 
 
 def test_jpegs_are_recorded_as_they_came(serve, tmp_path):

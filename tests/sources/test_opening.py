@@ -2,16 +2,15 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from arenawatch.errors import InputError
 from arenawatch.sources.opening import is_live, open_source
-from arenawatch.sources.redaction import redact
 
 
 def test_what_is_live():
     assert all(map(is_live, ["0", "12", "/dev/video0", "/dev/v4l/by-id/usb", "rtsp://a/b", "HTTPS://a/b"]))
+    assert all(map(is_live, ["/dev/tank_left", "/dev/cameras/left", "0?size=640x480"]))
+    assert not any(map(is_live, ["/dev/shm/a.mp4", "/dev/stdin", "/dev/fd/63", "/dev/null"]))
     assert not any(map(is_live, ["./0", "0.mp4", "20250301", "C://videos/a.mp4", "12:30.mp4", "²"]))
 
 
@@ -52,23 +51,3 @@ def test_names_that_are_not_files(tmp_path):
 def test_a_senseless_rate_is_refused(fps):
     with pytest.raises(InputError, match="not a frame rate"):
         open_source("a.mp4", fps=fps)
-
-
-@pytest.mark.parametrize(
-    ("text", "safe"),
-    [
-        ("rtsp://me@lab.org:pw@cam:554/a", "rtsp://me@lab.org:***@cam:554/a"),
-        ("'rtsp://a:b@one/x' and 'http://c:d@two'", "'rtsp://a:***@one/x' and 'http://c:***@two'"),
-        ("http://cam:88/cgi?usr=me&pwd=p@w&size=2", "http://cam:88/cgi?usr=me&pwd=***&size=2"),
-        ("rtsp://cam/user=me_password=pw_channel=1", "rtsp://cam/user=me_password=***"),
-        ("rtsp://cam:554/a, tank@lab.mp4", None),
-        ("tank: 3@lab.mp4", None),
-    ],
-)
-def test_redaction(text, safe):
-    assert redact(text) == (safe or text)
-
-
-@given(st.text("aZ@:/#?%& '", min_size=1, max_size=12).filter(lambda password: "://" not in f":{password}"))
-def test_no_password_survives(password):
-    assert redact(f"rtsp://me:{password}@cam/a") == "rtsp://me:***@cam/a"

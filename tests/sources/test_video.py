@@ -232,3 +232,18 @@ def test_real_recordings_are_read_to_their_stated_end(data):
     for name in ("bacteria.mp4", "plankton.mp4", "zebrafish8_b.avi"):
         footage = open_source(data / "video" / name)
         assert sum(1 for _ in footage.frames()) == footage.frame_count
+
+
+def test_an_avi_written_through_a_pipe_is_whole_unless_it_is_cut(tmp_path):
+    path = save(tmp_path / "a.avi", "-c:v mjpeg -q:v 2 -seekable 0")
+    footage = open_source(path)
+    assert_scene(footage)
+    assert footage.frame_count is None or footage.frame_count < 2 * COUNT
+    path.write_bytes(path.read_bytes()[:-100])
+    assert "ended early" in read_until(EndedEarlyError, open_source(path))[1]
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    path = save(tmp_path / "a.mkv", "-pix_fmt yuv420p -metadata title=Gro_e -metadata:s:v title=Gro_e")
+    path.write_bytes(path.read_bytes().replace(b"Gro_e", "Große".encode("latin-1")))
+    assert_scene(open_source(path))

@@ -1,13 +1,17 @@
 """The `arenawatch` command. A subcommand's module is imported only when it runs."""
 
+import io
 import logging
 import os
 import sys
+import traceback
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
+from arenawatch.sources.redaction import RedactingFormatter, redact
 
 MONITOR, TRAINER = "arenawatch.cli", "arenawatch_trainer.cli"
 COMMANDS = {
@@ -52,19 +56,29 @@ def arenawatch() -> None:
 def main() -> None:
     # The matrices are tiny: a pool of BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="%(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(RedactingFormatter(sys.argv))
+    logging.basicConfig(handlers=[handler])
     for package in ("arenawatch", "arenawatch_trainer"):
         logging.getLogger(package).setLevel(logging.INFO)
     try:
-        arenawatch(prog_name="arenawatch")
+        # Click would print its own errors, and they quote arguments, which may hold a password.
+        sys.exit(arenawatch(prog_name="arenawatch", standalone_mode=False))
+    except click.ClickException as error:
+        error.show(usage := io.StringIO())
+        _fail(usage.getvalue(), error.exit_code)
+    except click.Abort:
+        _fail("Aborted!", 1)
     except (InputError, SourceLostError) as error:
-        _fail(error, 2)
+        _fail(f"Error: {error}", 2)
     except EndedEarlyError as error:
-        _fail(error, 3)
+        _fail(f"Error: {error}", 3)
     except OSError as error:
-        _fail(error, 1)
+        _fail(f"Error: {error}", 1)
+    except Exception:  # noqa: BLE001 - a traceback may quote a password too
+        _fail(traceback.format_exc(), 1)
 
 
-def _fail(error: Exception, code: int) -> None:
-    click.echo(f"Error: {error}", err=True)
+def _fail(text: str, code: int) -> NoReturn:
+    click.echo(redact(text.rstrip(), sys.argv), err=True)
     sys.exit(code)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from arenawatch.cli import certificate_option
 from arenawatch.errors import InputError
 
 if TYPE_CHECKING:
     from arenawatch.service.config import Config
 
-CAMERA_OPTIONS = ("fps", "loop", "speed", "false_alarms_per_day")
+CAMERA_OPTIONS = ("fps", "loop", "speed", "false_alarms_per_day", "certificate")
 
 
 @click.command()
@@ -35,6 +36,7 @@ CAMERA_OPTIONS = ("fps", "loop", "speed", "false_alarms_per_day")
 @click.option("--evidence-mb", type=float, help="Disk space for snapshots and clips.  [default: 1000]")
 @click.option("--keys", metavar="DIR", help="Encrypt ZeroMQ and guard the page; see `arenawatch keys`.")
 @click.option("--plain-zmq", is_flag=True, default=None, help="Allow ZeroMQ without keys beyond loopback.")
+@click.option("--certificate", metavar="FILE", help=certificate_option.HELP)
 @click.option("--false-alarms-per-day", type=float, help="Override the model's false-alarm budget.")
 @click.option("--fps", type=float, help="Override the source's own clock.")
 @click.option("--loop", is_flag=True, default=None, help="Play a recording over and over.")
@@ -50,6 +52,7 @@ def command(
     """Watch SOURCE, or the cameras in --config: publish alerts, and serve metrics and a live page.
 
     SOURCE is a camera (0, /dev/video0), an RTSP or HTTP URL, a video, a folder of images or a track file.
+    A camera's mode may follow it: '0?format=mjpeg&size=1920x1080&rate=30'.
     In a URL, ${NAME} stands for an environment variable, which keeps a password out of the command line.
     Options override the config file.
     """

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from arenawatch.cli.certificate_option import certificate_option
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.outputs import check_output
 
@@ -24,6 +25,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 
 @click.command()
 @click.argument("source")
+@certificate_option
 @click.option("-o", "--output", required=True, type=Path, help="The video to write: .mp4, .mkv, .mov or .ts.")
 @click.option(
     "--duration", callback=_seconds, help="How long: 90 (seconds), 20m or 2h.  [default: until Ctrl-C]"

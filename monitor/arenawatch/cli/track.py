@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arenawatch.cli.certificate_option import certificate_option
 from arenawatch.cli.tracking_options import tracking_options
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 @click.command("track")
 @click.argument("source")
+@certificate_option
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The CSV to write.")
 @click.option("--overlay", type=click.Path(path_type=Path), help="Also write a video with ids and trails.")
 @click.option("--fps", type=float, help="Frames per second, in place of the source's own clock.")

@@ -13,7 +13,7 @@ from arenawatch.errors import InputError
 from arenawatch.names import check_camera_name
 from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
 from arenawatch.service.protocol import DEFAULT_ENDPOINT
-from arenawatch.sources.names import is_live
+from arenawatch.sources.names import ANY_CERTIFICATE, is_live
 from arenawatch.sources.passwords import filled_in
 from arenawatch.sources.redaction import redact_name
 
@@ -30,6 +30,7 @@ class Camera(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     loop: bool = False
     speed: float = 1.0
     false_alarms_per_day: float | None = None
+    certificate: str | None = None
 
     def __post_init__(self) -> None:
         check_camera_name(self.name)
@@ -47,7 +48,12 @@ class Camera(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
             not self.live and not self.source.startswith("${") and redact_name(self.source) == self.source
         )
         source = _under(folder, self.source) if is_path else self.source
-        return msgspec.structs.replace(self, source=source, model=_under(folder, self.model))
+        certificate = self.certificate
+        if certificate and certificate != ANY_CERTIFICATE:
+            certificate = _under(folder, certificate)
+        return msgspec.structs.replace(
+            self, source=source, model=_under(folder, self.model), certificate=certificate
+        )
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -150,7 +156,7 @@ def _check_keys(table: dict[str, Any], kind: type[Camera] | type[Config], place:
                 remedy = "move it above the first [[camera]]."
             elif key in Camera.__struct_encode_fields__:
                 remedy = "move it below a [[camera]] line."
-            raise InputError(f"Unknown key {key!r}{place}; {remedy}")
+            raise InputError(f"Unknown key {redact_name(key)!r}{place}; {remedy}")
         if isinstance(value, str) and re.search(r"[\x00-\x1f]", value):
             raise InputError(f"A backslash in {key}{place} became a control character; {WINDOWS_HINT}.")
 
@@ -160,6 +166,7 @@ def _camera_place(found: re.Match[str]) -> str:
 
 
 def _under(folder: Path, path: str) -> str:
+    path = redact_name(path) if "://" in path else path  # a URL here is a mistake, which errors will quote
     try:
         return str(folder / Path(path).expanduser())
     except RuntimeError:  # ~name is not a user's home

@@ -3,10 +3,13 @@
 import logging
 import os
 import queue
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
+
+from arenawatch.sources.redaction import RedactingFormatter
 
 # Lines kept for a reader that has paused. Events beyond these are still in the journal.
 MAX_WAITING = 10_000
@@ -38,7 +41,9 @@ class Outlet:
 @contextmanager
 def logging_to(stream: TextIO | None) -> Iterator[None]:
     outlet, root = Outlet(stream), logging.getLogger()
-    before, root.handlers = root.handlers, [logging.StreamHandler(outlet)]
+    handler = logging.StreamHandler(outlet)
+    handler.setFormatter(RedactingFormatter(sys.argv))
+    before, root.handlers = root.handlers, [handler]
     try:
         yield
     finally:

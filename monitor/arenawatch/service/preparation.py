@@ -8,6 +8,7 @@ from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
 from arenawatch.service.config import Camera
 from arenawatch.sources.footage import Footage
+from arenawatch.sources.names import with_certificate
 from arenawatch.sources.opening import open_source
 from arenawatch.sources.passwords import filled_in, hidden
 
@@ -15,7 +16,7 @@ from arenawatch.sources.passwords import filled_in, hidden
 def prepare(camera: Camera) -> tuple[Model, Footage | Tracks]:
     """A camera is not connected to, so it may be absent."""
     model = load_model(Path(camera.model))
-    source = open_source(filled_in(camera.source), fps=camera.fps)
+    source = open_source(filled_in(with_certificate(camera.source, camera.certificate)), fps=camera.fps)
     if isinstance(source, Tracks):
         Pipeline(model).check_tracks(source)
     elif not model.looks:

@@ -26,7 +26,7 @@ from arenawatch.service.site import Site
 from arenawatch.service.storage import Storage
 from arenawatch.service.supervisor import Supervisor
 from arenawatch.service.watch import Watch
-from arenawatch.sources.redaction import redact
+from arenawatch.sources.names import identity
 
 log = logging.getLogger(__name__)
 
@@ -149,7 +149,7 @@ def _claim_state_folder(config: Config, stack: ExitStack) -> Path:
         folder = Path(config.state_dir).absolute()
     elif camera.live:
         home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-        key = hashlib.sha256(repr((camera.name, redact(camera.source))).encode()).hexdigest()[:12]
+        key = hashlib.sha256(repr((camera.name, identity(camera.source))).encode()).hexdigest()[:12]
         folder = home / "arenawatch" / key
     else:  # a recording can be played again, and should then start afresh
         scratch = tempfile.TemporaryDirectory(prefix="arenawatch-", ignore_cleanup_errors=True)

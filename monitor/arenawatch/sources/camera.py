@@ -11,11 +11,14 @@ import av
 
 from arenawatch.errors import SourceLostError
 from arenawatch.observations import Frame
+from arenawatch.sources.certificates import check_certificate
 from arenawatch.sources.clock import ArrivalStamps, Clock
 from arenawatch.sources.connection import Connection, stream_url
 from arenawatch.sources.decoding import Decoder, Greyscale, has_clock, seconds, stated_rate
+from arenawatch.sources.devices import chosen_mode
 from arenawatch.sources.footage import Bursts, Frames
-from arenawatch.sources.redaction import redact
+from arenawatch.sources.names import split_certificate
+from arenawatch.sources.redaction import redact_name
 
 OPEN_TIMEOUT_S = 10.0
 READ_TIMEOUT_S = 5.0
@@ -53,9 +56,15 @@ class Camera:
         read_timeout_s: float = READ_TIMEOUT_S,
     ) -> None:
         self._networked = "://" in source
-        self._source = stream_url(source) if self._networked else source
+        if self._networked:  # a mistake in the name is refused now, and not retried as a camera that is away
+            address, certificate = split_certificate(source)
+            stream_url(address)
+            check_certificate(certificate)
+        else:
+            chosen_mode(source)
+        self._source = source
         self._timeouts_s = open_timeout_s, read_timeout_s
-        self.name = redact(source) if self._networked else f"camera {source}"
+        self.name = redact_name(address) if self._networked else f"camera {source}"
         self.fps = fps
 
     def frames(self) -> Frames:
@@ -82,7 +91,7 @@ class Camera:
     def deliveries(self) -> Generator[Delivery, None, None]:
         with Connection(self._source, self.name, *self._timeouts_s) as connection:
             stream = connection.stream
-            stream.thread_count = 1  # frame threading would delay every picture
+            stream.codec_context.thread_count = 1  # frame threading would delay every picture
             clock = Clock(stated_rate(stream), self.fps)
             decoder = Decoder(stream, clock)
             arrival_stamps = None if has_clock(connection.container) else ArrivalStamps()

@@ -3,20 +3,24 @@
 import errno
 import queue
 import re
-import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from http.client import HTTPException
 from typing import Any, Self
-from urllib.parse import quote
+from urllib.error import HTTPError, URLError
+from urllib.parse import quote, urlsplit
 
 import av
 from av.container import InputContainer
 
 from arenawatch.errors import InputError, SourceLostError
-from arenawatch.sources.decoding import SIZE_GUARD, video_stream
-from arenawatch.sources.redaction import redact
+from arenawatch.sources import certificates, devices
+from arenawatch.sources.decoding import SIZE_GUARD, seconds, video_stream
+from arenawatch.sources.names import split_certificate
+from arenawatch.sources.playlists import Fetcher, Pace
+from arenawatch.sources.redaction import redact_name
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 STREAM_OPTIONS = {
@@ -25,9 +29,8 @@ STREAM_OPTIONS = {
     # Frames queue up while FFmpeg studies a stream, so it gets only a glance.
     "analyzeduration": "500000",
     "fpsprobesize": "0",
+    "live_start_index": "-2",  # HLS: one segment to play, and one in hand while the next is made
 }
-# AVFoundation opens a camera only at a rate that it offers, and cannot be asked which those are.
-MAC_RATES = ("30", "60", "25", "15")
 # Packets read ahead, so that the time at which each arrived is true while the reader is briefly busy.
 READ_AHEAD = 32
 POLL_S = 0.005
@@ -36,7 +39,11 @@ REMEDIES = {
     errno.ENOENT: "check that it is plugged in",
     errno.EACCES: "give this user access to it (on Linux, the group 'video')",
     errno.EBUSY: "close the other program that uses it",
+    errno.EINVAL: "check its address, and any format, size and rate that were asked of it",
 }
+
+# The rest come through FFmpeg from a Fetcher.
+FAILURES = (av.FFmpegError, OSError, HTTPException, ValueError)
 
 Arrival = tuple["av.Packet[Any]", float]
 
@@ -46,24 +53,11 @@ def stream_url(source: str) -> str:
     scheme, _, rest = source.partition("://")
     if scheme.lower() not in SCHEMES:
         raise InputError(
-            f"{redact(source)} is not an RTSP or HTTP address; start it with rtsp:// or http://."
+            f"{redact_name(source)} is not an RTSP or HTTP address; start it with rtsp:// or http://."
         )
     if login := re.fullmatch(r"([^:/]*):(?!\d+/)(.*)@([^@]*)", rest):
         rest = f"{quote(login[1], safe='%')}:{quote(login[2], safe='%')}@{login[3]}"
     return f"{scheme.lower()}://{rest}"
-
-
-def ways_to_open(source: str) -> list[tuple[str, str | None, dict[str, str]]]:
-    """Return the address, FFmpeg format and options to try, in order."""
-    if "://" in source:
-        return [(stream_url(source), None, STREAM_OPTIONS)]
-    platform: str = sys.platform
-    if platform == "darwin":
-        return [(f"{source}:none", "avfoundation", {"framerate": rate}) for rate in MAC_RATES]
-    if platform == "win32":  # DirectShow goes by name, and fails if asked for a rate that it lacks
-        cameras = [device for device in av.enumerate_input_devices("dshow") if "video" in device.media_types]
-        return [(f"video={camera.name}", "dshow", {}) for i, camera in enumerate(cameras) if str(i) == source]
-    return [(f"/dev/video{source}" if source.isdecimal() else source, "v4l2", {})]
 
 
 class Connection:
@@ -126,19 +120,32 @@ class Connection:
             self._inbox.put(error)
 
     def _open(self) -> InputContainer:
-        cause, remedy = "no such camera", REMEDIES[errno.ENOENT]
         timeout = (self._open_timeout_s + CLOSE_WAIT_S, self._read_timeout_s + CLOSE_WAIT_S)
-        try:
-            ways = ways_to_open(self._source)
-        except av.FFmpegError:
-            ways = []
-        for address, kind, options in ways:
+        if "://" in self._source:
+            return self._open_stream(timeout)
+        cause, remedy = "no such camera", REMEDIES[errno.ENOENT]
+        for way in devices.ways_to_open(self._source):
             try:
-                return av.open(
-                    address, "r", kind, options | SIZE_GUARD, metadata_errors="replace", timeout=timeout
-                )
+                return av.open(way.address, "r", way.kind, way.options | SIZE_GUARD, timeout=timeout)
             except av.FFmpegError as error:
-                cause, remedy = str(error.strerror), _remedy(error)
+                cause, remedy = _cause(error), _remedy(error)
+        raise SourceLostError(f"{self._name} cannot be opened ({cause}); {remedy}.")
+
+    def _open_stream(self, timeout: tuple[float, float]) -> InputContainer:
+        address, certificate = split_certificate(self._source)
+        url, trust = stream_url(address), None
+        try:
+            trust = certificates.Trust(url, certificate, self._open_timeout_s)
+            options = STREAM_OPTIONS | SIZE_GUARD | trust.ffmpeg_options()
+            if url.startswith("https:") and urlsplit(url).path.lower().endswith(".m3u8"):
+                fetch = Fetcher(url, trust.context(), self._open_timeout_s)
+                options["http_persistent"] = "0"  # FFmpeg can keep only its own connections open
+                return av.open(fetch.url, "r", "hls", options, timeout=timeout, io_open=fetch)
+            return av.open(url, "r", options=options, timeout=timeout)
+        except FAILURES as error:
+            cause, remedy = _cause(error), _remedy(error)
+        if trust and (objection := trust.objection()):
+            cause, remedy = f"its certificate is not trusted: {objection}", certificates.REMEDY
         raise SourceLostError(f"{self._name} cannot be opened ({cause}); {remedy}.")
 
     def _read(self) -> Exception | None:
@@ -148,21 +155,31 @@ class Connection:
         except InputError:  # a camera that is starting up may answer before it has a picture
             return SourceLostError(f"{self._name} sends no video that can be used; check its address.")
         self._inbox.put(None)
+        pace = Pace() if self.container.format.name == "hls" else None
         while not self._done.is_set():
             try:
                 for packet in self.container.demux(self.stream):
-                    if self._done.is_set() or not packet.size:
+                    if self._done.wait(pace.wait_s(seconds(packet.dts, self.stream)) if pace else 0):
                         break
-                    self._inbox.put((packet, time.monotonic()))
+                    if packet.size:  # V4L2 gives an empty one for a corrupt buffer, and then carries on
+                        self._inbox.put((packet, time.monotonic()))
                 break
             except av.error.BlockingIOError:  # AVFoundation has no frame yet
                 time.sleep(POLL_S)
-            except av.FFmpegError as error:
-                return SourceLostError(f"{self._name} dropped ({error.strerror}); check its connection.")
+            except FAILURES as error:
+                return SourceLostError(f"{self._name} dropped ({_cause(error)}); check its connection.")
         return None
 
 
-def _remedy(error: av.FFmpegError) -> str:
-    if isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
+def _cause(error: BaseException | str) -> str:
+    """Never an exception's own text, which may quote the URL."""
+    if isinstance(error, URLError):
+        return _cause(error.reason)
+    return error if isinstance(error, str) else getattr(error, "strerror", None) or type(error).__name__
+
+
+def _remedy(error: Exception) -> str:
+    refused = isinstance(error, HTTPError) and error.code in (401, 403)
+    if refused or isinstance(error, av.error.HTTPUnauthorizedError | av.error.HTTPForbiddenError):
         return "check the user name and the password"
-    return REMEDIES.get(error.errno or 0, "check its address, and that it is switched on")
+    return REMEDIES.get(getattr(error, "errno", 0), "check its address, and that it is switched on")

@@ -28,8 +28,8 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     films = [stream for stream in films if stream.codec_context is not None]
     if not films:
         raise InputError(f"{name} holds no video that can be decoded; give a video or a table of tracks.")
-    stream = max(films, key=lambda film: film.width * film.height)
-    check_size(name, stream.width, stream.height)
+    stream = max(films, key=lambda film: film.codec_context.width * film.codec_context.height)
+    check_size(name, stream.codec_context.width, stream.codec_context.height)
     stream.codec_context.options = dict(SIZE_GUARD)
     return stream
 

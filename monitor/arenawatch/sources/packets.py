@@ -13,6 +13,8 @@ from arenawatch.sources.decoding import has_clock, seconds, stated_rate
 LENGTH_SLACK_S, LENGTH_SLACK_FRAMES = 0.25, 3
 # FFmpeg's mark of a skipped counter can come this many packets before the hole.
 MARK_REACH = 4
+# An AVI written through a pipe cannot go back to fill in its length, and states this one.
+UNKNOWN_AVI_FRAMES = 2**30
 
 
 class PacketReader:
@@ -74,7 +76,8 @@ class PacketReader:
             return True
         if kind.startswith("mov"):
             return self._count < len(stream.index_entries)
-        if kind == "avi":  # its stated duration shrinks with the file, but its count of ticks does not
+        if kind == "avi" and stream.frames < UNKNOWN_AVI_FRAMES:
+            # Its stated duration shrinks with the file, but its count of ticks does not.
             return self._reached_s + slack_s < stream.frames * (stream.time_base or 0)
         if kind.startswith(("matroska", "flv")):
             return self._reached_s + slack_s < (self._container.duration or 0) / av.time_base

@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from arenawatch.errors import InputError
-from arenawatch.sources.redaction import redact
+from arenawatch.sources.redaction import redact, redact_name
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -24,6 +24,6 @@ def filled_in(source: str) -> str:
 
 
 def hidden(text: str, source: str) -> str:
-    """Return `text` without passwords, and with the source as it was written rather than filled in."""
+    """Return `text` with only what is safe of any URL, and with no value from the environment."""
     filled = filled_in(source)
-    return redact(text.replace(filled, source).replace(redact(filled), source))
+    return redact(text, [filled, source]).replace(redact_name(filled), redact_name(source))

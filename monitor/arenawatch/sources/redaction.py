@@ -1,23 +1,66 @@
-"""Keeping camera passwords out of anything that is shown or stored."""
+"""Keeping camera passwords out of anything that is shown or stored.
 
+Cameras take secrets in the user name, the path and the query, under any name. So nothing is searched for:
+of an address, only the scheme, the host and the port are shown.
+"""
+
+import logging
+import os
 import re
+from collections.abc import Iterable
+from pathlib import PurePath
 
-# Greedy up to the last @, because people type passwords with a bare @, /, # or space in them.
-# One slash is enough, because a URL that has been through pathlib has lost the other.
-_USER_PASSWORD = re.compile(r"(:/+[^\s:/]*:)(?!\d+/[^\s@]*[=\s])(?:(?!://).)*@")
-# Some cameras take the password in the query or the path instead.
-_NAMED_SECRET = re.compile(
-    r"(?i)([?&;/_][a-z]{0,12}(?:password|passwd|passphrase|pass|pwd|pas|token|secret|key|auth|jwt)=)[^&\s]+"
+WITHHELD = "***"
+# A URL that has been through pathlib has one slash left. Files and ZeroMQ's addresses have no login.
+_SCHEME = r"(?<![a-z0-9])(?!(?:file|ipc|tcp):)(?P<scheme>[a-z][a-z0-9+]+(?=://)|rtsps?|https?):[/\\]+"
+_URL = re.compile(rf"{_SCHEME}(?P<rest>.*)", re.I | re.S)
+# In a sentence a URL ends at a space, but not before the last @: people type logins with spaces in them.
+_URL_IN_TEXT = re.compile(rf"{_SCHEME}(?P<rest>(?=[^\s/\\])(?:.*@)?\S*?)(?=[.,;:)'\"]*(?:\s|$))", re.I)
+# If an @ follows a /, ? or #, there is no telling which part is the host and which a secret.
+_HOST = re.compile(
+    r"(?:[^/\\?#]*@)?(?P<host>(?:(?:[\w.-]|\$\{\w+\})+|\[[0-9a-f:.]+])(?::\d{1,5})?(?:/$)?)(?:[/\\?#][^@]*)?",
+    re.I,
 )
+# A login, a query, or settings after an IP address: the start of the URL was left out or mistyped.
+_WITHOUT_SCHEME = re.compile(r"(?![/\\.~]|[a-z]:[/\\])(?:.*:.*@|.*\?.*=|\d+(?:\.\d+){3}[:/].*=)", re.I | re.S)
 
 
-def redact(text: str) -> str:
-    """Replace the password of every URL in `text` with stars."""
-    if ":/" not in text:
-        return text
-    return _NAMED_SECRET.sub(r"\1***", _USER_PASSWORD.sub(r"\1***@", text))
+def redact(text: str, sources: Iterable[str] = ()) -> str:
+    """Cut every URL in `text` down to its scheme, host and port.
+
+    Give the `sources` that it may quote: where one has spaces or no scheme, the text alone does not show it.
+    """
+    for source in sorted(sources, key=len, reverse=True):
+        if (safe := redact_name(source)) != source:
+            for spelling in (source, str(PurePath(source))):
+                text = text.replace(spelling, safe).replace(repr(spelling)[1:-1], safe)
+    return _URL_IN_TEXT.sub(_origin, text)
 
 
 def redact_name(source: str) -> str:
-    """Redact what was typed as a source, which may be a camera's address without its scheme."""
-    return redact(re.sub(r"^([^\s:/\\]+:)(?![/\\]).*@", r"\1***@", source))
+    """Return what is safe to show of one source, as it was typed. A file keeps its name."""
+    if os.path.exists(source) or source.partition("?")[0].isdecimal():  # noqa: PTH110 - never raises
+        return source
+    url = _URL.search(source)
+    start = source[: url.start()] if url else source
+    if _WITHOUT_SCHEME.match(start) or (url and ":" in start and "@" in source):
+        return _host(source)
+    return start + _origin(url) if url else source
+
+
+def _origin(url: re.Match[str]) -> str:
+    return f"{url['scheme'].lower()}://{_host(url['rest'])}" if url["rest"] else url[0]
+
+
+def _host(address: str) -> str:
+    found = _HOST.fullmatch(address)
+    return found["host"] if found else WITHHELD
+
+
+class RedactingFormatter(logging.Formatter):
+    def __init__(self, sources: Iterable[str] = ()) -> None:
+        super().__init__()
+        self._sources = list(sources)
+
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record), self._sources)

@@ -54,9 +54,10 @@ class VideoFile:
 
     def frames(self) -> Frames:
         with self._opened() as (container, stream):
-            stream.thread_type = "AUTO"
-            large = stream.width * stream.height >= THREADED_PIXELS
-            stream.thread_count = min(os.cpu_count() or 1, DECODER_THREADS) if large else 1
+            codec = stream.codec_context
+            codec.thread_type = "AUTO"
+            large = codec.width * codec.height >= THREADED_PIXELS
+            codec.thread_count = min(os.cpu_count() or 1, DECODER_THREADS) if large else 1
             reader, clock = PacketReader(container, stream), Clock(self._rate, self._fps)
             decoder, damaged_at_s = Decoder(stream, clock), None
             for packet in reader.packets():
@@ -96,7 +97,7 @@ class VideoFile:
     def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             # Without "file:", FFmpeg would take a name such as "12:30.mp4" for a URL.
-            container = av.open(f"file:{self._path}", options=SIZE_GUARD, metadata_errors="replace")
+            container = av.open(f"file:{self._path}", options=SIZE_GUARD)
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.name} is not a video, or is damaged or unfinished ({error.strerror}); "

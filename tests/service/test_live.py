@@ -56,6 +56,16 @@ def test_a_consumer_that_falls_behind_gets_recent_frames_and_a_count_of_the_rest
     assert len(arrivals) + sum(arrival.drops for arrival in arrivals) == 200
 
 
+def test_the_clock_runs_while_the_first_connection_is_made():
+    def slow():
+        time.sleep(0.3)
+        yield from frames([0])
+        threading.Event().wait()
+
+    first = next(steps(Scripted(slow)))
+    assert first.item.time_s >= 100.25 and not first.cut
+
+
 def test_the_clock_rises_over_absence_and_reconnects():
     blind = threading.Event()
 

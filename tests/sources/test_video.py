@@ -238,7 +238,7 @@ def test_an_avi_written_through_a_pipe_is_whole_unless_it_is_cut(tmp_path):
     path = save(tmp_path / "a.avi", "-c:v mjpeg -q:v 2 -seekable 0")
     footage = open_source(path)
     assert_scene(footage)
-    assert footage.frame_count is None or footage.frame_count < 2 * COUNT
+    assert footage.frame_count is None
     path.write_bytes(path.read_bytes()[:-100])
     assert "ended early" in read_until(EndedEarlyError, open_source(path))[1]
 

@@ -46,14 +46,15 @@ class LiveFeed:
         reader.start()
         seen_s = clock_s = self._start_s
         seen_at, patience_s = time.monotonic(), FIRST_FRAME_WITHIN_S
-        offset_s, connection, reason = seen_s, 0, None
+        offset_s: float | None = None
+        connection, reason = 0, None
         while True:
             arrival, failure = self._take()
             now = time.monotonic()
             if arrival:
                 reconnects, connection = arrival.reconnects - connection, arrival.reconnects
                 cut = bool(reconnects or reason)
-                if cut:  # the time that was lost has passed on the source's clock too
+                if cut or offset_s is None:  # the time spent connecting has passed on the source's clock too
                     resumed_s = max(seen_s + arrival.arrived_at - seen_at, clock_s + CUT_S)
                     offset_s = resumed_s - arrival.item.time_s
                 seen_s = clock_s = arrival.item.time_s + offset_s

@@ -76,16 +76,21 @@ class PacketReader:
             return True
         if kind.startswith("mov"):
             return self._count < len(stream.index_entries)
-        if kind == "avi" and stream.frames < UNKNOWN_AVI_FRAMES:
-            # Its stated duration shrinks with the file, but its count of ticks does not.
+        if _is_piped_avi(self._container, stream):
+            return False
+        if kind == "avi":  # its stated duration shrinks with the file, but its count of ticks does not
             return self._reached_s + slack_s < stream.frames * (stream.time_base or 0)
         if kind.startswith(("matroska", "flv")):
             return self._reached_s + slack_s < (self._container.duration or 0) / av.time_base
         return False
 
 
+def _is_piped_avi(container: InputContainer, stream: av.VideoStream) -> bool:
+    return container.format.name == "avi" and stream.frames >= UNKNOWN_AVI_FRAMES
+
+
 def stated_span_s(container: InputContainer, stream: av.VideoStream) -> float:
-    if not has_clock(container):
+    if not has_clock(container) or _is_piped_avi(container, stream):
         return 0.0
     if stream.duration and stream.time_base:
         return max(0.0, float(stream.duration * stream.time_base))

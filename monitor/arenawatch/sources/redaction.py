@@ -30,10 +30,10 @@ def redact(text: str, sources: Iterable[str] = ()) -> str:
 
     Give the `sources` that it may quote: where one has spaces or no scheme, the text alone does not show it.
     """
-    for source in sorted(sources, key=len, reverse=True):
-        if (safe := redact_name(source)) != source:
-            for spelling in (source, str(PurePath(source))):
-                text = text.replace(spelling, safe).replace(repr(spelling)[1:-1], safe)
+    spellings = {spelling for source in sources for spelling in _spellings(source)}
+    for spelling in sorted(spellings, key=len, reverse=True):
+        if (safe := redact_name(spelling)) != spelling:
+            text = text.replace(spelling, safe).replace(repr(spelling)[1:-1], safe)
     return _URL_IN_TEXT.sub(_origin, text)
 
 
@@ -46,6 +46,12 @@ def redact_name(source: str) -> str:
     if _WITHOUT_SCHEME.match(start) or (url and ":" in start and "@" in source):
         return _host(source)
     return start + _origin(url) if url else source
+
+
+def _spellings(argument: str) -> list[str]:
+    """Return how a message may quote an argument, which may have been taken for a file in a folder."""
+    source = re.sub(r"^--[\w-]+=", "", argument)
+    return [source, str(PurePath(source)), str(PurePath(source).parent)]
 
 
 def _origin(url: re.Match[str]) -> str:

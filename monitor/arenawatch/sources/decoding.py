@@ -43,7 +43,7 @@ def stated_rate(stream: av.VideoStream) -> float | None:
 def has_clock(container: InputContainer) -> bool:
     """Bare streams and runs of JPEGs have no timestamps, though FFmpeg makes some up at 25 a second."""
     kind = container.format
-    bare = kind.flags & cast(int, av.format.Flags.no_timestamps.value)
+    bare = kind.flags & int(av.format.Flags.no_timestamps.value)
     return not (bare or kind.name == "mpjpeg" or kind.name.endswith("_pipe"))
 
 

@@ -17,7 +17,7 @@ from av.container import InputContainer
 
 from arenawatch.errors import InputError, SourceLostError
 from arenawatch.sources import certificates, devices
-from arenawatch.sources.decoding import SIZE_GUARD, seconds, video_stream
+from arenawatch.sources.decoding import ANY_TAGS, SIZE_GUARD, seconds, video_stream
 from arenawatch.sources.names import split_certificate
 from arenawatch.sources.playlists import Fetcher, Pace
 from arenawatch.sources.redaction import redact_name
@@ -140,8 +140,8 @@ class Connection:
             if url.startswith("https:") and urlsplit(url).path.lower().endswith(".m3u8"):
                 fetch = Fetcher(url, trust.context(), self._open_timeout_s)
                 options["http_persistent"] = "0"  # FFmpeg can keep only its own connections open
-                return av.open(fetch.url, "r", "hls", options, timeout=timeout, io_open=fetch)
-            return av.open(url, "r", options=options, timeout=timeout)
+                return av.open(fetch.url, "r", "hls", options, timeout=timeout, io_open=fetch, **ANY_TAGS)
+            return av.open(url, "r", options=options, timeout=timeout, **ANY_TAGS)
         except FAILURES as error:
             cause, remedy = _cause(error), _remedy(error)
         if trust and (objection := trust.objection()):

@@ -18,6 +18,8 @@ from arenawatch.sources.footage import check_size
 
 # Decoders then refuse a huge picture before they allocate it, also while a source is being probed.
 SIZE_GUARD = {"max_pixels": str(MAX_FRAME_PIXELS)}
+# Arguments for `av.open`. PyAV 18 refuses tags that are not UTF-8 unless told; 19 takes them, and no telling.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 VIDEO_BLACK, VIDEO_WHITE = 16, 235
 TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 

@@ -11,6 +11,7 @@ from av.container import InputContainer
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.sources.clock import Clock
 from arenawatch.sources.decoding import (
+    ANY_TAGS,
     SIZE_GUARD,
     Decoder,
     Greyscale,
@@ -97,7 +98,7 @@ class VideoFile:
     def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         try:
             # Without "file:", FFmpeg would take a name such as "12:30.mp4" for a URL.
-            container = av.open(f"file:{self._path}", options=SIZE_GUARD)
+            container = av.open(f"file:{self._path}", options=SIZE_GUARD, **ANY_TAGS)
         except av.FFmpegError as error:
             raise InputError(
                 f"{self.name} is not a video, or is damaged or unfinished ({error.strerror}); "

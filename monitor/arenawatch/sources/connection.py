@@ -133,15 +133,17 @@ class Connection:
 
     def _open_stream(self, timeout: tuple[float, float]) -> InputContainer:
         address, certificate = split_certificate(self._source)
-        url, trust = stream_url(address), None
+        url, trust, fetch = stream_url(address), None, None
         try:
             trust = certificates.Trust(url, certificate, self._open_timeout_s)
             options = STREAM_OPTIONS | SIZE_GUARD | trust.ffmpeg_options()
             if url.startswith("https:") and urlsplit(url).path.lower().endswith(".m3u8"):
                 fetch = Fetcher(url, trust.context(), self._open_timeout_s)
                 options["http_persistent"] = "0"  # FFmpeg can keep only its own connections open
-                return av.open(fetch.url, "r", "hls", options, timeout=timeout, io_open=fetch, **ANY_TAGS)
-            return av.open(url, "r", options=options, timeout=timeout, **ANY_TAGS)
+            container: InputContainer = av.open(
+                fetch.url if fetch else url, "r", options=options, timeout=timeout, io_open=fetch, **ANY_TAGS
+            )
+            return container
         except FAILURES as error:
             cause, remedy = _cause(error), _remedy(error)
         if trust and (objection := trust.objection()):

@@ -18,6 +18,8 @@ from arenawatch.sources.footage import check_size
 
 # Decoders then refuse a huge picture before they allocate it, also while a source is being probed.
 SIZE_GUARD = {"max_pixels": str(MAX_FRAME_PIXELS)}
+# Arguments for `av.open`. PyAV 18 refuses tags that are not UTF-8 unless told; 19 takes them, and no telling.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 VIDEO_BLACK, VIDEO_WHITE = 16, 235
 TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
@@ -28,8 +30,8 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     films = [stream for stream in films if stream.codec_context is not None]
     if not films:
         raise InputError(f"{name} holds no video that can be decoded; give a video or a table of tracks.")
-    stream = max(films, key=lambda film: film.width * film.height)
-    check_size(name, stream.width, stream.height)
+    stream = max(films, key=lambda film: film.codec_context.width * film.codec_context.height)
+    check_size(name, stream.codec_context.width, stream.codec_context.height)
     stream.codec_context.options = dict(SIZE_GUARD)
     return stream
 
@@ -43,7 +45,7 @@ def stated_rate(stream: av.VideoStream) -> float | None:
 def has_clock(container: InputContainer) -> bool:
     """Bare streams and runs of JPEGs have no timestamps, though FFmpeg makes some up at 25 a second."""
     kind = container.format
-    bare = kind.flags & cast(int, av.format.Flags.no_timestamps.value)
+    bare = kind.flags & int(av.format.Flags.no_timestamps.value)
     return not (bare or kind.name == "mpjpeg" or kind.name.endswith("_pipe"))
 
 

@@ -13,6 +13,8 @@ from arenawatch.sources.decoding import has_clock, seconds, stated_rate
 LENGTH_SLACK_S, LENGTH_SLACK_FRAMES = 0.25, 3
 # FFmpeg's mark of a skipped counter can come this many packets before the hole.
 MARK_REACH = 4
+# An AVI written through a pipe cannot go back to fill in its length, and states this one.
+UNKNOWN_AVI_FRAMES = 2**30
 
 
 class PacketReader:
@@ -74,6 +76,8 @@ class PacketReader:
             return True
         if kind.startswith("mov"):
             return self._count < len(stream.index_entries)
+        if _is_piped_avi(self._container, stream):
+            return False
         if kind == "avi":  # its stated duration shrinks with the file, but its count of ticks does not
             return self._reached_s + slack_s < stream.frames * (stream.time_base or 0)
         if kind.startswith(("matroska", "flv")):
@@ -81,8 +85,12 @@ class PacketReader:
         return False
 
 
+def _is_piped_avi(container: InputContainer, stream: av.VideoStream) -> bool:
+    return container.format.name == "avi" and stream.frames >= UNKNOWN_AVI_FRAMES
+
+
 def stated_span_s(container: InputContainer, stream: av.VideoStream) -> float:
-    if not has_clock(container):
+    if not has_clock(container) or _is_piped_avi(container, stream):
         return 0.0
     if stream.duration and stream.time_base:
         return max(0.0, float(stream.duration * stream.time_base))

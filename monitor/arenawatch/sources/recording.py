@@ -99,7 +99,8 @@ class _Copier:
             self._stream = self._container.add_stream_from_template(self._source, opaque=True)
             self._stream.time_base = TICK
             # Probing may have ended before the first picture.
-            self._stream.width, self._stream.height = codec.width, codec.height
+            copy = self._stream.codec_context
+            copy.width, copy.height = codec.width, codec.height
         stamp_s = delivery.arrival_stamp_s or (shown_s if decoded_s is None else decoded_s)
         time_s = self._clock.tick(stamp_s, delivery.arrived_s - self._arrived_s)
         self._arrived_s = delivery.arrived_s

@@ -1,5 +1,6 @@
 """The commands that take a whole recording, as functions."""
 
+import os
 import warnings
 from array import array
 from contextlib import closing
@@ -16,7 +17,8 @@ from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
 from arenawatch.names import check_camera_name, printable
 from arenawatch.observations import Positions, Tracks
-from arenawatch.outputs import check_result
+from arenawatch.output_kinds import SCAN_REPORT
+from arenawatch.outputs import check_outputs
 from arenawatch.scan_job import Job, Summary, run_job
 from arenawatch.scanning import Stamper, check_recording
 from arenawatch.sources.opening import open_source
@@ -74,14 +76,15 @@ def scan(
     fps: float | None = None,
     false_alarms_per_day: float | None = None,
     report: FileName | None = None,
+    overwrite: bool = False,
 ) -> Scan:
     """Check a video, a folder of images, a track file or a DataFrame at full speed.
 
     `report` names an HTML page to write. A damaged recording gives what was read, with a RuntimeWarning.
     """
     opened, page = source_of(source, fps), None if report is None else Path(report)
-    if page:
-        check_result(page, [Path(name) for name in (opened, model) if isinstance(name, str | Path)])
+    inputs = [name for name in (opened, model) if isinstance(name, str | os.PathLike)]
+    check_outputs([(page, SCAN_REPORT)], inputs, overwrite=overwrite)
     name = "The table" if isinstance(opened, Tracks) else printable(opened)
     job = Job(opened, name, check_camera_name(camera), None, page, fps, false_alarms_per_day)
     summary, stamped, times_s, scores = Summary(), Stamper(), array("d"), array("d")

@@ -16,7 +16,8 @@ import numpy as np
 
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_MODEL_BYTES
-from arenawatch.outputs import replacing
+from arenawatch.output_kinds import MODEL
+from arenawatch.outputs import check_outputs, replacing
 
 FORMAT_VERSION = 1
 HEADER = "model.json"
@@ -31,8 +32,9 @@ class _Header(msgspec.Struct):
     content: msgspec.Raw = msgspec.Raw()
 
 
-def save(path: Path, method: str, content: object) -> None:
+def save(path: Path, method: str, content: object, *, overwrite: bool = False) -> None:
     """Write a tree of dataclasses, in which each array becomes a member. Equal trees give equal bytes."""
+    check_outputs([(path, MODEL)], overwrite=overwrite)
     members: dict[str, bytes] = {}
 
     def store(value: object) -> object:

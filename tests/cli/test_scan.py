@@ -24,7 +24,9 @@ def test_a_freeze_is_one_incident_and_nothing_heavy_is_imported(scene, tmp_path)
     first, *_, last = events = events_of(done)
     assert scene.onset_s < first["source_s"] < scene.onset_s + 3 and last["cause"] == "recovered"
     assert {(e["camera"], e["incident"]) for e in events} == {("tank 1", first["incident"])}
-    assert re.search(r"1 behaviour incident in 45 s, with a verdict 9\d% of the time\.\n$", done.stderr)
+    assert re.search(
+        r"1 behaviour incident in 45 s, with a verdict 9\d% of the time\. See \S+s.csv\.\n$", done.stderr
+    )
     heavy = "torch|pysindy|matplotlib|jinja2|pandas|scipy|zmq|flask|arenawatch_trainer"
     assert not re.findall(rf"\|\s+({heavy})\n", done.stderr)
     assert (tmp_path / "s.csv").read_text().startswith("time_s,score\n0.000,\n")
@@ -80,7 +82,7 @@ def test_several_sources_match_single_scans_and_a_bad_one_spoils_none(scene, fil
     assert list(dict.fromkeys(event["camera"] for event in events)) == ["disturbed", "cut"]
     assert re.search(r"Error: \S+square.mp4: .*aspect ratio", done.stderr) and "ended early" in done.stderr
     kept = {f"{name}.{kind}" for name in ("disturbed", "cut", "normal") for kind in ("scores.csv", "html")}
-    assert {path.name for path in out.iterdir()} == kept
+    assert {path.name for path in out.iterdir()} == {*kept, ".sources"}
     assert (out / "disturbed.scores.csv").read_text() == (tmp_path / "one/disturbed.scores.csv").read_text()
 
 
@@ -110,7 +112,7 @@ def test_an_interrupted_scan_leaves_no_worker_and_no_half_file(scene, tmp_path, 
     process.send_signal(number)
     assert b"Traceback" not in process.communicate()[1] and process.returncode == 1
     assert not psutil.wait_procs(workers, 10)[1]
-    assert {path.name for path in tmp_path.iterdir()} <= {"disturbed.scores.csv"}
+    assert {path.name for path in tmp_path.iterdir()} <= {"disturbed.scores.csv", ".sources"}
 
 
 @pytest.mark.parametrize("redirection", ["| true", ">&-"])
@@ -153,16 +155,16 @@ def test_csrt_follows_the_boxes_that_it_is_given(scene, files, tmp_path):
         ("VIDEO -m MODEL --boxes text.mp4", "--tracker csrt"),
         ("VIDEO -m MODEL --report MODEL", "overwrite"),
         ("VIDEO -m MODEL --report kept.txt", "overwrite"),
-        ("VIDEO -m MODEL --report still.mp4", "holds a recording"),
+        ("VIDEO -m MODEL --report still.mp4", "not a scan report.*--overwrite"),
         ("VIDEO -m MODEL --report no/r.html", "does not exist"),
         ("VIDEO still.mp4 -m MODEL", "cannot be a folder"),
         ("VIDEO still.mp4 -m MODEL --name a", "for one source"),
     ],
 )
 def test_bad_input_gets_one_line_and_damages_nothing(refused, files, line, message):
-    (files / "kept.txt").write_text("earlier scores")
+    (files / "kept.txt").write_text("time_s,score\n0.000,\n")
     assert re.search(message, refused(f"scan {line} --scores kept.txt"))
-    assert (files / "kept.txt").read_text() == "earlier scores"
+    assert (files / "kept.txt").read_text() == "time_s,score\n0.000,\n"
 
 
 def test_files_of_one_name_are_told_apart():

@@ -45,14 +45,14 @@ def test_twenty_seconds_in_awkward_pieces_train_and_a_failing_report_loses_nothi
         ("TRACKS --false-alarms-per-day 0", "must be between"),
         ("TRACKS --exclude 900-1200", r"matches no time.* 0\.0 to 39\.9 s"),
         ("TRACKS --exclude other.csv@1-2", "not among the references"),
-        ("TRACKS -o still.mp4", "holds a recording"),
+        ("TRACKS -o still.mp4", "not a model.*--overwrite"),
         ("short.csv -o short.csv", "overwrite"),
     ],
 )
-def test_bad_input_gets_one_line_and_damages_nothing(refused, files, line, message):
-    (files / "kept.model").write_text("an earlier model")
+def test_bad_input_gets_one_line_and_damages_nothing(refused, files, tracks_scene, line, message):
+    (files / "kept.model").write_bytes(tracks_scene.model.read_bytes())
     assert re.search(message, refused(f"train -o kept.model {line}"))
-    assert (files / "kept.model").read_text() == "an earlier model"
+    assert (files / "kept.model").read_bytes() == tracks_scene.model.read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,13 @@ def test_one_command_runs_the_four_systems(invoke, tmp_path):
         Scene(duration_s=7, objects=6, seed=seed).write(tmp_path / f"{name}.csv")
     out = tmp_path / "out"
     assert "| balls5 |" in invoke("paper", "reproduce", tmp_path, "-o", out, "--frames", 100, "--epochs", 80)
+    again = ["paper", "reproduce", tmp_path, "-o", out, "--frames", 100]
+    with pytest.raises(InputError, match=r"balls5\.mp4 already exists"):
+        invoke(*again)
+    (out / "balls5.mp4").unlink()
+    (out / "balls5_anomaly.png").write_text("mine")  # the last to be checked: all others are known as ours
+    with pytest.raises(InputError, match=r"balls5_anomaly\.png already exists"):
+        invoke(*again)
     results = json.loads((out / "results.json").read_text())
     assert results["balls5"]["CSRT: share of positions on their own ball"] > 0.95
     for name, measures in results.items():

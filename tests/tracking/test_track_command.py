@@ -87,13 +87,13 @@ def test_bad_boxes_are_refused(text, tmp_path):
 
 def test_bad_input_leaves_the_output_alone(video, tmp_path):
     output, table = tmp_path / "t.csv", tmp_path / "in.csv"
-    output.write_text("precious")
+    output.write_text("frame,time_s,id,x,y\n0,0.000000,,,\n")
     table.write_text("frame,time_s,id,x,y\n0,0,0,1,1\n1,0.1,0,2,1\n")
     assert "Nothing moves" in refusal("track", film(tmp_path / "still.mp4", rests(5)), "-o", output)
     assert "already holds tracks" in refusal("track", table, "-o", output)
     assert "overwrite" in refusal("track", video, "-o", output, "--overlay", video)
     assert "--tracker csrt" in refusal("track", video, "-o", output, "--boxes", table)
-    assert output.read_text() == "precious"
+    assert output.read_text() == "frame,time_s,id,x,y\n0,0.000000,,,\n"
 
 
 def test_a_damaged_recording_keeps_its_tracks_and_overlay(tmp_path):

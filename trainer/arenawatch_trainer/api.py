@@ -14,7 +14,8 @@ from arenawatch.detection.model import Model
 from arenawatch.errors import InputError
 from arenawatch.names import printable
 from arenawatch.observations import Tracks
-from arenawatch.outputs import check_result, is_stream
+from arenawatch.output_kinds import MODEL, TRAINING_REPORT
+from arenawatch.outputs import check_outputs, is_stream
 from arenawatch.sources.footage import Footage
 from arenawatch.sources.opening import open_source
 from arenawatch.tracking.look import Overrides
@@ -39,6 +40,7 @@ def train(
     fps: float | None = None,
     seed: int = 0,
     overrides: Overrides | None = None,
+    overwrite: bool = False,
 ) -> Model:
     """Learn what is normal from videos, track files or DataFrames: one, a list, or a dict that names them.
 
@@ -50,27 +52,36 @@ def train(
         raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**32 - 1}.")
     path = None if output is None else Path(output)
     texts = [exclude] if isinstance(exclude, str) else list(exclude)
-    reference = gather(_named(references, fps), path, texts, fps, overrides_of(overrides))
+    named, settings = _named(references, fps), overrides_of(overrides)
+    inputs = [source for source in named.values() if not isinstance(source, Tracks)]
+    if path:
+        check_model_output(path, [*inputs, settings.roi], report=True, overwrite=overwrite)
+    reference = gather(named, texts, fps, settings)
     training = fit(reference, false_alarms_per_day, int(seed))
     if path:
-        training.model.save(path)
+        training.model.save(path, overwrite=overwrite)
     review(training, reference, path)
     for damage in reference.damage:
         warn_of(damage)
     return training.model
 
 
+def check_model_output(
+    path: Path, inputs: Sequence[str | Path | None], *, report: bool, overwrite: bool
+) -> None:
+    check_outputs([(path, MODEL)], inputs, overwrite=overwrite)
+    if report and not is_stream(path):
+        check_outputs([(_report_of(path), TRAINING_REPORT)], [*inputs, path], overwrite=overwrite)
+
+
 def gather(
     named: Mapping[str, str | Path | Tracks],
-    output: Path | None,
     exclude: Sequence[str],
     fps: float | None,
     overrides: Overrides,
 ) -> Reference:
     """Check what can be checked at once, then read and track the references."""
     files = {name: source for name, source in named.items() if not isinstance(source, Tracks)}
-    if output:
-        check_result(output, [*files.values(), *filter(None, [overrides.roi])])
     # A file given twice would be held out against itself, and the model would look far better than it is.
     once = {os.path.realpath(source): name for name, source in files.items()}.values()
     named = {name: source for name, source in named.items() if name in once or name not in files}
@@ -96,7 +107,7 @@ def review(training: "Training", reference: Reference, saved_at: Path | None) ->
 
     appraisal, report = appraise(training, reference), None
     if saved_at and not is_stream(saved_at):
-        report = saved_at.with_name(f"{saved_at.name}.html")
+        report = _report_of(saved_at)
         try:
             from arenawatch_trainer.evaluation.trials import catch_rates
             from arenawatch_trainer.reports.training import write_training_report
@@ -112,6 +123,10 @@ def review(training: "Training", reference: Reference, saved_at: Path | None) ->
         log.log(logging.INFO if advice.level == "note" else logging.WARNING, "%s", advice)
     log.info("%s", appraisal.budget)
     return report
+
+
+def _report_of(model: Path) -> Path:
+    return model.with_name(f"{model.name}.html")
 
 
 def _named(references: Any, fps: float | None) -> dict[str, str | Path | Tracks]:

@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from arenawatch import output_kinds
 from arenawatch.errors import InputError
 from arenawatch.events import Event
-from arenawatch.outputs import check_output
+from arenawatch.outputs import check_outputs, make_folder
 from arenawatch.service.subscriber import Subscriber
 from arenawatch_trainer.api import train
 from arenawatch_trainer.simulation.scene import Episode, Scene
@@ -55,14 +56,10 @@ class Monitor:
 def claim_folder(folder: Path | None) -> Path:
     if folder is None:
         return Path(tempfile.mkdtemp(prefix="arenawatch-demo-"))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        taken = any(folder.iterdir())
-    except OSError as error:
-        raise InputError(f"{folder} cannot be used as a folder ({error.strerror}); name another.") from None
-    if taken:
+    make_folder(folder)
+    check_outputs([(folder / MODEL, output_kinds.MODEL)], overwrite=False)
+    if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty, and its files could be overwritten; name a new folder.")
-    check_output(folder / MODEL)
     return folder.absolute()
 
 

@@ -5,6 +5,7 @@ import math
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+# The widths and the resolution are how `output_kinds.FIGURE` tells our figures from a user's own.
 PANEL_INCHES, COLUMNS = (4.2, 3.4), 4
 OBSERVED, SOLVED = "#0072B2", "#D55E00"  # distinct for colour-blind readers too
 

@@ -9,16 +9,20 @@ from numpy.typing import ArrayLike
 
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
-from arenawatch.outputs import check_output, replacing
+from arenawatch.output_kinds import FIGURE, OutputKind
+from arenawatch.outputs import check_outputs, replacing
 from arenawatch.sources.tracks_csv import write_tracks
 
 PICTURES = (".png", ".svg", ".pdf")
 
 
-def check_results(outputs: Sequence[Path], inputs: Iterable[str | Path | None]) -> None:
-    given = [name for name in inputs if name]
+def check_results(
+    outputs: Sequence[Path], table: OutputKind, inputs: Iterable[str | Path | None], overwrite: bool
+) -> None:
+    """`table` is the kind of table that the analysis writes."""
+    kinds = [(output, FIGURE if output.suffix.lower() in PICTURES else table) for output in outputs]
+    check_outputs(kinds, inputs, overwrite=overwrite)
     for output in outputs:
-        check_output(output, given)
         if output.suffix.lower() not in (".csv", *PICTURES):
             raise InputError(f"{output} names no table or figure; end it with .csv, {', '.join(PICTURES)}.")
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
+from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
-from arenawatch.outputs import check_output
+from arenawatch.output_kinds import VIDEO
+from arenawatch.outputs import check_outputs
 
 UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
@@ -29,7 +31,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
     "--duration", callback=_seconds, help="How long: 90 (seconds), 20m or 2h.  [default: until Ctrl-C]"
 )
 @click.option("--fps", type=float, help="Frames per second, in place of the camera's own clock.")
-@click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
+@overwrite_option
 def command(source: str, output: Path, duration: float | None, fps: float | None, overwrite: bool) -> None:
     """Save reference footage from a camera: 0, /dev/video0, or an RTSP or HTTP address.
 
@@ -49,9 +51,7 @@ def command(source: str, output: Path, duration: float | None, fps: float | None
         raise InputError(
             f"{redact_name(source)} is not a camera; give 0, /dev/video0, or an RTSP or HTTP address."
         )
-    check_output(output)
-    if output.is_file() and not overwrite:  # footage, unlike other outputs, cannot be made again
-        raise InputError(f"{output} already exists; choose another name, or add --overwrite.")
+    check_outputs([(output, VIDEO)], overwrite=overwrite)
 
     # The handler only takes note, so that no signal can land in the middle of saving the file.
     signals: list[int] = []

@@ -3,20 +3,23 @@
 import os
 import signal
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.errors import InputError
 
 if TYPE_CHECKING:
     from arenawatch.detection.model import Model
     from arenawatch.detection.paper import PaperModel
     from arenawatch.events import Event
-    from arenawatch.scan_job import Job
+    from arenawatch.scan_job import Job, Summary
+
+SCORES_SUFFIX, REPORT_SUFFIX = ".scores.csv", ".html"
 
 
 @click.command("scan")
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
 @click.option(
     "--boxes", type=Path, metavar="FILE", help="For csrt: the first boxes, one X,Y,WIDTH,HEIGHT a line."
 )
+@overwrite_option
 def command(
     sources: tuple[str, ...],
     model: str,
@@ -41,6 +45,7 @@ def command(
     fps: float | None,
     tracker: Literal["fast", "csrt"] | None,
     boxes: Path | None,
+    overwrite: bool,
 ) -> None:
     """Check recordings at full speed, and print their events.
 
@@ -49,6 +54,8 @@ def command(
     """
     from arenawatch.detection.calibration import check_budget
     from arenawatch.names import cameras_for, check_camera_name, printable
+    from arenawatch.output_kinds import SCAN_REPORT, SCORES
+    from arenawatch.outputs import check_outputs
     from arenawatch.scan_job import Job
     from arenawatch.scanning import load_any_model
     from arenawatch.sources.footage import check_fps
@@ -68,9 +75,11 @@ def command(
         raise InputError("--boxes is for the CSRT tracker; add --tracker csrt.")
     first_boxes = read_boxes(boxes) if boxes else ()
 
-    stems, used = cameras if name else cameras_for(sources), [*sources, model, boxes or model]
-    tables = _outputs(scores, [f"{stem}.scores.csv" for stem in stems], used)
-    pages = _outputs(report, [f"{stem}.html" for stem in stems], [*used, *filter(None, tables[:1])])
+    wishes = cameras if name else cameras_for(sources)
+    tables = _outputs(scores, sources, wishes, SCORES_SUFFIX)
+    pages = _outputs(report, sources, wishes, REPORT_SUFFIX)
+    outputs = [(table, SCORES) for table in tables] + [(page, SCAN_REPORT) for page in pages]
+    check_outputs(outputs, [*sources, model, boxes], overwrite=overwrite)
     jobs = [
         Job(source, printable(source), camera, table, page, fps, false_alarms_per_day, tracker, first_boxes)
         for source, camera, table, page in zip(sources, cameras, tables, pages, strict=True)
@@ -83,25 +92,19 @@ def command(
             _scan_several(loaded, jobs, console)
 
 
-def _outputs(given: str | None, names: list[str], used: list[str | Path]) -> list[Path | None]:
-    """Return a file for each source: the one given, or `names` in the folder given."""
-    from arenawatch.outputs import check_result
+def _outputs(given: str | None, sources: Sequence[str], wishes: list[str], suffix: str) -> list[Path | None]:
+    """Return a file for each source: the one given, or one of its own in the folder given."""
+    from arenawatch.output_names import claim_stems
 
     if given is None:
-        return [None] * len(names)
-    paths = [place := Path(given)]
-    if len(names) > 1 or given.endswith(("/", os.sep)) or (given and os.path.isdir(given)):  # noqa: PTH112
-        if place.suffix.lower() in (".csv", ".html") and not place.is_dir():
-            raise InputError(f"Each source needs a file of its own; name a folder in place of {given}.")
-        try:
-            place.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{given} cannot be a folder ({error.strerror}); name another.") from None
-        paths = [place / name for name in names]
-    for path in paths:
-        # A file that is not there yet cannot be one of many sources, which spares comparing all with all.
-        check_result(path, used if len(paths) == 1 or os.path.exists(path) else ())  # noqa: PTH110
-    return [*paths]
+        return [None] * len(sources)
+    place = Path(given)
+    if len(sources) == 1 and not given.endswith(("/", os.sep)) and not os.path.isdir(given):  # noqa: PTH112
+        return [place]
+    if place.suffix.lower() in (".csv", ".html") and not place.is_dir():
+        raise InputError(f"Each source needs a file of its own; name a folder in place of {given}.")
+    stems = claim_stems(place, sources, wishes, (SCORES_SUFFIX, REPORT_SUFFIX))
+    return [place / f"{stem}{suffix}" for stem in stems]
 
 
 def _scan_one(model: "Model | PaperModel", job: "Job", console: "_Console") -> None:
@@ -111,7 +114,7 @@ def _scan_one(model: "Model | PaperModel", job: "Job", console: "_Console") -> N
     with closing(run_job(model, job, summary, console.progress)) as outcomes:
         for outcome in outcomes:
             console.events(outcome.events)
-    console.say(f"{job.name}: {summary}" + (f" See {job.report}." if job.report else ""))
+    console.say(_closing_line(job, summary))
     if summary.damage:
         raise summary.damage
 
@@ -124,13 +127,18 @@ def _scan_several(model: "Model | PaperModel", jobs: list["Job"], console: "_Con
         for result in results:
             console.events(result.events)
             if not result.error:
-                console.say(f"{result.job.name}: {result.summary}")
+                console.say(_closing_line(result.job, result.summary))
             if error := result.error or result.summary.damage:
                 codes.add(2 if isinstance(error, InputError) else 1 if result.error else 3)
                 named = result.job.name in str(error)
                 console.say(f"Error: {error}" if named else f"Error: {result.job.name}: {error}")
     if codes:
         sys.exit(min(codes))
+
+
+def _closing_line(job: "Job", summary: "Summary") -> str:
+    written = job.report or job.scores
+    return f"{job.name}: {summary}" + (f" See {written}." if written else "")
 
 
 class _Console:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.cli.tracking_options import tracking_options
 
 if TYPE_CHECKING:
@@ -18,9 +19,16 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True, help="The CSV to write.")
 @click.option("--overlay", type=click.Path(path_type=Path), help="Also write a video with ids and trails.")
 @click.option("--fps", type=float, help="Frames per second, in place of the source's own clock.")
+@overwrite_option
 @tracking_options
 def command(
-    source: str, output: Path, overlay: Path | None, fps: float | None, overrides: "Overrides"
+    source: str,
+    output: Path,
+    overlay: Path | None,
+    fps: float | None,
+    overwrite: bool,
+    overrides: "Overrides",
+    override_files: list[str | Path | None],
 ) -> None:
     """Turn a video into a table of tracks: frame,time_s,id,x,y.
 
@@ -30,16 +38,15 @@ def command(
 
     from arenawatch.errors import InputError
     from arenawatch.observations import Tracks
-    from arenawatch.outputs import check_output
+    from arenawatch.output_kinds import TRACKS, VIDEO
+    from arenawatch.outputs import check_outputs
     from arenawatch.sources.encoding import container_for
     from arenawatch.sources.opening import open_source
     from arenawatch.sources.tracks_csv import write_tracks
     from arenawatch.tracking.following import follow
 
-    inputs = [source, overrides.roi or source]
-    check_output(output, inputs)
+    check_outputs([(output, TRACKS), (overlay, VIDEO)], [source, *override_files], overwrite=overwrite)
     if overlay:
-        check_output(overlay, [*inputs, output])
         container_for(overlay)
     footage = open_source(source, fps=fps)
     if isinstance(footage, Tracks):
@@ -48,6 +55,6 @@ def command(
     if footage.live:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: interrupted.set())
-    with closing(follow(footage, overrides, overlay, interrupted.is_set)) as positions:
+    with closing(follow(footage, overrides, overlay, interrupted.is_set, overwrite=overwrite)) as positions:
         count = write_tracks(output, positions)
     click.echo(f"Wrote {count} frames to {output}.", err=True)

@@ -56,7 +56,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def tracking_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the tracking options to a command, which receives them as `overrides: Overrides`."""
+    """Add the tracking options to a command, which receives them as `overrides: Overrides`.
+
+    It also receives `override_files`: the mask and the boxes, which no output may replace.
+    """
 
     @functools.wraps(command)
     def with_overrides(**arguments: Any) -> None:
@@ -66,8 +69,9 @@ def tracking_options(command: Callable[..., None]) -> Callable[..., None]:
         chosen = {name: arguments.pop(name) for name in OPTIONS}
         if chosen["boxes"] and chosen["tracker"] != "csrt":
             raise click.UsageError("--boxes is for the CSRT tracker; add --tracker csrt.")
+        files = [chosen["roi"], chosen["boxes"]]
         chosen["boxes"] = read_boxes(chosen["boxes"]) if chosen["boxes"] else ()
-        command(overrides=Overrides(**chosen), **arguments)
+        command(overrides=Overrides(**chosen), override_files=files, **arguments)
 
     decorated: Callable[..., None] = with_overrides
     for name, settings in reversed(OPTIONS.items()):

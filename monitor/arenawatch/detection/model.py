@@ -95,8 +95,8 @@ class Model:
         regime = next(regime for regime in self.regimes if look in regime.looks or not self.looks)
         return regime.dynamics.equation.lines()
 
-    def save(self, path: str | Path) -> None:
-        archive.save(Path(path), METHOD, self)
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        archive.save(Path(path), METHOD, self, overwrite=overwrite)
 
 
 def load_model(path: str | Path) -> Model:

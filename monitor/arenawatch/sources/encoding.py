@@ -13,7 +13,8 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from arenawatch.arrays import Picture
 from arenawatch.errors import EndedEarlyError, InputError
-from arenawatch.outputs import replacing
+from arenawatch.output_kinds import VIDEO
+from arenawatch.outputs import check_outputs, replacing
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".ts": "mpegts", ".avi": "avi"}
 TICK = Fraction(1, 90_000)
@@ -54,8 +55,8 @@ class Encoder:
             self._stream = self._add_stream(frame.width, frame.height)
         frame = self._reformatter.reformat(
             frame,
-            self._stream.width,
-            self._stream.height,
+            self._stream.codec_context.width,
+            self._stream.codec_context.height,
             "yuv420p",
             dst_colorspace=Colorspace.ITU601,
             dst_color_range=ColorRange.MPEG,
@@ -77,23 +78,37 @@ class Encoder:
 
     def _add_stream(self, width: int, height: int) -> av.VideoStream:
         stream = self._container.add_stream("libx264", self._rate, self._options | {"bf": "0"})
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = self._tick
-        stream.codec_context.color_range = ColorRange.MPEG
-        stream.codec_context.colorspace = 6  # SMPTE 170M, which is how FFmpeg tags BT.601
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        stream.time_base = codec.time_base = self._tick
+        codec.color_range = ColorRange.MPEG
+        codec.colorspace = 6  # SMPTE 170M, which is how FFmpeg tags BT.601
         return stream
 
 
 class VideoWriter:
-    """A context manager whose file replaces `path` if the block succeeds or its source ends early."""
+    """A context manager whose file appears at `path` if the block succeeds or its source ends early.
 
-    def __init__(self, path: Path, fps: float, *, crf: int = 18, preset: str = "veryfast") -> None:
+    A file that is there already is refused, unless `overwrite`.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        fps: float,
+        *,
+        crf: int = 18,
+        preset: str = "veryfast",
+        overwrite: bool = False,
+    ) -> None:
         self._path, self._fps, self._crf, self._preset = Path(path), fps, crf, preset
         self._format = container_for(self._path)
+        self._overwrite = overwrite
         self._count = 0
         self._first_s = 0.0
 
     def __enter__(self) -> Self:
+        check_outputs([(self._path, VIDEO)], overwrite=self._overwrite)
         options = {"movflags": "+faststart"} if self._format in ("mp4", "mov") else {}
         with ExitStack() as stack:
             scratch = stack.enter_context(replacing(self._path))

@@ -28,6 +28,8 @@ def follow(
     overrides: Overrides,
     overlay: Path | None = None,
     stop: Callable[[], bool] = lambda: False,
+    *,
+    overwrite: bool = False,
 ) -> Generator[Positions, None, None]:
     """Yield each frame's positions, drawing them into the video `overlay`. End early once `stop()`."""
     looks = learn_looks([footage], overrides)
@@ -35,7 +37,9 @@ def follow(
     vision, trails, faults = Vision(looks), Trails(), Counter[Fault]()
     with ExitStack() as stack:
         fps = (footage.frame_count or 0) / (footage.duration_s or 1) or NOMINAL_FPS
-        writer = stack.enter_context(VideoWriter(overlay, fps, crf=21)) if overlay else None
+        writer = (
+            stack.enter_context(VideoWriter(overlay, fps, crf=21, overwrite=overwrite)) if overlay else None
+        )
         source = stack.enter_context(closing(footage.frames()))
         # The first frame is always taken, so that an early stop leaves outputs that can be read.
         frames = takewhile(lambda frame: frame.index == 0 or not stop(), source)

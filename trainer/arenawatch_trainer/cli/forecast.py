@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.errors import InputError
+from arenawatch.output_kinds import FORECAST, TRACKS
 from arenawatch_trainer.cli.analysis_options import (
     Outputs,
     columns,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 @click.option("--for", "duration_s", type=POSITIVE, default=15.0, metavar="SECONDS", help="How far ahead.")
 @fps_option
 @outputs_option
+@overwrite_option
 def command(
     model_path: Path,
     source: str | None,
@@ -41,6 +44,7 @@ def command(
     duration_s: float,
     fps: float | None,
     outputs: Outputs,
+    overwrite: bool,
 ) -> None:
     """Solve a model's equation from a moment of SOURCE, and decode it.
 
@@ -52,8 +56,9 @@ def command(
     from arenawatch_trainer.recordings import check_moment, recording
     from arenawatch_trainer.results import check_results
 
-    check_results(outputs, [model_path, source])
     model = load_any_model(model_path)
+    table = TRACKS if isinstance(model, PaperModel) else FORECAST
+    check_results(outputs, table, [model_path, source], overwrite)
     if source is None:
         if not isinstance(model, PaperModel):
             raise InputError("A default model forecasts from what the group has just done; name a SOURCE.")

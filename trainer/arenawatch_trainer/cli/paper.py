@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
+from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.errors import InputError
+from arenawatch.output_kinds import DENSITY, DISPLACEMENT, LATENTS, TRACKS
 from arenawatch_trainer.cli.analysis_options import (
     FILE,
     Outputs,
@@ -36,6 +38,7 @@ def command() -> None:
 @to_option
 @fps_option
 @outputs_option
+@overwrite_option
 def repair(
     model_path: Path,
     source: str,
@@ -45,6 +48,7 @@ def repair(
     to_s: float | None,
     fps: float | None,
     outputs: Outputs,
+    overwrite: bool,
 ) -> None:
     """Repair states by decoding the equation's latent.
 
@@ -53,7 +57,7 @@ def repair(
     from arenawatch_trainer import recordings, results
     from arenawatch_trainer.paper import decoding, figures
 
-    results.check_results(outputs, [model_path, source, decoder_path])
+    results.check_results(outputs, TRACKS, [model_path, source, decoder_path], overwrite)
     model = decoding.load_paper_model(model_path)
     decoder = decoding.load_paper_model(decoder_path) if decoder_path else None
     network = decoder or model
@@ -83,6 +87,7 @@ def repair(
 @click.option("--noise", type=Finite(0), default=0.0, help="Add noise of this spread to the latent.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="For the noise.")
 @outputs_option
+@overwrite_option
 def anomaly(
     model_path: Path,
     from_s: float | None,
@@ -92,6 +97,7 @@ def anomaly(
     noise: float,
     seed: int,
     outputs: Outputs,
+    overwrite: bool,
 ) -> None:
     """Simulate an anomaly by changing the latent.
 
@@ -102,7 +108,7 @@ def anomaly(
 
     if (shift, pace, noise) == (0, 1, 0):
         raise InputError("Nothing would change; give --shift, --pace or --noise.")
-    results.check_results(outputs, [model_path])
+    results.check_results(outputs, TRACKS, [model_path], overwrite)
     model = decoding.load_paper_model(model_path)
     normal, changed = decoding.anomaly(model, from_s, to_s, shift=shift, pace=pace, noise=noise, seed=seed)
     courses = {"normal": normal, "anomaly": changed}
@@ -119,8 +125,14 @@ def anomaly(
 @click.option("--window", "window_s", type=Finite(0), default=0.0, metavar="SECONDS", help="Pool this long.")
 @fps_option
 @outputs_option
+@overwrite_option
 def density(
-    source: str, moments_s: tuple[float, ...], window_s: float, fps: float | None, outputs: Outputs
+    source: str,
+    moments_s: tuple[float, ...],
+    window_s: float,
+    fps: float | None,
+    outputs: Outputs,
+    overwrite: bool,
 ) -> None:
     """Map where the objects are, over time.
 
@@ -129,7 +141,7 @@ def density(
     from arenawatch_trainer import recordings, results
     from arenawatch_trainer.paper import diffusion, figures
 
-    results.check_results(outputs, [source])
+    results.check_results(outputs, DENSITY, [source], overwrite)
     with recordings.recording(source, fps) as tracks:
         found = diffusion.densities(tracks, moments_s or diffusion.even_moments(tracks, MAPS), window_s)
         title = _title(source)
@@ -145,6 +157,7 @@ def density(
 @to_option
 @fps_option
 @outputs_option
+@overwrite_option
 def displacement(
     source: str,
     model_path: Path | None,
@@ -152,12 +165,13 @@ def displacement(
     to_s: float | None,
     fps: float | None,
     outputs: Outputs,
+    overwrite: bool,
 ) -> None:
     """Measure mean squared displacement (MSD)."""
     from arenawatch_trainer import recordings, results
     from arenawatch_trainer.paper import decoding, diffusion, figures
 
-    results.check_results(outputs, [source, model_path])
+    results.check_results(outputs, DISPLACEMENT, [source, model_path], overwrite)
     model = decoding.load_paper_model(model_path) if model_path else None
     with recordings.recording(source, fps, model.looks if model else None, from_s, to_s) as tracks:
         found = diffusion.displacement(tracks)
@@ -174,12 +188,13 @@ def displacement(
 @command.command()
 @click.argument("model_paths", metavar="MODEL...", type=FILE, nargs=-1, required=True)
 @outputs_option
-def latents(model_paths: tuple[Path, ...], outputs: Outputs) -> None:
+@overwrite_option
+def latents(model_paths: tuple[Path, ...], outputs: Outputs, overwrite: bool) -> None:
     """Set the latents of several recordings side by side."""
     from arenawatch_trainer import results
     from arenawatch_trainer.paper import decoding, figures
 
-    results.check_results(outputs, model_paths)
+    results.check_results(outputs, LATENTS, model_paths, overwrite)
     models = [(_title(path), decoding.load_paper_model(path)) for path in model_paths]
     table = decoding.latents_table([model for _, model in models])
     results.write_results(outputs, table, lambda: figures.latents_figure("Latents", models))
@@ -197,14 +212,15 @@ def latents(model_paths: tuple[Path, ...], outputs: Outputs) -> None:
 )
 @click.option("--epochs", type=click.IntRange(1), help="Train for less, to see the figures sooner.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="For the networks and the balls.")
-def reproduce(data: Path, output: Path, frames: int, epochs: int | None, seed: int) -> None:
+@overwrite_option
+def reproduce(data: Path, output: Path, frames: int, epochs: int | None, seed: int, overwrite: bool) -> None:
     """Run the paper's four systems and draw its figures.
 
     DATA holds ants20.csv, termites8.csv and zebrafish5.csv, or a folder tracks/ that does.
     """
     from arenawatch_trainer.paper import reproduction
 
-    click.echo(reproduction.reproduce(data, output, frames, epochs, seed))
+    click.echo(reproduction.reproduce(data, output, frames, epochs, seed, overwrite))
     click.echo(f"The figures are in {output}.", err=True)
 
 

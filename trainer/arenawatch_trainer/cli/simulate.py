@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch_trainer.cli.numbers import POSITIVE, Finite
 
@@ -41,10 +42,13 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
     "slow0.4, freeze, third_stop, startle, pulse, huddle or side.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Other motion in the same arena.")
-def command(out: Path, disturb: tuple[str, ...], body_px: float | None, **settings: Any) -> None:
+@overwrite_option
+def command(
+    out: Path, disturb: tuple[str, ...], body_px: float | None, overwrite: bool, **settings: Any
+) -> None:
     """Write a simulated video (OUT.mp4) or table of tracks (OUT.csv), with the truth beside it."""
     from arenawatch_trainer.simulation.scene import Episode, Scene, fitting_body_px
 
     body_px = body_px or fitting_body_px(settings["size"], settings["objects"])
     scene = Scene(body_px=body_px, disturbances=tuple(map(Episode.parse, disturb)), **settings)
-    click.echo(f"Wrote {', '.join(map(str, scene.write(out)))}", err=True)
+    click.echo(f"Wrote {', '.join(map(str, scene.write(out, overwrite=overwrite)))}", err=True)

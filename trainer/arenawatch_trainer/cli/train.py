@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.cli.tracking_options import tracking_options
 from arenawatch.errors import EndedEarlyError
 from arenawatch_trainer.cli.paper_options import paper_options
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     "--method", type=click.Choice(["monitor", "paper"]), default="monitor", help="paper is for study only."
 )
 @click.option("--no-report", is_flag=True, help="Do not write the report, FILE.html.")
+@overwrite_option
 @tracking_options
 @paper_options
 def command(
@@ -43,7 +45,9 @@ def command(
     seed: int,
     method: str,
     no_report: bool,
+    overwrite: bool,
     overrides: "Overrides",
+    override_files: list[str | Path | None],
     paper_settings: "PaperSettings",
 ) -> None:
     """Learn what is normal from videos or track files, and write one model file and a report on it.
@@ -52,10 +56,12 @@ def command(
     """
     from arenawatch.detection.calibration import check_budget
     from arenawatch.names import printable
-    from arenawatch_trainer.api import fit, gather, review
+    from arenawatch_trainer.api import check_model_output, fit, gather, review
 
     check_budget(false_alarms_per_day)
-    reference = gather({printable(name): name for name in references}, output, exclude, fps, overrides)
+    with_report = method != "paper" and not no_report
+    check_model_output(output, [*references, *override_files], report=with_report, overwrite=overwrite)
+    reference = gather({printable(name): name for name in references}, exclude, fps, overrides)
     report = None
     if method == "paper":
         from arenawatch import archive
@@ -63,11 +69,11 @@ def command(
 
         tracks = [piece.tracks for piece in reference.pieces]
         model = train_paper(tracks, paper_settings, seed=seed, looks=reference.looks)
-        archive.save(output, method, model)
+        archive.save(output, method, model, overwrite=overwrite)
         lines = [*model.equation.lines(), f"reconstruction MSE {model.reconstruction_mse:.3g}"]
     else:
         training = fit(reference, false_alarms_per_day, seed)
-        training.model.save(output)
+        training.model.save(output, overwrite=overwrite)
         report, lines = review(training, reference, None if no_report else output), []
         for regime in training.model.regimes:
             lines.append(f"The equation of {', '.join(regime.references)}, in seconds:")

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from arenawatch import archive
 from arenawatch.detection.paper import PaperModel, PaperScorer
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
-from arenawatch.outputs import replacing
+from arenawatch.output_kinds import FIGURE, MODEL, REPRODUCTION, TRACKS, TRUTH, VIDEO
+from arenawatch.outputs import check_outputs, make_folder, replacing
 from arenawatch.sources.opening import open_source
 from arenawatch.sources.tracks_csv import write_tracks
 from arenawatch.tracking.following import follow
@@ -39,17 +40,26 @@ SYSTEMS = {  # the settings that the paper gives for each
 }
 BALLS = Scene("balls", objects=5, body_px=30)
 UNFORMED_EPOCHS = 10  # of the under-trained model, whose reconstruction is to be repaired
+FIGURES = (  # of each system
+    *("paths", "latent", "forecast", "density", "displacement"),
+    *("repair_under-trained", "repair_frozen", "anomaly"),
+)
 Measures = dict[str, float | None]
 
 
-def reproduce(data: Path, folder: Path, frames: int = 500, epochs: int | None = None, seed: int = 0) -> str:
+def reproduce(
+    data: Path,
+    folder: Path,
+    frames: int = 500,
+    epochs: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> str:
     """Write models, figures and results into `folder`, and return the results as a Markdown table."""
-    recordings = {name: _read(data, name, 2 * frames) for name in SYSTEMS if name != "balls5"}
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder} ({error.strerror}); choose another.") from error
-    recordings["balls5"], tracking = _track_balls(folder, 2 * frames, seed)
+    files = {name: _find(data, name) for name in SYSTEMS if name != "balls5"}
+    recordings = {name: _read(path, 2 * frames) for name, path in files.items()}
+    _check_folder(folder, frames, files.values(), overwrite)
+    recordings["balls5"], tracking = _track_balls(folder, 2 * frames, seed, overwrite)
     results: dict[str, Measures] = {}
     models: list[tuple[str, PaperModel]] = []
     for name, tracks in recordings.items():
@@ -59,7 +69,7 @@ def reproduce(data: Path, folder: Path, frames: int = 500, epochs: int | None = 
         unguided = train_paper([tracks], replace(settings, start="random"), seed=seed)
         unformed = train_paper([tracks], replace(settings, epochs=UNFORMED_EPOCHS, start="random"), seed=seed)
         for model, count in ((short, frames), (long, 2 * frames)):
-            archive.save(folder / f"{name}_{count}.model", "paper", model)
+            archive.save(folder / f"{name}_{count}.model", "paper", model, overwrite=overwrite)
         stem = folder / name
         results[name] = _fit(stem, tracks, short, long, unguided) | _future(stem, tracks, short, long)
         results[name] |= _diffusion(stem, tracks.cut(0, frames), short)
@@ -74,20 +84,38 @@ def reproduce(data: Path, folder: Path, frames: int = 500, epochs: int | None = 
     return table
 
 
-def _read(data: Path, name: str, frames: int) -> Tracks:
+def _check_folder(folder: Path, frames: int, inputs: Iterable[Path], overwrite: bool) -> None:
+    kinds = {"balls5.mp4": VIDEO, "balls5.mp4.truth.json": TRUTH, "balls5.mp4.truth.csv": TRACKS}
+    kinds |= {
+        "balls5.csv": TRACKS,
+        "latents.png": FIGURE,
+        "results.json": REPRODUCTION,
+        "results.md": REPRODUCTION,
+    }
+    kinds |= {f"{name}_{count}.model": MODEL for name in SYSTEMS for count in (frames, 2 * frames)}
+    kinds |= {f"{name}_{figure}.png": FIGURE for name in SYSTEMS for figure in FIGURES}
+    make_folder(folder)
+    check_outputs([(folder / name, kind) for name, kind in kinds.items()], inputs, overwrite=overwrite)
+
+
+def _find(data: Path, name: str) -> Path:
     found = [path for path in (data / "tracks" / f"{name}.csv", data / f"{name}.csv") if path.is_file()]
     if not found:
         raise InputError(f"{data} holds no {name}.csv or tracks/{name}.csv; name the folder of the data.")
-    with recording(str(found[0])) as tracks:
+    return found[0]
+
+
+def _read(path: Path, frames: int) -> Tracks:
+    with recording(str(path)) as tracks:
         if len(tracks) < frames:
-            raise InputError(f"{found[0]} has {len(tracks)} frames and {frames} are needed; lower --frames.")
+            raise InputError(f"{path} has {len(tracks)} frames and {frames} are needed; lower --frames.")
         return tracks.cut(0, frames)
 
 
-def _track_balls(folder: Path, frames: int, seed: int) -> tuple[Tracks, Measures]:
+def _track_balls(folder: Path, frames: int, seed: int, overwrite: bool) -> tuple[Tracks, Measures]:
     """Start CSRT from the true boxes, as the authors drew theirs by hand."""
     scene, video = replace(BALLS, duration_s=frames / BALLS.fps, seed=seed), folder / "balls5.mp4"
-    scene.write(video)
+    scene.write(video, overwrite=overwrite)
     truth, side = scene.paths()[1], scene.body_px
     boxes = tuple((x - side / 2, y - side / 2, side, side) for x, y in truth[0].tolist())
     footage = open_source(video)

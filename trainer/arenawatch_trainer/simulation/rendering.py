@@ -54,8 +54,8 @@ def render(
         yield Frame(index, float(time_s), np.asarray(cv2.add(picture, sensor, dtype=cv2.CV_8U), np.uint8))
 
 
-def write_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
-    with VideoWriter(path, fps) as writer:
+def write_video(path: Path, frames: Iterable[Frame], fps: float, *, overwrite: bool = False) -> None:
+    with VideoWriter(path, fps, overwrite=overwrite) as writer:
         for frame in frames:
             writer.write(frame.pixels, frame.time_s)
 

@@ -2,9 +2,10 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -15,7 +16,8 @@ from arenawatch.arrays import Floats
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_FRAME_PIXELS
 from arenawatch.observations import Tracks
-from arenawatch.outputs import check_output, replacing
+from arenawatch.output_kinds import TRACKS, TRUTH, VIDEO
+from arenawatch.outputs import check_outputs, replacing
 from arenawatch.sources.encoding import CONTAINERS
 from arenawatch.sources.tracks_csv import write_tracks
 from arenawatch_trainer.disturbances import DISTURBANCES, Paths
@@ -96,21 +98,24 @@ class Scene:
         """Yield the paths with their jitter, in parts. Without disturbances this takes constant memory."""
         return self._jittered([self.paths()] if self.disturbances else self._undisturbed(self.duration_s))
 
-    def write(self, path: Path) -> list[Path]:
+    def write(self, path: str | Path, *, overwrite: bool = False) -> list[Path]:
         """Write a video or a tracks CSV, by suffix, and the truth beside it. Return the files written."""
+        path = Path(path)
         table = path.suffix.lower() == ".csv"
         if not table and path.suffix.lower() not in CONTAINERS:
             raise InputError(f"{path} names neither tracks nor a video; end it with .csv or .mp4.")
         description, true_tracks = Path(f"{path}.truth.json"), Path(f"{path}.truth.csv")
         written = [path, description] if table and not self.jitter_px else [path, description, true_tracks]
-        for output in written:
-            check_output(output)
+        # Only the truth beside them shows that tracks are simulated, and not those of real animals.
+        tracks = replace(TRACKS, replaceable=os.path.exists(description))  # noqa: PTH110 - never raises
+        kinds = [tracks if table else VIDEO, TRUTH, tracks]
+        check_outputs(zip(written, kinds, strict=False), overwrite=overwrite)
         times_s, paths = self.paths()
         _, shown = next(self._jittered([(times_s, paths)]))
         if table:
             write_tracks(path, Tracks.from_paths(times_s, shown))
         else:
-            self._film(path, times_s, shown)
+            self._film(path, times_s, shown, overwrite)
         if true_tracks in written:
             write_tracks(true_tracks, Tracks.from_paths(times_s, paths))
         with replacing(description) as scratch:
@@ -128,7 +133,7 @@ class Scene:
         for times_s, paths in chunks:
             yield times_s, paths + noise.normal(0, self.jitter_px, paths.shape) if self.jitter_px else paths
 
-    def _film(self, path: Path, times_s: Floats, paths: Floats) -> None:
+    def _film(self, path: Path, times_s: Floats, paths: Floats, overwrite: bool) -> None:
         aspect = BODY_ASPECT if self.system == "swarm" else 1.0
         frames = render(
             times_s,
@@ -139,9 +144,8 @@ class Scene:
             aspect=aspect,
             bright=self.bright,
         )
-        write_video(
-            path, tqdm(frames, "Drawing", len(times_s), leave=False, unit="frame", disable=None), self.fps
-        )
+        shown = tqdm(frames, "Drawing", len(times_s), leave=False, unit="frame", disable=None)
+        write_video(path, shown, self.fps, overwrite=overwrite)
 
 
 def fitting_body_px(size: tuple[int, int], objects: int) -> float:

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from arenawatch.errors import InputError
 from arenawatch.service.addresses import parse_address
 from arenawatch.service.config import read_config
-from arenawatch.service.muting import duration_s
 from arenawatch.sources.passwords import filled_in, hidden
 
 CLEAN = """\
@@ -112,8 +111,3 @@ def test_values_from_the_environment_are_escaped_and_never_shown(monkeypatch):
 def test_addresses_as_typed(typed, meant, loopback):
     address = parse_address(typed, "http")
     assert (str(address), address.loopback) == (meant, loopback)
-
-
-def test_a_duration_needs_its_unit():
-    typed = ["90s", "20 min", "1H30m", "1.5 hours", "30", "-5m", "soon"]
-    assert [duration_s(text) for text in typed] == [90, 1200, 5400, 5400, None, None, None]

@@ -65,7 +65,7 @@ def test_a_bad_request_mutes_nothing(local, body, content_type, status):
 
 def test_mute_names_what_is_wrong(local):
     assert "the cameras are camera" in refusal("mute", "tank", "5m", "--http", local.http)
-    assert "unit" in refusal("mute", "camera", "5", "--http", local.http)
+    assert "Cannot mute" in refusal("mute", "camera", "8d", "--http", local.http)
     assert "too long" in refusal("mute", "camera", "5m", "--reason", "x" * 5000, "--http", local.http)
     assert "No monitor answers" in refusal("mute", "camera", "5m", "--http", local.http.replace(".", "..", 1))
     not_utf8 = os.fsdecode(b"B\xe4cken")

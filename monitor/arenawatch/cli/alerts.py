@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from arenawatch.durations import duration_s
 from arenawatch.errors import InputError
 
 
@@ -37,12 +38,11 @@ def command(endpoints: tuple[str, ...], since: str | None, key: Path | None) -> 
 
 
 def _start(since: str | None) -> tuple[int | None, datetime | None]:
-    from arenawatch.service.muting import duration_s
-
     try:
         if since is None or since.isdecimal():
             return None if since is None else int(since), None
-        if (seconds := duration_s(since)) is not None:
+        # Here it needs a unit: a number is a seq, and 08:00 would be meant as a time of day.
+        if since.strip()[-1:].isalpha() and (seconds := duration_s(since)) is not None:
             return 0, datetime.now(UTC) - timedelta(seconds=seconds)
         return 0, datetime.fromisoformat(since).astimezone(UTC)
     except (ValueError, OverflowError):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from arenawatch import wording
+from arenawatch.durations import FORMS, duration_s
 from arenawatch.errors import InputError
 from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
 
@@ -17,20 +19,18 @@ TIMEOUT_S = 10
 @click.option("--http", default=DEFAULT_HTTP, metavar="ADDRESS", help="The monitor's HTTP address.")
 @click.option("--keys", type=Path, metavar="DIR", help="A folder with the token; or set ARENAWATCH_TOKEN.")
 def command(camera: str, duration: str, reason: str, http: str, keys: Path | None) -> None:
-    """Keep CAMERA from opening incidents for DURATION (90s, 20m, 1h30m). `off` ends the muting."""
+    """Keep CAMERA from opening incidents for DURATION (90, 20m, 1h30m). `off` ends the muting."""
     from http.client import HTTPConnection, HTTPException
     from urllib.parse import quote
 
     import msgspec
 
     from arenawatch.service.keys import read_token
-    from arenawatch.service.muting import MAX_MUTE_S, MAX_REASON_LENGTH, MuteRequest, duration_s
+    from arenawatch.service.muting import MAX_MUTE_S, MAX_REASON_LENGTH, MuteRequest
 
-    seconds = 0 if duration.lower() in ("off", "0") else duration_s(duration)
+    seconds = 0 if duration.lower() == "off" else duration_s(duration)
     if seconds is None or seconds > MAX_MUTE_S:
-        raise InputError(
-            f"Cannot mute for {duration!r}; write a time with its unit, from 1s to 7d, or `off`."
-        )
+        raise InputError(f"Cannot mute for {duration!r}; write `off`, or up to 7d as {FORMS}.")
     if len(reason) > MAX_REASON_LENGTH:
         raise InputError(f"The reason is too long; keep it to {MAX_REASON_LENGTH} characters.")
     address, token = parse_address(http, "http"), read_token(keys)
@@ -50,4 +50,6 @@ def command(camera: str, duration: str, reason: str, http: str, keys: Path | Non
         raise InputError("The token is missing or wrong; set ARENAWATCH_TOKEN, or give --keys DIR.")
     if response.status != 200:
         raise InputError(answer.get("error", response.reason))
-    click.echo(f"{camera} is muted for {duration}." if seconds else f"{camera} is not muted.")
+    click.echo(
+        f"{camera} is muted for {wording.duration(seconds)}." if seconds else f"{camera} is not muted."
+    )

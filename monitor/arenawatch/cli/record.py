@@ -1,34 +1,25 @@
 """`arenawatch record`."""
 
-import re
 import signal
 from pathlib import Path
 from typing import Any
 
 import click
 
-from arenawatch.cli.shared_options import overwrite_option
+from arenawatch.cli.shared_options import length_s, overwrite_option
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.output_kinds import VIDEO
 from arenawatch.outputs import check_outputs
-
-UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
-
-
-def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", text.strip().lower())
-    if not match or match[2] not in UNITS_S or not float(match[1]):
-        raise click.BadParameter(f"{text!r} is not a length of time, such as 90, 20m or 2h.")
-    return float(match[1]) * UNITS_S[match[2]]
 
 
 @click.command()
 @click.argument("source")
 @click.option("-o", "--output", required=True, type=Path, help="The video to write: .mp4, .mkv, .mov or .ts.")
 @click.option(
-    "--duration", callback=_seconds, help="How long: 90 (seconds), 20m or 2h.  [default: until Ctrl-C]"
+    "--duration",
+    type=length_s,
+    metavar="TIME",
+    help="How long: 90 (seconds), 20m or 1h30m.  [default: until Ctrl-C]",
 )
 @click.option("--fps", type=float, help="Frames per second, in place of the camera's own clock.")
 @overwrite_option

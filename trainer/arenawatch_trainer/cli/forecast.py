@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from arenawatch.cli.shared_options import overwrite_option
+from arenawatch.cli.shared_options import length_s, overwrite_option
 from arenawatch.errors import InputError
 from arenawatch.output_kinds import FORECAST, TRACKS
 from arenawatch_trainer.cli.analysis_options import (
@@ -15,7 +15,7 @@ from arenawatch_trainer.cli.analysis_options import (
     model_argument,
     outputs_option,
 )
-from arenawatch_trainer.cli.numbers import NUMBER, POSITIVE
+from arenawatch_trainer.cli.numbers import NUMBER
 
 if TYPE_CHECKING:
     from arenawatch.detection.model import Model
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     metavar="SECONDS",
     help="The moment to start from.  [default: the end of SOURCE, or the start of a paper model's reference]",
 )
-@click.option("--for", "duration_s", type=POSITIVE, default=15.0, metavar="SECONDS", help="How far ahead.")
+@click.option("--for", "duration_s", type=length_s, default="15", metavar="TIME", help="How far ahead.")
 @fps_option
 @outputs_option
 @overwrite_option

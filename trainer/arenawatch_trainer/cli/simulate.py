@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from arenawatch.cli.shared_options import overwrite_option
+from arenawatch.cli.shared_options import length_s, overwrite_option
 from arenawatch.limits import MAX_OBJECTS
-from arenawatch_trainer.cli.numbers import POSITIVE, Finite
+from arenawatch_trainer.cli.numbers import Finite
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
@@ -21,7 +21,7 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
 @click.command("simulate")
 @click.argument("out", type=click.Path(path_type=Path))
 @click.option("--system", type=click.Choice(["swarm", "balls"]), default="swarm", help="What moves.")
-@click.option("--duration", "duration_s", type=POSITIVE, default=60.0, metavar="SECONDS", help="How long.")
+@click.option("--duration", "duration_s", type=length_s, default="60", metavar="TIME", help="How long.")
 @click.option("--objects", type=click.IntRange(1, MAX_OBJECTS), default=20, metavar="N", help="How many.")
 @click.option("--fps", type=Finite(1, 1000), default=30.0, metavar="RATE", help="Frames a second.")
 @click.option("--size", default="720x480", callback=_size, metavar="WxH", help="The picture, in pixels.")
@@ -38,8 +38,8 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
     "--disturb",
     multiple=True,
     metavar="NAME@START-END",
-    help="A change of behaviour, in seconds; repeatable, and lasting without END. NAME is fast2, fast1.5, "
-    "slow0.4, freeze, third_stop, startle, pulse, huddle or side.",
+    help="A change of behaviour, in seconds or as 1m30s; repeatable, and lasting without END. NAME is "
+    "fast2, fast1.5, slow0.4, freeze, third_stop, startle, pulse, huddle or side.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Other motion in the same arena.")
 @overwrite_option

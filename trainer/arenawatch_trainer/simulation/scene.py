@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from arenawatch.arrays import Floats
+from arenawatch.durations import span_s
 from arenawatch.errors import InputError
 from arenawatch.limits import MAX_FRAME_PIXELS
 from arenawatch.observations import Tracks
@@ -40,14 +40,13 @@ class Episode:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        seconds = r"\s*(\d+\.?\d*|\.\d+)\s*"
-        match = re.fullmatch(rf"([^@]+)@{seconds}(?:-(?:{seconds})?)?", text)
-        if not match or (match[3] and float(match[3]) <= float(match[2])):
-            raise InputError(f"{text!r} is not NAME@START-END in rising seconds; write it like freeze@30-45.")
-        name = match[1].strip().lower()
+        name, _, span = text.partition("@")
+        name, (start_s, end_s) = name.strip().lower(), span_s(span if "-" in span else f"{span}-", repr(text))
+        if start_s < 0:
+            raise InputError(f"{text!r} has no start; write it like freeze@30-45.")
         if name not in DISTURBANCES:
             raise InputError(f"There is no disturbance {name!r}; choose from {', '.join(DISTURBANCES)}.")
-        return cls(name, float(match[2]), float(match[3]) if match[3] else None)
+        return cls(name, start_s, end_s if end_s < math.inf else None)
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,10 @@ def test_a_freeze_is_one_incident_and_nothing_heavy_is_imported(scene, tmp_path)
     assert scores.time_s[scores.score >= 1].min() == first["source_s"]
 
 
-def test_a_short_table_of_our_own_is_scanned_without_pandas(tracks_scene):
+def test_a_table_is_scanned_without_the_libraries_for_video(tracks_scene):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     done = run("scan", tracks_scene.disturbed, "-m", tracks_scene.model, env=environment)
-    assert events_of(done) and not re.findall(r"\|\s+(pandas|natsort|av|cv2|scipy|tqdm)\n", done.stderr)
+    assert events_of(done) and not re.findall(r"\|\s+(natsort|av|cv2|scipy|tqdm)\n", done.stderr)
 
 
 def test_a_terminal_shows_progress_and_readable_events(on_terminal, tracks_scene):

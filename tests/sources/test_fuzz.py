@@ -11,7 +11,6 @@ from PIL import Image
 
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.observations import Tracks
-from arenawatch.sources import tracks_csv
 from arenawatch.sources.opening import open_source
 from arenawatch.sources.tracks_csv import write_tracks
 from tests.sources.scenes import PICTURES, needs_ffmpeg, save
@@ -68,21 +67,6 @@ def test_text_tables(tmp_path):
     for i in range(ROUNDS * 10):
         (tmp_path / "a.csv").write_bytes(damage(TABLES[i % len(TABLES)], random, text=True))
         check(tmp_path / "a.csv", 10 if random.random() < 0.5 else None)
-
-
-def test_a_short_table_of_our_own_reads_as_a_long_one_would(tmp_path, monkeypatch):
-    def reading(short_bytes):
-        monkeypatch.setattr(tracks_csv, "SHORT_BYTES", short_bytes)
-        try:
-            return [(s.frame, s.time_s, s.ids.tolist(), s.xy.tolist()) for s in open_source(path)]
-        except InputError as error:
-            return str(error)
-
-    random, path = np.random.default_rng(0), tmp_path / "a.csv"
-    header, body = SAME["clean"].encode().split(b"\n", 1)
-    for _ in range(ROUNDS * 10):
-        path.write_bytes(header + b"\n" + damage(body, random, text=True))
-        assert reading(1000) == reading(0), path.read_bytes()
 
 
 def test_array_tables(tmp_path):

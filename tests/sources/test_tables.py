@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from arenawatch.errors import InputError
-from arenawatch.sources import rows, tables, tracks_csv
+from arenawatch.sources import rows, tables
 from arenawatch.sources.opening import open_source
 from arenawatch.sources.table_clock import Timing
 from arenawatch.sources.tables import tracks_from_dataframe
@@ -28,7 +28,6 @@ PATHS = np.array([[[10.5, 20], [30, 40.25]], [GAP, GAP], [[11.5, 21], [31, 41.25
 def read(tmp_path, request, monkeypatch):
     monkeypatch.setattr(tables, "CHUNK_ROWS", request.param)
     monkeypatch.setattr(rows, "CHUNK_ROWS", request.param)
-    monkeypatch.setattr(tracks_csv, "SHORT_BYTES", request.param)
 
     def read(text, fps=None):
         (tmp_path / "a.CSV").write_bytes(text if isinstance(text, bytes) else text.encode())

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 from warnings import catch_warnings
 
 import numpy as np
+import pandas as pd
 
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
@@ -23,10 +24,7 @@ from arenawatch.sources.layouts import (
 )
 from arenawatch.sources.rows import Rows, assemble, check_row_count
 from arenawatch.sources.table_clock import Timing
-from arenawatch.sources.tracks_csv import read_own_rows
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
+from arenawatch.sources.tables import TableReader, chunk_length
 
 SEPARATORS = ",;\t| "
 # How far down the header may be, past titles and notes, and how much is read to see how numbers are written.
@@ -50,8 +48,6 @@ class _Form:
 
 def read_text_table(path: Path, fps: float | None) -> Tracks:
     timing = Timing(fps)
-    if own := read_own_rows(path):
-        return assemble([own], str(path), timing)
     form = _find_form(path)
     return assemble(_rows(path, form, timing), str(path), timing, tracks_branch=form.layout.tracks_branch)
 
@@ -65,10 +61,6 @@ def _open(path: Path) -> TextIO:
 
 
 def _rows(path: Path, form: _Form, timing: Timing) -> Iterator[Rows]:
-    import pandas as pd
-
-    from arenawatch.sources.tables import TableReader, chunk_length
-
     layout = form.layout
     reader = TableReader(layout, str(path), timing, form.decimal, form.skipped_lines + 1)
     used = {0, *layout.numbers, *([] if layout.id is None else [layout.id])}
@@ -98,12 +90,10 @@ def _rows(path: Path, form: _Form, timing: Timing) -> Iterator[Rows]:
             ) from None
 
 
-def _strictly(chunks: Iterator["DataFrame"]) -> Iterator["DataFrame"]:
+def _strictly(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     """When a chunk starts with a row that is too long, pandas only warns, and drops its extra values."""
-    from pandas.errors import ParserWarning
-
     while True:
-        with catch_warnings(action="error", category=ParserWarning):
+        with catch_warnings(action="error", category=pd.errors.ParserWarning):
             chunk = next(chunks, None)
         if chunk is None:
             return

@@ -46,6 +46,7 @@ def test_video_is_tracked_with_the_models_settings(scene, tracks_scene):
     [
         "file,start_s,end_s\na.csv,1.5,3\nother.csv,7,8\n",
         "\ufeffShadows, tank 2\r\n\r\nRecording;Start (s);END\r\na;1,5;3\r\n;;\r\n",
+        'Events from Monday to Friday\nstart,end,note\n1.5,3,"two\nlines"\n',
         "File name,start,end\nother.csv,7,8\na.csv,1.5,3\n",
         'start\tend\tnote\n1.5\t3\t"a, b"\n',
     ],

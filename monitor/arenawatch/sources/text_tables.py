@@ -1,6 +1,5 @@
 """Tables of tracks in text files: finding the header and the separators, then reading in chunks."""
 
-import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import pandas as pd
 
 from arenawatch.errors import InputError
 from arenawatch.observations import Tracks
+from arenawatch.sources.delimited import SEPARATORS, cells_of, check_text, find_separator
 from arenawatch.sources.layouts import (
     COLUMNS_REMEDY,
     GAPS,
@@ -26,7 +26,6 @@ from arenawatch.sources.rows import Rows, assemble, check_row_count
 from arenawatch.sources.table_clock import Timing
 from arenawatch.sources.tables import TableReader, chunk_length
 
-SEPARATORS = ",;\t| "
 # How far down the header may be, past titles and notes, and how much is read to see how numbers are written.
 HEADER_LINES, SAMPLE_LINES = 100, 300
 LONGEST_LINE_BYTES = 2**20
@@ -104,27 +103,24 @@ def _find_form(path: Path) -> _Form:
     _check_extent(path)
     with _open(path) as text:
         lines = list(islice(text, SAMPLE_LINES))
-    if any("\0" in line for line in lines[:2]):
-        raise InputError(f"{path} is not UTF-8 text; in a spreadsheet, save it as 'CSV UTF-8'.")
-    for at, line in enumerate(lines[:HEADER_LINES]):
-        for separator in (mark for mark in SEPARATORS if mark in line):
-            if found := _header(lines[at:], separator, lines[:at]):
-                layout, height = found
-                return _form_below(path, layout, separator, lines, at, height)
+    check_text(path, "".join(lines[:2]))
+    if found := find_separator(lines[:HEADER_LINES], lambda at, mark: _header(lines[at:], mark, lines[:at])):
+        at, separator, (layout, height) = found
+        return _form_below(path, layout, separator, lines, at, height)
     start = next((line.strip() for line in lines if line.strip()), "")[:60]
     raise InputError(f"{path} has no columns for x and y (it starts {start!r}); {COLUMNS_REMEDY}.")
 
 
 def _header(lines: list[str], separator: str, above: list[str]) -> tuple[Layout, int] | None:
     """Return the layout and the number of header lines, if a table starts with these lines."""
-    cells = _cells(lines[0], separator)
+    cells = cells_of(lines[0], separator)
     if len(cells) > 1 and all(re.fullmatch(r"-?\d+([.,]0*)?", cell) for cell in cells[:2]):
         boxes = 6 <= sum(map(bool, cells)) <= 10 and not any(map(_is_tabular, above))
         return (MOT_CHALLENGE, 0) if boxes else None
     if cells and cells[0].lower() in ("individuals", "bodyparts"):
         rows: dict[str, list[str]] = {}
         for height, line in enumerate(lines[:HEADER_LINES], 1):
-            row = _cells(line, separator) or [""]
+            row = cells_of(line, separator) or [""]
             rows[row[0].lower()] = row
             if "bodyparts" in rows and "coords" in rows:
                 pose = deeplabcut_layout(rows.get("individuals"), rows["bodyparts"], rows["coords"])
@@ -132,18 +128,18 @@ def _header(lines: list[str], separator: str, above: list[str]) -> tuple[Layout,
     if (layout := named_layout(cells)) is None:
         return None
     # A title can mention x and y too, but it has the real header below it, or nothing under those words.
-    below = [row for line in lines[1:50] if any(row := _cells(line, separator))]
+    below = [row for line in lines[1:50] if any(row := cells_of(line, separator))]
     x = next(iter(layout.bodies.values()))[0].x
-    headers = (named_layout(_cells(line, mark)) for line in lines[1:6] for mark in SEPARATORS)
+    headers = (named_layout(cells_of(line, mark)) for line in lines[1:6] for mark in SEPARATORS)
     if (layout.counts_rows and any(headers)) or (below and all(len(row) <= x for row in below)):
         return None
     return layout, 1
 
 
 def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at: int, height: int) -> _Form:
-    width, start = len(_cells(lines[at], separator)), at + height
+    width, start = len(cells_of(lines[at], separator)), at + height
     for line in lines[start : start + MOST_SUBHEADINGS]:
-        cells = _cells(line, separator)
+        cells = cells_of(line, separator)
         values = [cells[i] for i in layout.numbers if i < len(cells)]
         if any(map(_STARTS_AS_NUMBER.match, values)) or (
             any(cells) and GAPS.issuperset(map(str.lower, cells))
@@ -152,7 +148,7 @@ def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at
         if layout.time is not None and layout.time < len(cells):
             layout = layout.with_time_unit(cells[layout.time])
         start += 1
-    rows = [_cells(line, separator) for line in lines[start:]]
+    rows = [cells_of(line, separator) for line in lines[start:]]
     for number, row in enumerate(rows, start + 1):
         if any(row[width:]):
             raise InputError(
@@ -173,14 +169,6 @@ def _decimal_mark(numbers: list[str], separator: str) -> str:
     commas = [number for number in numbers if re.search(r",\d*$", number)]
     sure = any(not re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", number) for number in commas)
     return "," if sure or (commas and separator == ";") else "."
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        row = next(csv.reader([line.strip("\n ")], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in row]
 
 
 def _is_tabular(line: str) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -49,7 +50,8 @@ def source_of(source: Source, fps: float | None) -> str | Path | Tracks:
     return tracks_from_dataframe(source, fps=fps)
 
 
-def overrides_of(overrides: Overrides | None) -> Overrides:
+def overrides_of(overrides: Overrides | None, spell: Callable[[str], str] = str) -> Overrides:
+    """Check the tracker's settings, for the commands too. `spell` gives a field's name as the user wrote it."""
     chosen = Overrides() if overrides is None else overrides
     if not isinstance(chosen, Overrides):
         raise InputError("overrides is not an Overrides; write it like Overrides(objects=8).")
@@ -66,7 +68,7 @@ def overrides_of(overrides: Overrides | None) -> Overrides:
         wanted[name] = _within(getattr(chosen, name), 1, most), f"a number from 1 to {most}"
     for name, (valid, form) in wanted.items():
         if not valid and getattr(chosen, name) is not None:
-            raise InputError(f"{name} is {getattr(chosen, name)!r}; give {form}.")
+            raise InputError(f"{spell(name)} is {getattr(chosen, name)!r}; give {form}.")
     return chosen
 
 

@@ -92,6 +92,7 @@ def test_bad_input_leaves_the_output_alone(video, tmp_path):
     assert "Nothing moves" in refusal("track", film(tmp_path / "still.mp4", rests(5)), "-o", output)
     assert "already holds tracks" in refusal("track", table, "-o", output)
     assert "overwrite" in refusal("track", video, "-o", output, "--overlay", video)
+    assert "--body-px is nan" in refusal("track", video, "-o", output, "--body-px", "nan")
     assert "--tracker csrt" in refusal("track", video, "-o", output, "--boxes", table)
     assert output.read_text() == "frame,time_s,id,x,y\n0,0.000000,,,\n"
 

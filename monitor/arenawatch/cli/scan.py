@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from arenawatch.cli.shared_options import overwrite_option
+from arenawatch.cli.tracking_options import boxes_for
 from arenawatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,7 +60,6 @@ def command(
     from arenawatch.scan_job import Job
     from arenawatch.scanning import load_any_model
     from arenawatch.sources.footage import check_fps
-    from arenawatch.tracking.boxes import read_boxes
 
     if len(sources) > 1 and (name is not None or boxes):
         raise InputError(f"{'--boxes' if boxes else '--name'} is for one source; scan each on its own.")
@@ -71,9 +71,7 @@ def command(
         check_budget(false_alarms_per_day)
     loaded = load_any_model(Path(model))
     tracker = tracker or (loaded.looks[0].tracker if boxes and loaded.looks else None)
-    if boxes and tracker != "csrt":
-        raise InputError("--boxes is for the CSRT tracker; add --tracker csrt.")
-    first_boxes = read_boxes(boxes) if boxes else ()
+    first_boxes = boxes_for(tracker, boxes)
 
     wishes = cameras if name else cameras_for(sources)
     tables = _outputs(scores, sources, wishes, SCORES_SUFFIX)

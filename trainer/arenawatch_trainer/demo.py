@@ -2,7 +2,7 @@
 
 import logging
 import math
-import re
+import socket
 import subprocess
 import sys
 import tempfile
@@ -27,7 +27,7 @@ FREEZE = Episode("freeze", 7, 14)  # soon after the first verdict
 NORMAL = Scene(duration_s=130, objects=16, fps=15, size=(576, 384), body_px=16, seed=1)
 # Long enough for the incident to resolve before the stream loops.
 DISTURBED = replace(NORMAL, duration_s=55, seed=2, disturbances=(FREEZE,))
-START_WITHIN_S, ALERT_WITHIN_S, STOP_WITHIN_S, POLL_S = 60.0, 60.0, 15.0, 0.05
+ALERT_WITHIN_S, STOP_WITHIN_S = 120.0, 15.0
 
 
 class DemoError(Exception):
@@ -49,7 +49,7 @@ class Monitor:
                 if event := subscriber.receive(0.5):
                     deadline = math.inf if is_the_alert(event) else deadline
                     yield event
-        problem = "The monitor ended" if deadline == math.inf else "No alert came"
+        problem = "The monitor ended" if self.process.poll() is not None else "No alert came"
         raise DemoError(f"{problem}; see {self.folder / LOG}.")
 
 
@@ -80,14 +80,16 @@ def prepare(folder: Path) -> None:
 @contextmanager
 def monitoring(folder: Path, loop: bool) -> Iterator[Monitor]:
     """Run `arenawatch monitor` on free ports: on the usual ones, real subscribers could take its alerts."""
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+        http, endpoint = f"127.0.0.1:{one.getsockname()[1]}", f"tcp://127.0.0.1:{other.getsockname()[1]}"
     command = [sys.executable, "-m", "arenawatch", "monitor", STREAM, "--model", MODEL, "--name", "demo"]
-    command += ["--zmq", "tcp://127.0.0.1:0", "--http", "127.0.0.1:0", "--state-dir", "state"]
+    command += ["--zmq", endpoint, "--http", http, "--state-dir", "state"]
     with (folder / LOG).open("wb") as output:
         process = subprocess.Popen(
             command + ["--loop"] * loop, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
     try:
-        yield Monitor(process, folder, *_addresses(process, folder / LOG))
+        yield Monitor(process, folder, f"http://{http}/", endpoint)
     finally:
         process.terminate()
         try:
@@ -98,12 +100,3 @@ def monitoring(folder: Path, loop: bool) -> Iterator[Monitor]:
 
 def is_the_alert(event: Event) -> bool:
     return event.kind == "behaviour" and event.state != "resolved" and event.source_s >= FREEZE.start_s
-
-
-def _addresses(process: subprocess.Popen[bytes], output: Path) -> tuple[str, str]:
-    deadline = time.monotonic() + START_WITHIN_S
-    while process.poll() is None and time.monotonic() < deadline:
-        if found := re.search(r"Page: (\S+)\s.*Events: (\S+)\s", output.read_text("utf-8", "replace"), re.S):
-            return found[1], found[2]
-        time.sleep(POLL_S)
-    raise DemoError(f"The monitor did not start; see {output}.")

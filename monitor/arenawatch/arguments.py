@@ -51,7 +51,7 @@ def source_of(source: Source, fps: float | None) -> str | Path | Tracks:
 
 
 def overrides_of(overrides: Overrides | None, spell: Callable[[str], str] = str) -> Overrides:
-    """Check the tracker's settings, for the commands too. `spell` gives a field's name as the user wrote it."""
+    """The commands use this too, and `spell` then turns a field into its option."""
     chosen = Overrides() if overrides is None else overrides
     if not isinstance(chosen, Overrides):
         raise InputError("overrides is not an Overrides; write it like Overrides(objects=8).")

@@ -160,7 +160,7 @@ def api(given):
 
 
 def write(frames):
-    with arenawatch.VideoWriter(CACHE / "out.mp4", 30) as writer:
+    with arenawatch.VideoWriter(CACHE / "out.mp4", 30, overwrite=True) as writer:
         for frame in frames:
             writer.write(frame.pixels)
 

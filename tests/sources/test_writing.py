@@ -35,7 +35,7 @@ def test_times_odd_sizes_and_a_format_that_browsers_play(tmp_path):
 @pytest.mark.parametrize(("error", "kept"), [(EndedEarlyError, True), (InputError, False)])
 def test_a_video_is_kept_only_if_its_source_ended_early(tmp_path, error, kept):
     (tmp_path / "a.mp4").write_bytes(b"old")
-    with pytest.raises(error), VideoWriter(tmp_path / "a.mp4", FPS) as video:
+    with pytest.raises(error), VideoWriter(tmp_path / "a.mp4", FPS, overwrite=True) as video:
         video.write(PICTURES[0])
         raise error
     assert [path.read_bytes() != b"old" for path in tmp_path.iterdir()] == [kept]

@@ -1,6 +1,5 @@
 """`arenawatch record`."""
 
-import re
 import signal
 from pathlib import Path
 from typing import Any
@@ -8,19 +7,10 @@ from typing import Any
 import click
 
 from arenawatch.cli.certificate_option import certificate_option
+from arenawatch.cli.shared_options import length_s, overwrite_option
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
-from arenawatch.outputs import check_output
-
-UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
-
-
-def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]*)", text.strip().lower())
-    if not match or match[2] not in UNITS_S or not float(match[1]):
-        raise click.BadParameter(f"{text!r} is not a length of time, such as 90, 20m or 2h.")
-    return float(match[1]) * UNITS_S[match[2]]
+from arenawatch.output_kinds import VIDEO
+from arenawatch.outputs import check_outputs
 
 
 @click.command()
@@ -28,10 +18,13 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 @certificate_option
 @click.option("-o", "--output", required=True, type=Path, help="The video to write: .mp4, .mkv, .mov or .ts.")
 @click.option(
-    "--duration", callback=_seconds, help="How long: 90 (seconds), 20m or 2h.  [default: until Ctrl-C]"
+    "--duration",
+    type=length_s,
+    metavar="TIME",
+    help="How long: 90 (seconds), 20m or 1h30m.  [default: until Ctrl-C]",
 )
 @click.option("--fps", type=float, help="Frames per second, in place of the camera's own clock.")
-@click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
+@overwrite_option
 def command(source: str, output: Path, duration: float | None, fps: float | None, overwrite: bool) -> None:
     """Save reference footage from a camera: 0, /dev/video0, or an RTSP or HTTP address.
 
@@ -51,9 +44,7 @@ def command(source: str, output: Path, duration: float | None, fps: float | None
         raise InputError(
             f"{redact_name(source)} is not a camera; give 0, /dev/video0, or an RTSP or HTTP address."
         )
-    check_output(output)
-    if output.is_file() and not overwrite:  # footage, unlike other outputs, cannot be made again
-        raise InputError(f"{output} already exists; choose another name, or add --overwrite.")
+    check_outputs([(output, VIDEO)], overwrite=overwrite)
 
     # The handler only takes note, so that no signal can land in the middle of saving the file.
     signals: list[int] = []

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arenawatch.cli.shared_options import length_s, overwrite_option
 from arenawatch.errors import InputError
+from arenawatch.output_kinds import FORECAST, TRACKS
 from arenawatch_trainer.cli.analysis_options import (
     Outputs,
     columns,
@@ -13,7 +15,7 @@ from arenawatch_trainer.cli.analysis_options import (
     model_argument,
     outputs_option,
 )
-from arenawatch_trainer.cli.numbers import NUMBER, POSITIVE
+from arenawatch_trainer.cli.numbers import NUMBER
 
 if TYPE_CHECKING:
     from arenawatch.detection.model import Model
@@ -31,9 +33,10 @@ if TYPE_CHECKING:
     metavar="SECONDS",
     help="The moment to start from.  [default: the end of SOURCE, or the start of a paper model's reference]",
 )
-@click.option("--for", "duration_s", type=POSITIVE, default=15.0, metavar="SECONDS", help="How far ahead.")
+@click.option("--for", "duration_s", type=length_s, default="15", metavar="TIME", help="How far ahead.")
 @fps_option
 @outputs_option
+@overwrite_option
 def command(
     model_path: Path,
     source: str | None,
@@ -41,6 +44,7 @@ def command(
     duration_s: float,
     fps: float | None,
     outputs: Outputs,
+    overwrite: bool,
 ) -> None:
     """Solve a model's equation from a moment of SOURCE, and decode it.
 
@@ -52,8 +56,9 @@ def command(
     from arenawatch_trainer.recordings import check_moment, recording
     from arenawatch_trainer.results import check_results
 
-    check_results(outputs, [model_path, source])
     model = load_any_model(model_path)
+    table = TRACKS if isinstance(model, PaperModel) else FORECAST
+    check_results(outputs, table, [model_path, source], overwrite)
     if source is None:
         if not isinstance(model, PaperModel):
             raise InputError("A default model forecasts from what the group has just done; name a SOURCE.")

@@ -1,5 +1,6 @@
 # The monitor with Prometheus, Alertmanager and Grafana. docs/deployment.md has the steps.
 # Every port is published on the host's loopback only, which is what makes plain ZeroMQ safe here.
+# That needs Docker Engine 28 or later: before it, machines on the same network can reach such ports.
 name: arenawatch
 
 x-service: &service

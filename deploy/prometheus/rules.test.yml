@@ -3,27 +3,46 @@ rule_files: [rules.yml]
 evaluation_interval: 30s
 
 tests:
-  - name: a lasting and a brief incident both alert, and a calm camera does not
+  - name: an incident alerts through an outage of its monitor, and ends when the monitor says so
     interval: 30s
     input_series:
-      - {series: 'arenawatch_incident_open{camera="lasting",kind="behaviour"}', values: 0 0 1x20}
-      - {series: 'arenawatch_incidents_total{camera="lasting",kind="behaviour"}', values: 0 0 1x20}
-      - {series: 'arenawatch_incident_open{camera="brief",kind="behaviour"}', values: 0x22}
-      - {series: 'arenawatch_incidents_total{camera="brief",kind="behaviour"}', values: 0 0 1x20}
-      - {series: 'arenawatch_incident_open{camera="calm",kind="behaviour"}', values: 0x22}
-      - {series: 'arenawatch_incidents_total{camera="calm",kind="behaviour"}', values: 4 4 0x20}
-    promql_expr_test:
-      - expr: count by (camera) (ALERTS{alertname="ArenawatchBehaviour",alertstate="firing"})
-        eval_time: 90s
-        exp_samples: [{labels: '{camera="lasting"}', value: 1}, {labels: '{camera="brief"}', value: 1}]
+      - series: 'arenawatch_incident_cause{instance="a",camera="tank",kind="behaviour",incident="1",cause="stopped"}'
+        values: 1 1 stale
+      - {series: 'up{instance="a"}', values: 1 1 0x40 1x5}
     alert_rule_test:
       - alertname: ArenawatchBehaviour
-        eval_time: 8m
+        eval_time: 20m
         exp_alerts:
-          - exp_labels: {camera: lasting, kind: behaviour, severity: critical}
+          - exp_labels: {instance: a, camera: tank, kind: behaviour, incident: "1", cause: stopped, severity: critical}
             exp_annotations:
-              summary: Unusual behaviour on lasting
-              description: The monitor's page has the reason and a clip.
+              summary: Unusual behaviour on tank
+              description: "Cause: stopped. The monitor's page has the reason and a clip."
+      - {alertname: ArenawatchBehaviour, eval_time: 22m, exp_alerts: []}
+
+  - name: a pod that goes alerts, and one that is replaced under another address does not
+    interval: 30s
+    input_series:
+      - {series: 'up{job="arenawatch",instance="steady"}', values: 1x60}
+      - {series: 'up{job="arenawatch",instance="old"}', values: 1x4 0 stale}
+      - {series: 'up{job="arenawatch",instance="new"}', values: _x5 0 1x20 stale}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing",alertname="ArenawatchMissing"}[12m])', eval_time: 12m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples: [{labels: '{alertname="ArenawatchMissing"}', value: 1}]
+
+  - name: failed scrapes do not keep a lost camera or a stuck monitor from alerting
+    interval: 30s
+    input_series:
+      - {series: 'arenawatch_incident_open{instance="a",camera="lost",kind="camera"}', values: 1 stale 1 stale 1 stale}
+      - {series: 'arenawatch_stuck{instance="a"}', values: 1 stale 1 stale 1 stale}
+      - {series: 'up{instance="a"}', values: 1 0 1 0 1 0}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing",instance="a"})
+        eval_time: 150s
+        exp_samples:
+          - {labels: '{alertname="ArenawatchCannotSee"}', value: 1}
+          - {labels: '{alertname="ArenawatchStuck"}', value: 1}
 
   - name: a lost camera alerts unless the loss is brief or the camera is muted
     interval: 30s

@@ -69,6 +69,13 @@ def test_kubernetes_gives_each_pod_its_cameras():
     assert list(built["ConfigMap"]["data"]) == [f"arenawatch-{n}.toml" for n in range(pods["replicas"])]
     assert options_of(pods["template"]["spec"]["containers"][0]["args"])["keys"]
 
+    upload = yaml.safe_load((DEPLOY / "kubernetes/upload.yaml").read_text())
+    kubernetes_validate.validate(upload, kubernetes_validate.latest_version(), strict=True)
+    (volume,) = upload["spec"]["volumes"]
+    assert volume["persistentVolumeClaim"] == {
+        "claimName": built["PersistentVolumeClaim"]["metadata"]["name"]
+    }
+
 
 @pytest.mark.parametrize("path", sorted(DEPLOY.rglob("*.toml")), ids=lambda path: path.name)
 def test_the_sample_configs_are_valid(path, monkeypatch):

@@ -32,7 +32,7 @@ class Outcome:
             found.append("the journal has a gap")
         open_now = {}
         for event in self.journal:
-            key = event["camera"], event["kind"]
+            key = event["camera"], event["kind"], event["details"].get("fault") == "monitor_down"
             if event["reason"] == "probe":
                 continue
             if open_now.pop(key, None) != (None if event["state"] == "firing" else event["incident"]):

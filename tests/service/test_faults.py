@@ -81,6 +81,7 @@ def test_stdout_never_holds_up_events(monitor, looping, reader):
 def test_a_second_monitor_on_the_same_state_is_refused(monitor, looping):
     first = monitor(*looping)
     first.until_more_frames(1)
+    (first.state / "lock").unlink()
     assert "Another monitor is using" in refusal("monitor", *looping, "--state-dir", first.state)
     first.until_more_frames()
 

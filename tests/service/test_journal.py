@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 
 from arenawatch.errors import InputError
 from arenawatch.service import journal as journal_module
+from arenawatch.service.database import connect
 from arenawatch.service.journal import Journal
 from tests.service.samples import an_event, journalled, locked
 
@@ -52,7 +54,7 @@ def test_a_journal_of_the_first_format_opens(tmp_path):
 def test_a_newer_journal_is_refused_and_left_alone(tmp_path):
     filled(tmp_path, 1).close()
     with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as newer:
-        newer.execute("PRAGMA user_version = 2")
+        newer.execute("PRAGMA user_version = 99")
     with pytest.raises(InputError, match="newer Arenawatch"):
         Journal(tmp_path)
     assert len(journalled(tmp_path)) == 1
@@ -125,3 +127,56 @@ def test_a_journal_that_is_deleted_while_open_is_begun_again(tmp_path):
 def test_the_oldest_events_give_way(tmp_path, monkeypatch):
     monkeypatch.setattr(journal_module, "MAX_EVENTS", 5)
     assert filled(tmp_path, 8).replay(0).missing == [(1, 3)]
+
+
+def restore_over(backup, state):
+    """As `rsync --delete` does: files that both have stay the same files."""
+    for path in state.iterdir():
+        if not (backup / path.name).exists():
+            path.unlink()
+    shutil.copytree(backup, state, dirs_exist_ok=True)
+
+
+def restore_anew(backup, state):
+    shutil.rmtree(state)
+    shutil.copytree(backup, state, copy_function=shutil.copy)
+
+
+@pytest.mark.parametrize("restore", [restore_over, restore_anew])
+def test_after_a_restore_no_seq_is_used_twice_and_the_old_events_stay(tmp_path, restore):
+    state, backup = tmp_path / "state", tmp_path / "backup"
+    state.mkdir()
+    with closing(filled(state, 2)) as first:
+        first.save()
+    shutil.copytree(state, backup)
+    with closing(filled(state, 3)) as original:
+        assert original.seq == 5
+    restore(backup, state)
+    restored = Journal(state)
+    event = restored.append(an_event())
+    assert event.seq > 5 and restored.replay(2).missing == [(3, event.seq - 1)]
+    assert [each["seq"] for each in journalled(state)] == [1, 2, event.seq]
+    assert Journal(state).append(an_event()).seq == event.seq + 1
+
+
+def test_an_incident_that_the_journal_never_held_is_still_open_after_a_restart(tmp_path):
+    first = Journal(tmp_path)
+    with locked(tmp_path):
+        for event in [an_event("a"), an_event("b"), an_event("c"), an_event("b", "resolved")]:
+            first.append(event)
+    second = Journal(tmp_path, cameras=["tank"])
+    assert {key: each.onset_s for key, each in second.cameras["tank"].open.items()} == {"a": 10, "c": 10}
+    second.append(an_event("a", "resolved"))
+    assert list(Journal(tmp_path).cameras["tank"].open) == ["c"]
+
+
+def test_open_incidents_outlive_a_damaged_journal(tmp_path):
+    with closing(Journal(tmp_path)) as first:
+        first.append(an_event("a"))
+    (tmp_path / "journal.sqlite").write_bytes(b"junk" * 999)
+    assert list(Journal(tmp_path, cameras=["tank"]).cameras["tank"].open) == ["a"]
+
+
+def test_syncs_reach_the_disk_itself_on_macos(tmp_path):
+    with closing(connect(tmp_path / "journal.sqlite")[0]) as connection:
+        assert connection.execute("PRAGMA fullfsync").fetchone() == (1,)

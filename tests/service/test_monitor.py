@@ -92,9 +92,11 @@ def test_an_open_incident_survives_a_restart_and_ends_with_its_model(monitor, sc
         fired["incident"]
     ]
     second.kill()
-    assert not second.events(state="firing")
+    assert not second.events(kind="behaviour", state="firing")
 
-    ended = monitor(tracks_scene.normal, "--model", tracks_scene.model).event()
+    third = monitor(tracks_scene.normal, "--model", tracks_scene.model)
+    ended = third.event()
+    third.until(lambda: "has replaced" in third.log)
     assert (ended["incident"], ended["monitor"], ended["cause"]) == (
         fired["incident"],
         fired["monitor"],

@@ -3,14 +3,18 @@
 import os
 import re
 import signal
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
+from arenawatch.service.journal import Journal
 from tests.commands import run
 from tests.rtsp import free_port
 from tests.service.browser import chromium, needs_chromium
 from tests.service.running import PATIENCE_S, wait_until, write_config
+from tests.service.samples import an_event
+from tests.stored.stored import FOLDER, footage
 
 pytestmark = needs_chromium
 MARKUP = "<img src=x onerror=alert(1)> & #?%2F"
@@ -115,3 +119,29 @@ def test_signing_in_with_the_token(page, monitor, tracks_scene):
     page.get_by_role("button").click()
     expect(page.locator("#headline h1")).to_have_text("All is well")
     until(page.locator("#live img"), "image => image.naturalWidth > 0")
+
+
+def test_downtime_several_open_incidents_and_a_later_cause_all_show(page, monitor, tmp_path):
+    footage().write(tmp_path / "calm.csv")
+    watched = [tmp_path / "calm.csv", "--model", FOLDER / "tracks.model", "--loop", "--name", "tank"]
+    first = monitor(*watched)
+    first.until_more_frames(1)
+    first.stop()
+    with closing(Journal(first.state)) as journal:
+        for event in [an_event("a"), an_event("b"), an_event("b", "updated", cause="faster", source_s=60)]:
+            journal.append(event)
+    picture = next((FOLDER / "state1/evidence").glob("*.jpg")).read_bytes()
+    for name in ("b.jpg", "b-60000ms.jpg"):
+        (first.state / "evidence" / name).write_bytes(picture)
+    second = monitor(*watched, "--speed", 0.1)  # too slow to resolve them meanwhile
+    page.goto(f"http://{second.http}/")
+    expect(page.locator("#headline p")).to_contain_text("And 1\u00a0more open incident.")
+    expect(page.locator(".incident .badge")).to_have_text(["Behaviour · open"] * 2 + ["Monitor down"])
+    expect(page.locator(".incident").last).to_contain_text("the monitor was stopped")
+    page.screenshot(path="/tmp/svc/a.png", full_page=True)
+    page.locator(".incident").first.click()
+    expect(page.locator("#incident-dialog img")).to_have_attribute("src", "evidence/b.jpg")
+    page.get_by_role("button", name="Show", exact=True).click()
+    expect(page.locator("#incident-dialog img")).to_have_attribute("src", "evidence/b-60000ms.jpg")
+    page.screenshot(path="/tmp/svc/b.png")
+    assert page.errors == []

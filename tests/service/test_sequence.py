@@ -85,3 +85,10 @@ def test_a_journal_restored_from_a_backup_does_not_hide_new_events():
     sequence.on_heartbeat(beat(50), 0)
     sequence.on_heartbeat(beat(20, seq_at_start=20), 0)
     assert sequence.on_event(body(21)) == [body(21)]
+
+
+def test_a_machine_that_was_rolled_back_and_has_overtaken_its_old_seq_hides_nothing():
+    sequence = Sequence(None)
+    sequence.on_heartbeat(beat(50), 0)
+    sequence.on_heartbeat(beat(60, uptime_s=900, seq_at_start=20), 0)
+    assert (sequence.owed_after, sequence.renumberings) == (20, 1)

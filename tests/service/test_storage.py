@@ -2,10 +2,12 @@ import os
 import shutil
 from types import SimpleNamespace
 
+import av
 import numpy as np
 
 from arenawatch.service import evidence, storage
 from arenawatch.service.pictures import View
+from tests.service.samples import an_event
 
 NEW, OLD = "a" * 16, "b" * 16
 
@@ -55,3 +57,23 @@ def test_the_past_reaches_far_back_within_its_memory(monkeypatch):
     assert sum(len(view.picture) for view in past.views) <= 200_000
     assert past.since(40)[0].time_s <= 40
     assert len(past.since(95)) == 50
+
+
+def test_each_of_many_incidents_and_each_new_cause_gets_a_clip(tmp_path, monkeypatch):
+    monkeypatch.setattr(evidence, "MAX_WAITING_VIEWS", 1000)
+    incidents = [f"{number:016x}" for number in range(12)]
+    events = {
+        12: [an_event(incident) for incident in incidents],
+        30: [an_event(incidents[0], "updated", source_s=30)],  # only worse
+        60: [an_event(incidents[0], "updated", cause="faster", source_s=60)],
+    }
+    keeper = evidence.Evidence(tmp_path)
+    for second in range(70):
+        keeper.add(View(second, np.zeros((64, 64), np.uint8), (), None), events.get(second, []))
+    keeper.close()
+    stems = [*incidents, f"{incidents[0]}-60000ms"]
+    assert names(tmp_path) == sorted(stem + suffix for stem in stems for suffix in (".jpg", ".mp4"))
+    with av.open(tmp_path / f"{stems[-1]}.mp4") as clip:
+        assert 24 < clip.duration / av.time_base < 27
+    storage.Storage(tmp_path, cap_mb=0).prune()
+    assert names(tmp_path) == []

@@ -1,6 +1,7 @@
 """The journal, the publisher and subscribers, over real sockets."""
 
 import json
+import shutil
 import threading
 from contextlib import ExitStack, closing
 
@@ -167,3 +168,19 @@ def test_only_listed_clients_get_in(serve, tmp_path):
         with Subscriber(service.endpoint, key=key, on_notice=notices.append, silent_after_s=1) as refused:
             await_notice(refused, notices, "silent")
         assert len(notices) == 1
+
+
+def test_a_stored_place_hides_nothing_after_the_state_folder_is_lost(serve, tmp_path):
+    first, notices = serve(), []
+    first.emit(3)
+    place = f"{first.hub.journal.monitor}:2"
+    with Subscriber(first.endpoint, since=place, on_notice=notices.append) as subscriber:
+        assert seqs(subscriber, 1) == [3]
+    first.close()
+    shutil.rmtree(tmp_path / "a")
+    second = serve()
+    second.emit(4)
+    for since in (place, 50):
+        with Subscriber(second.endpoint, since=since, on_notice=notices.append) as subscriber:
+            assert seqs(subscriber, 4) == [1, 2, 3, 4]
+    assert [notice.kind for notice in notices if notice.kind != "connected"] == ["renumbered"] * 2

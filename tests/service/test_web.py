@@ -1,16 +1,19 @@
 """HTTP: who may see what, muting, and health."""
 
 import json
+import mimetypes
 import os
 from types import SimpleNamespace
 
 import pytest
 
+from arenawatch.service.access import guard
 from arenawatch.service.site import Site
 from arenawatch.service.subscriber import Subscriber
 from arenawatch.service.web import application
 from tests.commands import refusal, run
 from tests.service.running import PATIENCE_S, Monitor, http
+from tests.service.samples import locked
 
 PRIVATE = [
     "/",
@@ -118,3 +121,29 @@ def test_health_fails_when_the_main_loop_stops_turning():
     assert client.get("/healthz").status_code == 200
     site.ticked_at -= 60
     assert client.get("/healthz").status_code == 503
+
+
+@pytest.mark.parametrize("token", ["abcdef=ghijkl", "abcdefghijkl==", 'a="b",c=d;e\\fghi'])
+def test_a_token_may_hold_any_printable_character(token):
+    app = application(Site(SimpleNamespace(), SimpleNamespace(), {}))
+    guard(app, False, token)
+    for given, status in [(token, 404), (token[:-1], 401)]:
+        answer = app.test_client().get("/api/cameras/absent", headers={"Authorization": f"Bearer {given}"})
+        assert answer.status_code == status
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    client = application(Site(SimpleNamespace(), SimpleNamespace(), {})).test_client()
+    with client.get("/page/app.js") as answer:
+        assert answer.mimetype == "text/javascript"
+
+
+def test_a_mute_that_cannot_be_stored_is_refused_and_an_unmute_still_holds(local):
+    with locked(local.state):
+        assert "refused" in refusal("mute", "camera", "1h", "--http", local.http)
+        assert local.metric("muted") == 0
+    run("mute", "camera", "1h", "--http", local.http)
+    with locked(local.state):
+        assert "restart may mute" in refusal("mute", "camera", "off", "--http", local.http)
+        assert local.metric("muted") == 0

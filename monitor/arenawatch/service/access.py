@@ -36,8 +36,9 @@ def guard(app: Flask, loopback: bool, token: str | None) -> None:
             if not _names_loopback(request.headers.get("Host", "")):
                 abort(403, "Open this page as localhost or 127.0.0.1, or give the monitor a token.")
             return None
-        bearer = request.authorization.token if request.authorization else None
-        if _same(bearer, token) or _same(request.cookies.get(cookie), proof):
+        # Not `request.authorization`, which takes a token with = in it for a list of parameters.
+        _scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        if _same(bearer.strip(), token) or _same(request.cookies.get(cookie), proof):
             return None
         if request.endpoint == "page":
             return _sign_in_form()

@@ -1,28 +1,23 @@
-"""The journal's SQLite file: its format, and setting it aside when it is damaged."""
+"""The journal's SQLite file: what it holds, opening it, and setting it aside when it is damaged."""
 
 import logging
 import sqlite3
 import time
 import uuid
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from arenawatch.errors import InputError
+from arenawatch.service.mark import Stamp
+from arenawatch.service.migrations import FORMAT_VERSION, migrate
 from arenawatch.service.protocol import Published
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
 # An alert waits this long for another program's lock, and then goes out as not durable.
 BUSY_TIMEOUT_S = 0.25
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE events (seq INTEGER PRIMARY KEY, event TEXT NOT NULL);
-CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), state TEXT NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
 
 
 class Mute(msgspec.Struct, frozen=True):
@@ -31,18 +26,35 @@ class Mute(msgspec.Struct, frozen=True):
     reason: str
 
 
+class Clock(msgspec.Struct, frozen=True):
+    """A reading of a source's clock, from which it runs on while the monitor is down."""
+
+    source_s: float
+    read_at: float  # seconds since 1970
+    monitor: Literal["running", "stopped", "unknown"]  # what the monitor did next, as far as it knew
+
+
+class Remembered(msgspec.Struct, frozen=True, tag=True):
+    """What a pipeline has gathered over hours, which only a pipeline with the same model can use."""
+
+    model: str
+    data: bytes
+
+
 class CameraMemory(msgspec.Struct):
     """What a camera carries over a restart."""
 
     open: dict[str, Published] = {}  # the last event of each open incident, by its id
     model: str = ""
-    source_s: float = 0.0
+    source_s: float = 0.0  # of its last event
+    clock: Clock | None = None
     mute: Mute | None = None
 
 
 class State(msgspec.Struct):
     monitor: str = ""
     seq: int = 0
+    stamp: Stamp | None = None
     cameras: dict[str, CameraMemory] = {}
 
 
@@ -52,7 +64,7 @@ def connect(path: Path) -> tuple[sqlite3.Connection, State]:
         return _checked(path)
     except sqlite3.OperationalError:  # locked, full or read-only, which is not damage
         raise
-    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeError):
+    except (sqlite3.DatabaseError, msgspec.DecodeError, ValueError, LookupError):
         aside = path.with_stem(f"damaged-{time.strftime('%Y%m%d')}-{uuid.uuid4().hex[:6]}")
         for suffix in ("-wal", "-shm", ""):
             if (part := Path(f"{path}{suffix}")).exists():
@@ -62,7 +74,7 @@ def connect(path: Path) -> tuple[sqlite3.Connection, State]:
 
 
 def _checked(path: Path) -> tuple[sqlite3.Connection, State]:
-    connection = sqlite3.connect(path, BUSY_TIMEOUT_S, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=BUSY_TIMEOUT_S, check_same_thread=False)
     try:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
@@ -71,10 +83,11 @@ def _checked(path: Path) -> tuple[sqlite3.Connection, State]:
             )
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
-        if version == 0:
-            connection.executescript(SCHEMA)
+        connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the drive's cache
         if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("the journal fails its integrity check")
+        if version < FORMAT_VERSION:
+            migrate(connection, version)
         row = connection.execute("SELECT state FROM state").fetchone()
         return connection, msgspec.json.decode(row[0], type=State) if row else State()
     except BaseException:

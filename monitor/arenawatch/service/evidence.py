@@ -1,4 +1,4 @@
-"""Each incident's snapshot and clip. The pipeline only hands over references; threads here do the work."""
+"""A snapshot and a clip for each cause of an incident. Threads here do the work, not the pipeline."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -18,6 +19,7 @@ from arenawatch.errors import InputError
 from arenawatch.events import Event
 from arenawatch.outputs import replacing
 from arenawatch.service.pictures import VIEWS_PER_S, View
+from arenawatch.service.protocol import cause_of
 from arenawatch.service.storage import CLIP, SNAPSHOT, evidence_path, has_room
 from arenawatch.sources.encoding import VideoWriter
 
@@ -25,11 +27,12 @@ log = logging.getLogger(__name__)
 
 BEFORE_ONSET_S = 5.0
 AFTER_ALERT_S = 5.0
+BEFORE_NEW_CAUSE_S = 20.0  # an update has its incident's onset, not that of its own cause
 # The past is kept as JPEG: about 20 s of it at the full rate, and what is older ever more thinly.
 PAST_BYTES = 8 * 2**20
 PAST_S = 120.0
 MAX_WAITING_VIEWS = 8
-MAX_WAITING_CLIPS = 3
+MAX_WAITING_CUTS = 8
 CLIP_CRF = 26
 CLIP_NICENESS = 5  # gives way to the pipelines, yet finishes on a busy machine
 
@@ -60,7 +63,7 @@ class Evidence:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._inbox: queue.SimpleQueue[tuple[View | None, Sequence[Event]] | None] = queue.SimpleQueue()
-        self._clips: queue.SimpleQueue[tuple[Event, list[View]] | None] = queue.SimpleQueue()
+        self._clips: queue.SimpleQueue[list[tuple[Event, list[View]]] | None] = queue.SimpleQueue()
         self._clip_writer = threading.Thread(target=self._write_clips, daemon=True)
         self._clip_writer.start()
         threading.Thread(target=self._keep, daemon=True).start()
@@ -78,43 +81,45 @@ class Evidence:
     def _keep(self) -> None:
         past = Past()
         filming: list[Event] = []
+        filmed: dict[str, set[str]] = {}  # the causes, by open incident
         try:
             for view, events in iter(self._inbox.get, None):
                 if view:
                     past.add(view)
                 for event in events:
-                    if event.state == "firing" and past.views:
+                    if _is_news(event, filmed) and past.views:
                         self._write_snapshot(event, view or past.views[-1])
                         filming.append(event)
-                while filming and (view is None or view.time_s >= filming[0].source_s + AFTER_ALERT_S):
-                    self._cut(filming.pop(0), past)
-            for event in filming:
-                self._cut(event, past)
+                due = sum(view is None or view.time_s >= each.source_s + AFTER_ALERT_S for each in filming)
+                self._cut(filming[:due], past)
+                del filming[:due]
+            self._cut(filming, past)
         finally:
             self._clips.put(None)
 
-    def _cut(self, event: Event, past: Past) -> None:
-        if self._clips.qsize() < MAX_WAITING_CLIPS:
-            self._clips.put((event, past.since(event.onset_s - BEFORE_ONSET_S)))
+    def _cut(self, events: list[Event], past: Past) -> None:
+        """Clips that end together share their views, so they count as one against the limit on memory."""
+        if events and self._clips.qsize() < MAX_WAITING_CUTS:
+            self._clips.put([(event, past.since(_start_s(event))) for event in events])
 
     def _write_snapshot(self, event: Event, view: View) -> None:
         with _saving("snapshot"):
             if has_room(self._folder):
-                with replacing(evidence_path(self._folder, event.incident, SNAPSHOT)) as scratch:
+                with replacing(evidence_path(self._folder, event, SNAPSHOT)) as scratch:
                     scratch.write_bytes(view.jpeg(_caption(event, view)))
 
     def _write_clips(self) -> None:
         if sys.platform == "linux":  # where priority is per thread, and the encoder's threads inherit it
             with suppress(OSError):
                 os.nice(CLIP_NICENESS)
-        for event, views in iter(self._clips.get, None):
+        for event, views in chain.from_iterable(iter(self._clips.get, None)):
             with _saving("clip"):
                 if has_room(self._folder):
                     self._write_clip(event, views)
 
     def _write_clip(self, event: Event, views: list[View]) -> None:
         height, width = views[0].drawn().shape[:2]
-        path = evidence_path(self._folder, event.incident, CLIP)
+        path = evidence_path(self._folder, event, CLIP)
         with VideoWriter(path, VIEWS_PER_S, crf=CLIP_CRF, preset="ultrafast") as video:
             for view in views:
                 picture = view.drawn(_caption(event, view))
@@ -131,9 +136,25 @@ def _saving(what: str) -> Iterator[None]:
         log.warning("A %s could not be saved: %s", what, error)
 
 
+def _is_news(event: Event, filmed: dict[str, set[str]]) -> bool:
+    """Say whether an event opens an incident or adds a cause to a behaviour, and note that in `filmed`."""
+    if event.state == "resolved":
+        filmed.pop(event.incident, None)
+        return False
+    causes = filmed.setdefault(event.incident, set())
+    is_new = cause_of(event) not in causes
+    causes.add(cause_of(event))
+    return event.state == "firing" or (is_new and event.kind == "behaviour")
+
+
+def _start_s(event: Event) -> float:
+    return event.onset_s - BEFORE_ONSET_S if event.state == "firing" else event.source_s - BEFORE_NEW_CAUSE_S
+
+
 def _caption(event: Event, view: View) -> str:
-    since_s = view.time_s - event.onset_s
-    return f"{abs(since_s):.1f} s {'before' if since_s < 0 else 'after'} the onset"
+    moment_s, moment = (event.onset_s, "onset") if event.state == "firing" else (event.source_s, "update")
+    since_s = view.time_s - moment_s
+    return f"{abs(since_s):.1f} s {'before' if since_s < 0 else 'after'} the {moment}"
 
 
 def _size(view: View) -> int:

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 from arenawatch.events import Event, rfc3339
+from arenawatch.service.database import Remembered
 from arenawatch.service.journal import Journal
 from arenawatch.service.protocol import HEARTBEAT_EVERY_S, Heartbeat, Published, Replay
 from arenawatch.service.publisher import Publisher
@@ -50,9 +51,13 @@ class Hub:
                 )
                 self._publisher.beat(heartbeat)
 
-    def save(self) -> None:
+    def save(self) -> bool:
         with self._lock:
-            self.journal.save()
+            return self.journal.save()
+
+    def remember(self, camera: str, remembered: Remembered) -> None:
+        with self._lock:
+            self.journal.remember(camera, remembered)
 
     def replay(self, after: int) -> Replay | None:
         with self._lock:

@@ -2,16 +2,19 @@
 
 import logging
 import sqlite3
+import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from arenawatch.events import Event
-from arenawatch.service.database import CameraMemory, State, connect
+from arenawatch.service.database import CameraMemory, Remembered, State, connect
 from arenawatch.service.mark import Mark
+from arenawatch.service.open_notes import OpenNotes
 from arenawatch.service.protocol import Published, Replay, gaps
 
 log = logging.getLogger(__name__)
@@ -23,12 +26,18 @@ REPLAY_BATCH = 200
 
 
 class Journal:
-    """`make_room` frees disk space if it is short, and says whether it did."""
+    """`make_room` frees disk space if it is short, and says whether it did.
 
-    def __init__(self, folder: Path, make_room: Callable[[], bool] = lambda: False) -> None:
+    `cameras` names those whose open incidents are to be found even if the journal has never held them.
+    """
+
+    def __init__(
+        self, folder: Path, make_room: Callable[[], bool] = lambda: False, cameras: Iterable[str] = ()
+    ) -> None:
         self._path = folder / "journal.sqlite"
         self._make_room = make_room
-        self._mark = Mark(folder)
+        self._mark, self._notes = Mark(folder), OpenNotes(folder)
+        self._count: int | None = None  # of the stored events
         self._connection: sqlite3.Connection | None = None
         self._state = State()
         self.writable = True
@@ -37,8 +46,11 @@ class Journal:
             self._load()
         self._state.monitor = self._mark.monitor or self._state.monitor or uuid.uuid4().hex
         self._state.seq = max(self._state.seq, self._mark.seq)
-        self.save()
+        if self._state.stamp and not self._mark.vouches_for(self._state.stamp):
+            self._skip_used_seqs()
+        self._recover_open_incidents(cameras)
         self._mark.move(self.monitor, self.seq)
+        self.save()
 
     @property
     def monitor(self) -> str:
@@ -62,6 +74,7 @@ class Journal:
         still_open = {key: value for key, value in memory.open.items() if key != event.incident}
         memory.open = still_open if event.state == "resolved" else still_open | {event.incident: published}
         durable = self.save(published)
+        self._notes.take(published)
         marked = self._mark.move(self.monitor, self.seq)
         if durable:
             return published
@@ -84,6 +97,18 @@ class Journal:
             log.warning("The journal can be written again.")
         self.writable = error is None
         return self.writable
+
+    def remember(self, camera: str, remembered: Remembered) -> None:
+        """A failure is left for `save` to report; the next try comes within a minute."""
+        with suppress(sqlite3.Error, OSError), self._connected() as connection:
+            row = camera, remembered.model, remembered.data
+            connection.execute("INSERT OR REPLACE INTO memories VALUES (?, ?, ?)", row)
+
+    def recall(self, camera: str) -> Remembered | None:
+        with suppress(sqlite3.Error, OSError):
+            for row in self._rows("SELECT model, data FROM memories WHERE camera = ?", camera):
+                return Remembered(*row)
+        return None
 
     def replay(self, after: int) -> Replay | None:
         """Return the next events above seq `after`, or None if the journal cannot be read for now."""
@@ -112,7 +137,25 @@ class Journal:
         if self._connection:
             with suppress(sqlite3.Error):
                 self._connection.close()
-        self._connection = None
+        self._connection = self._count = None
+
+    def _skip_used_seqs(self) -> None:
+        """The original of a copy may have gone on, but not at one event a millisecond since 1970."""
+        self._state.seq = max(self.seq, time.time_ns() // 10**6)
+        log.warning(
+            "The state folder has been restored or copied. So that no seq is used twice, they go on from %d.",
+            self.seq + 1,
+        )
+
+    def _recover_open_incidents(self, cameras: Iterable[str]) -> None:
+        for event in self._notes.events(self.monitor, {*cameras, *self.cameras}):
+            memory = self.cameras.setdefault(event.camera, CameraMemory())
+            if event.incident not in memory.open:
+                memory.open = memory.open | {event.incident: event}
+                memory.source_s = max(memory.source_s, event.source_s)
+        for memory in self.cameras.values():
+            for event in memory.open.values():
+                self._notes.take(event)
 
     def _load(self) -> bool:
         try:
@@ -121,7 +164,7 @@ class Journal:
             return False
         return True
 
-    def _rows(self, query: str, *arguments: int) -> list[tuple[int, str]]:
+    def _rows(self, query: str, *arguments: int | str) -> list[Any]:
         return self._connected().execute(query, arguments).fetchall()
 
     def _connected(self) -> sqlite3.Connection:
@@ -138,11 +181,20 @@ class Journal:
                 if event:
                     row = event.seq, event.to_json().decode()
                     connection.execute("INSERT INTO events VALUES (?, ?)", row)
-                    connection.execute("DELETE FROM events WHERE seq <= ?", (event.seq - MAX_EVENTS,))
+                    self._drop_oldest(connection)
+                self._state.stamp = self._mark.stamp
                 state = msgspec.json.encode(self._state).decode()
                 connection.execute("INSERT OR REPLACE INTO state VALUES (1, ?)", (state,))
         except (sqlite3.Error, OSError) as error:
+            self._count = None
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 self.close()  # so that the next attempt sets the file aside
             return error
         return None
+
+    def _drop_oldest(self, connection: sqlite3.Connection) -> None:
+        """Call after each insert. It goes by their number, because seqs have gaps."""
+        count = self._count + 1 if self._count else self._rows("SELECT count(*) FROM events")[0][0]
+        oldest = "SELECT seq FROM events ORDER BY seq LIMIT ?"
+        connection.execute(f"DELETE FROM events WHERE seq IN ({oldest})", (max(0, count - MAX_EVENTS),))
+        self._count = min(count, MAX_EVENTS)

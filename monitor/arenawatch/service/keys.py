@@ -39,7 +39,7 @@ class AllowedClients:
 
     folder: Path
 
-    def callback(self, _domain: str, key: bytes) -> bool:
+    def admits(self, key: bytes) -> bool:
         try:
             return any(path.read_bytes().strip() == key for path in self.folder.glob("*.pub"))
         except OSError:

@@ -9,6 +9,7 @@ import msgspec
 from arenawatch.detection.figures import Figure
 from arenawatch.events import Event
 from arenawatch.service.config import Camera
+from arenawatch.service.database import Remembered
 
 Verdict = Literal["normal", "alert", "warming_up", "cannot_see"]
 REPORT_EVERY_S = 0.25
@@ -20,9 +21,13 @@ class Assignment(msgspec.Struct, tag=True, kw_only=True):
 
     camera: Camera
     evidence_dir: str | None
+    models_dir: str  # where a copy of the model is kept, for the workers that follow
     open_incidents: list[Event]
+    running_model: str | None  # the identity of the model that an earlier worker of this run had
     earlier_model: str
+    remembered: Remembered | None
     start_s: float  # the source's clock begins no earlier
+    assigned_at: float  # time.monotonic, when a camera's clock read `start_s`
     played_s: float | None  # how far a recording had come when its last worker died
     muted: bool
     strict: bool  # whether a camera that connects but does not fit is refused, rather than an incident
@@ -91,7 +96,7 @@ class Ended(msgspec.Struct, tag=True):
 
 
 ToWorker = Assignment | SetMuted | WantPicture
-FromWorker = Ready | Happened | Report | Jpeg | Ended
+FromWorker = Ready | Happened | Report | Remembered | Jpeg | Ended
 
 
 class Sender:

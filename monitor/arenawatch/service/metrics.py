@@ -1,6 +1,7 @@
 """The Prometheus metrics, read afresh at each scrape so that none can go stale."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import get_args
@@ -9,11 +10,14 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from arenawatch.events import Kind
+from arenawatch.events import Kind, rfc3339
 from arenawatch.service.messages import LATENCY_BUCKETS_S, Reading, Verdict
 from arenawatch.service.site import Site
+from arenawatch.service.stories import first_of_each_cause, open_incidents, stories
 from arenawatch.service.watch import Watch
 
+# A cause is shown at least this long, so that an incident between two scrapes is not missed.
+CAUSE_SHOWN_S = 120
 # A value that is None or not finite gives no series.
 Rows = Iterable[tuple[tuple[object, ...], float | None]]
 
@@ -41,6 +45,7 @@ class _Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _of_readings({watch.camera.name: watch.reading for watch in self._site.watches})
         yield from _of_watches({watch.camera.name: watch for watch in self._site.watches})
+        yield _of_causes(self._site)
         hub, journal = self._site.hub, self._site.hub.journal
         fired = (
             ((name, kind), hub.fired[name, kind])
@@ -56,6 +61,19 @@ class _Metrics(Collector):
             ("evidence_bytes", "Disk space taken by snapshots and clips.", self._site.storage.used_bytes),
         ]:
             yield _family(name, description, [], [((), value)])
+
+
+def _of_causes(site: Site) -> Metric:
+    """Alertmanager tells alerts apart by their labels alone, so each emergency needs its own."""
+    still_open, recently = open_incidents(site), rfc3339(time.time() - CAUSE_SHOWN_S)
+    rows = (
+        ((event.camera, event.kind, incident, cause), 1)
+        for incident, story in stories(site).items()
+        for cause, event in first_of_each_cause(story).items()
+        if incident in still_open or event.time > recently
+    )
+    description = "1 for each cause of an incident that is open, or was raised in the last 2 minutes."
+    return _family("incident_cause", description, ["camera", "kind", "incident", "cause"], rows)
 
 
 def _of_readings(readings: dict[str, Reading]) -> Iterator[Metric]:
@@ -105,7 +123,7 @@ def _of_watches(watches: dict[str, Watch]) -> Iterator[Metric]:
         for camera, watch in cameras
         for kind in get_args(Kind)
     )
-    yield _family("incident_open", "1 while an incident is open.", ["camera", "kind"], open_now)
+    yield _family("incident_open", "1 while any incident is open.", ["camera", "kind"], open_now)
     models = (((camera, watch.ready.model), 1) for camera, watch in cameras if watch.ready)
     yield _family("model_info", "The identity of the model in use.", ["camera", "model"], models)
     latency = HistogramMetricFamily(

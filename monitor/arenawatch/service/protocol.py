@@ -38,6 +38,11 @@ class Replay(msgspec.Struct, frozen=True, kw_only=True):
     missing: list[tuple[int, int]]
 
 
+def cause_of(event: Event) -> str:
+    """Return what an event is about: the leading cause of a behaviour, or a camera's fault."""
+    return str(event.details.get("leading_cause") or event.details.get("fault") or "unknown")
+
+
 def alert_topic(camera: str) -> bytes:
     return ALERTS + camera.encode() + b"/"
 

@@ -5,10 +5,10 @@ A replay is asked for by subscribing to a topic, so that one port, one key and o
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import zmq
+from zmq.utils import z85
 
 from arenawatch.service.addresses import Address, cannot_bind
 from arenawatch.service.keys import AllowedClients, monitor_key
@@ -22,9 +22,6 @@ from arenawatch.service.protocol import (
     replay_start,
 )
 
-if TYPE_CHECKING:
-    from zmq.auth.thread import ThreadAuthenticator
-
 LINGER_MS = 2000  # for the last events to leave; a subscriber that has stopped reading is not waited for
 MAX_SUBSCRIPTION_BYTES = 4096
 # Requests served at one go, so that busy subscribers cannot hold up an alert.
@@ -35,7 +32,7 @@ class Publisher:
     def __init__(self, address: Address, keys: Path | None) -> None:
         pair = monitor_key(keys) if keys else None
         self._context = zmq.Context()
-        self._authenticator: ThreadAuthenticator | None = None
+        self._doorkeeper: _Doorkeeper | None = None
         self._socket = socket = self._context.socket(zmq.XPUB)
         socket.xpub_manual = 1
         socket.linger = LINGER_MS
@@ -43,11 +40,7 @@ class Publisher:
         socket.tcp_keepalive = 1
         socket.ipv6 = address.ipv6
         if keys and pair:
-            from zmq.auth import thread  # brings in asyncio, which a plain socket can do without
-
-            self._authenticator = thread.ThreadAuthenticator(self._context)
-            self._authenticator.start()
-            self._authenticator.configure_curve_callback(credentials_provider=AllowedClients(keys))
+            self._doorkeeper = _Doorkeeper(self._context, AllowedClients(keys))
             socket.curve_secretkey = pair.secret.encode()
             socket.curve_server = True
         try:
@@ -65,6 +58,8 @@ class Publisher:
 
     def serve(self, replay: Callable[[int], Replay | None]) -> bool:
         """Take up subscriptions and answer replay requests. Return whether someone has just subscribed."""
+        if self._doorkeeper:
+            self._doorkeeper.answer()
         subscribed = False
         for _ in range(MAX_REQUESTS):
             try:
@@ -83,6 +78,26 @@ class Publisher:
 
     def close(self) -> None:
         self._socket.close()
-        if self._authenticator:
-            self._authenticator.stop()
+        if self._doorkeeper:
+            self._doorkeeper.socket.close(linger=0)
         self._context.term()
+
+
+class _Doorkeeper:
+    """Tells ZeroMQ which clients may connect, over its authentication protocol (ZAP, RFC 27).
+
+    pyzmq's own authenticator runs on asyncio, whose default event loop on Windows cannot watch its socket.
+    """
+
+    def __init__(self, context: zmq.SyncContext, allowed: AllowedClients) -> None:
+        self._allowed = allowed
+        self.socket = context.socket(zmq.REP)
+        self.socket.bind("inproc://zeromq.zap.01")
+
+    def answer(self) -> None:
+        for _turn in range(MAX_REQUESTS):
+            if not self.socket.poll(0):
+                return
+            version, request, *_, mechanism, key = self.socket.recv_multipart()
+            admitted = mechanism == b"CURVE" and self._allowed.admits(z85.encode(key))
+            self.socket.send_multipart([version, request, b"200" if admitted else b"400", b"", b"", b""])

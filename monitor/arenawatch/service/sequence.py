@@ -16,12 +16,18 @@ class _Number(msgspec.Struct):
 
 
 class Sequence:
-    """Each `on_` method returns, in order, the events (as JSON) and lost ranges that have become due."""
+    """Each `on_` method returns, in order, the events (as JSON) and lost ranges that have become due.
 
-    def __init__(self, since: int | None) -> None:
+    `since` is a seq of the identity `monitor`, or else of whichever is heard first.
+    """
+
+    def __init__(self, since: int | None, monitor: str = "") -> None:
+        self.renumberings = 0  # times that the monitor's seqs turned out not to follow on from ours
         self._since = since
-        self._monitor = ""
-        self._delivered: dict[str, int] = {}  # the last seq accounted for, by monitor identity
+        self._monitor = monitor
+        self._last_beat: Heartbeat | None = None
+        # The last seq accounted for, by monitor identity.
+        self._delivered: dict[str, int] = {monitor: since or 0} if monitor else {}
         self._newest = 0
         self._held: dict[tuple[str, int], bytes] = {}
 
@@ -37,9 +43,11 @@ class Sequence:
             # A monitor that started after we began to listen has published nothing that we should miss.
             default = beat.seq_at_start if beat.uptime_s < listening_s else live
             self._delivered[beat.monitor] = default if self._since is None else self._since
-        if beat.seq < self._delivered.setdefault(beat.monitor, 0):  # its state was lost, or is from a backup
+        went_back = beat.seq < self._delivered.setdefault(beat.monitor, 0) or self._rolled_back(beat)
+        if went_back:
             self._delivered[beat.monitor] = beat.seq_at_start
-        self._monitor, self._newest = beat.monitor, beat.seq
+        self.renumberings += went_back or self._monitor not in ("", beat.monitor)
+        self._monitor, self._newest, self._last_beat = beat.monitor, beat.seq, beat
         return self._release()
 
     def on_event(self, body: bytes) -> list[bytes | Lost]:
@@ -71,6 +79,14 @@ class Sequence:
             key: body for key, body in self._held.items() if key[1] > self._delivered.get(key[0], 0)
         }
         return [due[seq] for seq in sorted(due)] + self._release()
+
+    def _rolled_back(self, beat: Heartbeat) -> bool:
+        """Say whether the monitor has started again from below a seq that it had reached."""
+        last = self._last_beat
+        if last is None or last.monitor != beat.monitor:
+            return False
+        restarted = beat.uptime_s < last.uptime_s or beat.seq_at_start != last.seq_at_start
+        return restarted and beat.seq_at_start < last.seq
 
     def _release(self) -> list[bytes | Lost]:
         due: list[bytes | Lost] = []

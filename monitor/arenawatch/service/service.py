@@ -1,20 +1,18 @@
 """The monitor's main process, which owns the state folder and the ports and supervises the cameras."""
 
-import hashlib
 import logging
-import os
+import shutil
 import socket
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
 
-import filelock
+from msgspec.structs import replace
 
 from arenawatch.detection.incidents import resolved
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
+from arenawatch.service import downtime
 from arenawatch.service.addresses import Address, cannot_bind, parse_address
 from arenawatch.service.config import Config
 from arenawatch.service.database import CameraMemory
@@ -23,10 +21,10 @@ from arenawatch.service.journal import Journal
 from arenawatch.service.keys import read_token
 from arenawatch.service.publisher import Publisher
 from arenawatch.service.site import Site
+from arenawatch.service.state_folder import Claim, choose_folder
 from arenawatch.service.storage import Storage
 from arenawatch.service.supervisor import Supervisor
 from arenawatch.service.watch import Watch
-from arenawatch.sources.redaction import redact
 
 log = logging.getLogger(__name__)
 
@@ -56,21 +54,26 @@ def run(config: Config, on_event: Callable[[Event], None], stop_wanted: Callable
     zmq, http = addresses(config)
     token = read_token(config.keys_folder)
     with ExitStack() as stack:
-        folder = _claim_state_folder(config, stack)
+        folder = choose_folder(config, stack)
+        claim = stack.enter_context(closing(Claim(folder)))
+        models_dir = folder / ".models-in-use"
+        stack.callback(shutil.rmtree, models_dir, ignore_errors=True)
         listener = stack.enter_context(_listener(http))
         publisher = stack.enter_context(closing(Publisher(zmq, config.curve_keys)))
         storage = Storage(folder / "evidence", config.evidence_mb)
-        journal = stack.enter_context(closing(Journal(folder, storage.prune)))
+        names = {camera.name for camera in config.cameras}
+        journal = stack.enter_context(closing(Journal(folder, storage.prune, names)))
         hub = Hub(journal, publisher, on_event)
-        _retire_cameras(hub, {camera.name for camera in config.cameras})
+        _close_leftovers(hub, names)
         storage.prune()
         evidence_dir, alone = storage.folder if config.evidence_mb else None, len(config.cameras) == 1
         watches = [
             Watch(each, journal.cameras.setdefault(each.name, CameraMemory())) for each in config.cameras
         ]
-        site = Site(
-            hub, storage, {each.camera.name: Supervisor(each, hub, evidence_dir, alone) for each in watches}
-        )
+        supervisors = {
+            each.camera.name: Supervisor(each, hub, evidence_dir, models_dir, alone) for each in watches
+        }
+        site = Site(hub, storage, supervisors)
         stack.callback(_stop, site)
         for supervisor in site.supervisors.values():
             supervisor.start()
@@ -80,21 +83,21 @@ def run(config: Config, on_event: Callable[[Event], None], stop_wanted: Callable
         serve(site, listener, http.loopback, token)
         # Addresses are given once the cameras are under way, so that bad input gets its one line and no more.
         announce_at = time.monotonic() + ANNOUNCE_WITHIN_S
-        if _supervise(site, lambda: stop_wanted() or site.under_way or time.monotonic() > announce_at):
+        if _supervise(site, claim, lambda: stop_wanted() or site.under_way or time.monotonic() > announce_at):
             log.info("Page: http://%s/", Address(http.host, listener.getsockname()[1]))
             log.info("Events: %s%s", publisher.endpoint, " (encrypted)" if config.curve_keys else "")
             log.info("State: %s", folder)
             if not http.loopback and not token:
                 log.warning("Without a token, only /metrics and /healthz are served; see `arenawatch keys`.")
-            _supervise(site, stop_wanted)
+            _supervise(site, claim, stop_wanted)
     errors = [each.error for each in site.supervisors.values() if each.error]
     if errors:
         raise min(errors, key=lambda error: isinstance(error, EndedEarlyError))
 
 
-def _supervise(site: Site, until: Callable[[], bool]) -> bool:
+def _supervise(site: Site, claim: Claim, until: Callable[[], bool]) -> bool:
     """Return False early if a camera is refused at its start, or if all have ended."""
-    supervisors, upkeep_at = site.supervisors.values(), time.monotonic() + UPKEEP_EVERY_S
+    supervisors, upkeep_at = site.supervisors.values(), time.monotonic()
     while not until():
         if any(each.error and not each.watch.counts.frames for each in supervisors):
             return False
@@ -109,8 +112,9 @@ def _supervise(site: Site, until: Callable[[], bool]) -> bool:
             supervisor.tick(elapsed_s)
         if now >= upkeep_at:
             upkeep_at = now + UPKEEP_EVERY_S
+            claim.renew()
             site.storage.prune()
-            site.hub.save()  # which also finds a journal that has failed, before an alert needs it
+            site.save()  # which also finds a journal that has failed, before an alert needs it
         time.sleep(TICK_S)
     return True
 
@@ -127,7 +131,7 @@ def _stop(site: Site) -> None:
         supervisor.kill()
         supervisor.join(1)
     site.storage.prune()
-    site.hub.save()
+    site.save(stopped=True)
     site.serve_subscribers(beat_now=True)
     deadline = time.monotonic() + FAREWELL_S
     while site.hub.recent() and time.monotonic() < deadline:
@@ -135,37 +139,16 @@ def _stop(site: Site) -> None:
         site.serve_subscribers()
 
 
-def _retire_cameras(hub: Hub, names: set[str]) -> None:
-    """Close the incidents of cameras that are no longer in the config."""
-    for name in sorted(hub.journal.cameras.keys() - names):
-        memory = hub.journal.cameras[name]
+def _close_leftovers(hub: Hub, names: set[str]) -> None:
+    """Close the incidents that no worker will: a downtime, and those of cameras that have left the config."""
+    for name, memory in sorted(hub.journal.cameras.items()):
         for event in memory.open.values():
-            hub.emit(resolved(event, memory.source_s, "source_ended"))
-
-
-def _claim_state_folder(config: Config, stack: ExitStack) -> Path:
-    camera = config.cameras[0]
-    if config.state_dir:
-        folder = Path(config.state_dir).absolute()
-    elif camera.live:
-        home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-        key = hashlib.sha256(repr((camera.name, redact(camera.source))).encode()).hexdigest()[:12]
-        folder = home / "arenawatch" / key
-    else:  # a recording can be played again, and should then start afresh
-        scratch = tempfile.TemporaryDirectory(prefix="arenawatch-", ignore_cleanup_errors=True)
-        folder = Path(stack.enter_context(scratch))
-    try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-        stack.enter_context(filelock.FileLock(folder / "lock", timeout=1))
-    except filelock.Timeout:
-        raise InputError(
-            f"Another monitor is using {folder}; stop it, or give another --state-dir."
-        ) from None
-    except OSError as error:
-        raise InputError(
-            f"Cannot keep state in {folder} ({error.strerror}); give another --state-dir."
-        ) from None
-    return folder
+            if event.details.get("fault") == downtime.FAULT:
+                hub.emit(downtime.ended(event))
+            elif name not in names:
+                hub.emit(resolved(event, memory.source_s, "source_ended"))
+        if name not in names and memory.clock:  # should it come back, the monitor was not down meanwhile
+            memory.clock = replace(memory.clock, monitor="unknown")
 
 
 def _listener(address: Address) -> socket.socket:

@@ -31,6 +31,12 @@ class Site:
         """The main loop takes the same lock as every event, so while it turns, events can be published."""
         return time.monotonic() - self.ticked_at > STUCK_AFTER_S
 
+    def save(self, *, stopped: bool = False) -> None:
+        """Store the cameras' state, with the time until which they were watched."""
+        for watch in self.watches:
+            watch.note_clock(stopped=stopped)
+        self.hub.save()
+
     def serve_subscribers(self, *, beat_now: bool = False) -> None:
         states: dict[str, str] = {watch.camera.name: watch.reading.state for watch in self.watches}
         self.hub.serve(

@@ -7,18 +7,22 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from arenawatch.events import Event
+
 SNAPSHOT, CLIP = ".jpg", ".mp4"
 # Free space that evidence leaves to the journal.
 RESERVE_BYTES = 64 * 2**20
 # A scratch file this old was left by a worker that was killed.
 ABANDONED_AFTER_S = 600
 # Only files that a worker named are ever deleted: users may keep their own in the folder.
-_EVIDENCE = re.compile(r"[0-9a-f]{16}\.(jpg|mp4)")
+_EVIDENCE = re.compile(r"[0-9a-f]{16}(-[0-9]+ms)?\.(jpg|mp4)")
 _SCRATCH = re.compile(r"\.[0-9a-f]+\.(jpg|mp4)")
 
 
-def evidence_path(folder: Path, incident: str, suffix: str) -> Path:
-    return folder / f"{incident}{suffix}"
+def evidence_path(folder: Path, event: Event, suffix: str) -> Path:
+    """The event that opens an incident has the incident's name, and a later one has its time as well."""
+    later = "" if event.state == "firing" else f"-{abs(round(1000 * event.source_s))}ms"
+    return folder / f"{event.incident}{later}{suffix}"
 
 
 def has_room(folder: Path) -> bool:

@@ -1,6 +1,7 @@
 """Receiving every event once, in order, from one monitor or several."""
 
 import logging
+import re
 import time
 import uuid
 from collections import deque
@@ -40,7 +41,7 @@ class Notice:
     """News about the connection to a monitor. `lost` is the inclusive range of seq that is missing."""
 
     endpoint: str
-    kind: Literal["connected", "silent", "missing"]
+    kind: Literal["connected", "silent", "missing", "renumbered"]
     text: str
     lost: Lost | None = None
 
@@ -49,28 +50,36 @@ def _log_notice(notice: Notice) -> None:
     log.log(logging.INFO if notice.kind == "connected" else logging.WARNING, "%s", notice.text)
 
 
+def _place(since: int | str | None) -> tuple[str, int | None]:
+    if isinstance(since, str) and (found := re.fullmatch(r"([0-9a-f]{32}):([0-9]{1,18})", since)):
+        return found[1], int(found[2])
+    if since is None or (isinstance(since, Integral) and since >= 0):
+        return "", None if since is None else int(since)
+    raise InputError(f"since is {since!r}; give an event's MONITOR:SEQ or seq, or 0 for the whole journal.")
+
+
 class Subscriber:
     """Iterate to get each event once, in each monitor's order. Use it from one thread.
 
-    It starts with the events published from now on, or with those after seq `since` (0 for the whole
-    journal). `key` is a client's file from `arenawatch keys`. Notices go to `on_notice`, or the log.
+    It starts with the events published from now on, or with those after `since`: an event's "MONITOR:SEQ", or
+    a seq alone (0 for the whole journal). `key` is a client's file from `arenawatch keys`. Notices go to
+    `on_notice`, or the log.
     """
 
     def __init__(
         self,
         *endpoints: str,
-        since: int | None = None,
+        since: int | str | None = None,
         key: str | Path | None = None,
         on_notice: Callable[[Notice], None] = _log_notice,
         silent_after_s: float = SILENT_AFTER_S,
     ) -> None:
-        if since is not None and not (isinstance(since, Integral) and since >= 0):
-            raise InputError(f"since is {since!r}; give the seq of an event, or 0 for the whole journal.")
+        monitor, seq = _place(since)
         client = read_key(Path(key), ClientKey) if key else None
         names = dict.fromkeys(
             f"tcp://{parse_address(each, 'tcp')}" for each in endpoints or [DEFAULT_ENDPOINT]
         )
-        self._links = [_Link(name, since, client, silent_after_s) for name in names]
+        self._links = [_Link(name, Sequence(seq, monitor), client, silent_after_s) for name in names]
         self._on_notice = on_notice
         self._due: deque[Published | Notice] = deque()
 
@@ -110,10 +119,10 @@ class _Link:
     """The connection to one monitor."""
 
     def __init__(
-        self, endpoint: str, since: int | None, key: ClientKey | None, silent_after_s: float
+        self, endpoint: str, sequence: Sequence, key: ClientKey | None, silent_after_s: float
     ) -> None:
         self._endpoint, self._key, self._silent_after_s = endpoint, key, silent_after_s
-        self._sequence = Sequence(since)
+        self._sequence = sequence
         self._began_at = time.monotonic()
         self._alive: bool | None = None
         self._connect()
@@ -141,6 +150,7 @@ class _Link:
         now = time.monotonic()
         if self.socket.poll(0):
             topic, *body = self.socket.recv_multipart()
+            renumberings = self._sequence.renumberings
             try:
                 due = self._sort(topic, b"".join(body), now)
             except msgspec.DecodeError:
@@ -149,6 +159,12 @@ class _Link:
             if not self._alive:
                 self._alive = True
                 yield Notice(self._endpoint, "connected", f"Listening to {self._endpoint}.")
+            if self._sequence.renumberings > renumberings:
+                text = (
+                    f"The monitor at {self._endpoint} numbers its events anew, as after a loss of its state. "
+                    "Earlier ones may be lost; `--since 0` gives all that it has."
+                )
+                yield Notice(self._endpoint, "renumbered", text)
             yield from filter(None, map(self._readable, due))
             self._ask_for_what_is_owed(now)
         elif now - self._heard_at > self._silent_after_s:

@@ -3,10 +3,13 @@
 import time
 from typing import Any
 
+from msgspec.structs import replace
+
 from arenawatch.events import rfc3339
 from arenawatch.service.protocol import Published
 from arenawatch.service.site import Site
 from arenawatch.service.storage import CLIP, SNAPSHOT, evidence_path
+from arenawatch.service.stories import open_incidents, stories
 from arenawatch.service.watch import Watch
 
 
@@ -54,26 +57,28 @@ def detail(watch: Watch, after_s: float) -> dict[str, Any]:
 
 def incidents(site: Site, camera: str | None, limit: int) -> list[dict[str, Any]]:
     """Return the open incidents and then the latest others, each newest first."""
-    still_open = {key: event for watch in site.watches for key, event in watch.memory.open.items()}
-    by_seq = {event.seq: event for event in [*still_open.values(), *site.hub.recent()]}
-    stories: dict[str, list[Published]] = {}
-    for _, event in sorted(by_seq.items()):
-        if camera in (None, event.camera):
-            stories.setdefault(event.incident, []).append(event)
+    still_open = open_incidents(site)
+    chosen = [story for story in stories(site).values() if camera in (None, story[0].camera)]
+    chosen.sort(key=lambda story: story[0].incident in still_open)
 
-    def link(incident: str, suffix: str) -> str | None:
-        path = evidence_path(site.storage.folder, incident, suffix)
-        return f"evidence/{path.name}" if path.exists() else None
-
-    return [
-        {
-            "incident": key,
-            "camera": stories[key][0].camera,
-            "kind": stories[key][0].kind,
-            "open": key in still_open,
-            "events": stories[key],
-            "snapshot": link(key, SNAPSHOT),
-            "clip": link(key, CLIP),
+    def links(event: Published) -> dict[str, str | None]:
+        paths = {
+            name: evidence_path(site.storage.folder, event, suffix)
+            for name, suffix in [("snapshot", SNAPSHOT), ("clip", CLIP)]
         }
-        for key in sorted(stories, key=lambda key: key in still_open)[::-1][:limit]
-    ]
+        return {name: f"evidence/{path.name}" if path.exists() else None for name, path in paths.items()}
+
+    def summary(story: list[Published]) -> dict[str, Any]:
+        first = story[0]
+        updates = [{"seq": event.seq} | links(event) for event in story if event.state == "updated"]
+        return {
+            "incident": first.incident,
+            "camera": first.camera,
+            "kind": first.kind,
+            "open": first.incident in still_open,
+            "events": story,
+            **links(replace(first, state="firing")),  # which may be too old to be in the story
+            "later_evidence": [each for each in updates if each["snapshot"] or each["clip"]],
+        }
+
+    return [summary(story) for story in chosen[::-1][:limit]]

@@ -5,6 +5,7 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -13,6 +14,7 @@ from arenawatch.detection.incidents import CameraIncidents
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.service import messages
 from arenawatch.service.backoff import Backoff
+from arenawatch.service.database import Remembered
 from arenawatch.service.hub import Hub
 from arenawatch.service.messages import Assignment, Ended, FromWorker, Sender
 from arenawatch.service.watch import Watch
@@ -23,8 +25,11 @@ log = logging.getLogger(__name__)
 # -P keeps files in the current folder from being imported in place of libraries.
 WORKER = [sys.executable, "-P", "-m", "arenawatch.service.worker"]
 HUNG_AFTER_S = 10.0
-# Many workers start at once, and one may have a day of tracks to read.
-START_WITHIN_S = 300.0
+# Each start that takes too long doubles the first of these, since many workers may be starting at once.
+# A recording gets the second straight away: it misses nothing, and may have a day of tracks to read.
+START_WITHIN_S, SLOWEST_START_S = 20.0, 300.0
+# With a process group of its own, a worker does not get the Ctrl-C that the service then stops it for.
+NEW_GROUP_ON_WINDOWS = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 PICTURE_WITHIN_S = 2.0
 HUNG = "The process that watches this camera has hung; it is being restarted."
 
@@ -34,19 +39,23 @@ Outbox = queue.SimpleQueue[messages.ToWorker | None]
 class Supervisor(threading.Thread):
     """It ends when told to, at the end of its recording, or on `error`. `alone`: there is no other camera."""
 
-    def __init__(self, watch: Watch, hub: Hub, evidence_dir: Path | None, alone: bool) -> None:
+    def __init__(
+        self, watch: Watch, hub: Hub, evidence_dir: Path | None, models_dir: Path, alone: bool
+    ) -> None:
         super().__init__(daemon=True)
         self.watch = watch
         self.error: Exception | None = None
         self._hub, self._evidence_dir, self._alone = hub, evidence_dir, alone
         self._camera = camera = watch.camera
-        self._once = not camera.live and not camera.loop  # a recording that is played once
+        self._models_dir, self._once = models_dir, watch.once
+        self._remembered = None if self._once else hub.journal.recall(camera.name)
         self._start_s = watch.memory.source_s
         self._stopping = threading.Event()
         self._process: subprocess.Popen[bytes] | None = None
         # Written by a thread of its own, since a worker that hangs stops reading.
         self._outbox: Outbox = queue.SimpleQueue()
-        self._patience_s = START_WITHIN_S
+        self._patience_s = self._start_within_s = START_WITHIN_S if camera.live else SLOWEST_START_S
+        self._starting = True
         self._muted = False
         self._picture: bytes | None = None
         self._picture_came = threading.Event()
@@ -74,7 +83,9 @@ class Supervisor(threading.Thread):
             log.info("%s: %s.", self._camera.name, "muted" if muted else "no longer muted")
         self._patience_s -= elapsed_s
         if self._patience_s < 0 and self._running:
-            self._patience_s = START_WITHIN_S
+            self._patience_s = SLOWEST_START_S
+            if self._starting:
+                self._start_within_s = min(2 * self._start_within_s, SLOWEST_START_S)
             self._lose_sight(HUNG)  # first, because a process that waits on a dead disk may never end
             self.kill()
 
@@ -102,14 +113,20 @@ class Supervisor(threading.Thread):
         return self._process is not None and self._process.poll() is None
 
     def _run_worker(self) -> tuple[Ended | None, int]:
-        self._patience_s = START_WITHIN_S
+        self._patience_s, self._starting = self._start_within_s, True
         outbox: Outbox = queue.SimpleQueue()
         outbox.put(self._assignment())
         self._outbox = outbox
         outbox.put(messages.SetMuted(self.watch.muted_s > 0))  # in case it changed just now
         pipe = subprocess.PIPE
-        # In a session of its own, so that Ctrl-C reaches only the service, which then stops it in order.
-        process = subprocess.Popen(WORKER, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        process = subprocess.Popen(
+            WORKER,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+            creationflags=NEW_GROUP_ON_WINDOWS,
+        )
         assert process.stdin and process.stdout and process.stderr
         self._process, ended = process, None
         threading.Thread(target=_write, args=[outbox, process.stdin], daemon=True).start()
@@ -131,28 +148,40 @@ class Supervisor(threading.Thread):
         resumed = watch.restarts > 0
         return Assignment(
             camera=self._camera,
+            running_model=watch.ready.model if watch.ready else None,
             evidence_dir=str(self._evidence_dir) if self._evidence_dir else None,
+            models_dir=str(self._models_dir),
             open_incidents=list(watch.memory.open.values()),
             earlier_model=watch.memory.model,
-            start_s=watch.clock_s if resumed and not self._once else self._start_s,
+            remembered=self._remembered,
+            start_s=self._start_s if self._once or not (resumed or watch.memory.clock) else watch.clock_s,
+            assigned_at=time.monotonic(),
             played_s=watch.memory.source_s if resumed and self._once and watch.counts.frames else None,
             muted=watch.muted_s > 0,
             strict=self._alone and not resumed,
         )
 
     def _take(self, message: FromWorker) -> None:
+        if isinstance(message, messages.Happened | messages.Report):
+            self.watch.get_under_way(self._hub.emit)
         if isinstance(message, messages.Happened):
             self._hub.emit(message.event)
         elif isinstance(message, messages.Report):
-            self._patience_s = HUNG_AFTER_S
+            self._patience_s, self._starting = HUNG_AFTER_S, False
             self.watch.take(message)
+        elif isinstance(message, Remembered):
+            self._remembered = message
+            if not self._once:
+                self._hub.remember(self._camera.name, message)
         elif isinstance(message, messages.Jpeg):
             self._picture = message.data
             self._picture_came.set()
         elif isinstance(message, messages.Ready):
+            if (earlier := self.watch.memory.model) not in ("", message.model):
+                log.warning("%s: model %s has replaced %s.", self._camera.name, message.model, earlier)
             self.watch.ready, self.watch.memory.model = message, message.model
         else:  # it has ended, and may still be saving clips
-            self._patience_s = START_WITHIN_S
+            self._patience_s = SLOWEST_START_S
 
     def _goes_on(self, ended: Ended | None, code: int) -> bool:
         """Deal with a worker's end, and say whether to start another."""
@@ -174,6 +203,8 @@ class Supervisor(threading.Thread):
     def _lose_sight(self, reason: str) -> None:
         log.warning("%s: %s", self._camera.name, reason)
         watch = self.watch
+        watch.lose_worker()
+        watch.get_under_way(self._hub.emit)
         time_s = max(watch.reading.source_s, watch.memory.source_s) if self._once else watch.clock_s
         watch.memory.source_s = time_s
         if not watch.muted_s and not any(event.kind == "camera" for event in watch.memory.open.values()):

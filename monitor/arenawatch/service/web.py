@@ -1,6 +1,7 @@
 """The HTTP server: metrics, health, the page and its JSON."""
 
 import logging
+import mimetypes
 import socket
 import threading
 
@@ -26,6 +27,17 @@ MAX_REQUEST_BYTES = 4096
 MAX_BUFFERED_BYTES = 64 * 2**20
 MAX_CONNECTIONS = 500  # each open page keeps several, and waitress's default is 100
 INCIDENTS_SHOWN = 50
+# On Windows, Python takes these from the registry, where other programs leave wrong ones.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+    ".jpg": "image/jpeg",
+    ".mp4": "video/mp4",
+}
+NOT_MUTED = "The mute was refused, because the journal cannot be written; check the monitor's disk."
+UNMUTED_FOR_NOW = "It is unmuted, but a restart may mute it again, because the journal cannot be written."
 
 
 def serve(site: Site, listener: socket.socket, loopback: bool, token: str | None) -> None:
@@ -47,6 +59,8 @@ def serve(site: Site, listener: socket.socket, loopback: bool, token: str | None
 
 
 def application(site: Site) -> Flask:
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app = Flask(__name__, static_folder="page")
     registry = registry_for(site)
 
@@ -94,8 +108,8 @@ def application(site: Site) -> Flask:
             wanted = msgspec.json.decode(request.data, type=MuteRequest)
         except (msgspec.DecodeError, UnicodeError) as error:
             abort(400, f"{error}.")
-        watch.mute(wanted.seconds, wanted.reason)
-        site.hub.save()
+        if not watch.mute(wanted.seconds, wanted.reason, site.hub.save):
+            abort(503, NOT_MUTED if wanted.seconds else UNMUTED_FOR_NOW)
         return _json(summaries.overview(watch))
 
     @app.get("/api/incidents")

@@ -1,37 +1,46 @@
 """The process that watches one camera: `python -m arenawatch.service.worker`, started by its supervisor."""
 
 import os
+import shutil
 import sys
 import threading
 import time
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import msgspec
 
 from arenawatch.detection.incidents import resolved
+from arenawatch.detection.model import Model
 from arenawatch.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
 from arenawatch.observations import Frame, Tracks
 from arenawatch.pipeline import Pipeline
 from arenawatch.service import messages
+from arenawatch.service.database import Remembered
 from arenawatch.service.evidence import Evidence
 from arenawatch.service.feeds import Arrival, Blind, Feed, play
 from arenawatch.service.live import LiveFeed
 from arenawatch.service.messages import Assignment, Counts, Ended, Reading, Sender, ToWorker
 from arenawatch.service.pictures import Painter
 from arenawatch.service.preparation import prepare
+from arenawatch.sources.footage import Footage
 from arenawatch.sources.passwords import hidden
 
 # After it is told to stop, or its service has died, a worker has this long to save its clips.
 LAST_WORDS_S = 6.0
+REMEMBER_EVERY_S = 60.0
 
 
 class Worker:
     def __init__(self, job: Assignment, sender: Sender) -> None:
         self._job, self._sender = job, sender
-        self._model, self._source = prepare(job.camera)
+        self._model, self._source = _prepare_with_the_running_model(job)
+        earlier = job.remembered
         changed = job.earlier_model not in ("", self._model.identity)
         self._outdated = [event for event in job.open_incidents if changed and event.kind == "behaviour"]
         self._pipeline = Pipeline(
@@ -39,12 +48,14 @@ class Worker:
             camera=job.camera.name,
             false_alarms_per_day=job.camera.false_alarms_per_day,
             open_incidents=[event for event in job.open_incidents if event not in self._outdated],
+            memory=earlier.data if earlier and earlier.model == self._model.identity else b"",
         )
         self._pipeline.muted = job.muted
         self._painter = Painter(self._model, self._source)
         self._evidence = Evidence(Path(job.evidence_dir)) if job.evidence_dir else None
         self._counts = Counts()
-        self._time_s = job.start_s
+        self._live = job.camera.live
+        self._time_s = job.start_s + (time.monotonic() - job.assigned_at if self._live else 0)
         self._strict = job.strict
         self._lost = ""  # why there is no usable picture, if there is none
 
@@ -65,6 +76,7 @@ class Worker:
         except EndedEarlyError as error:
             ended = Ended("damaged", str(error))
         self._report()
+        self._remember()
         if ended:
             self._send(self._pipeline.finish(self._time_s))
             self._sender.send(ended)
@@ -74,11 +86,11 @@ class Worker:
     def _feed(self) -> Feed:
         job, source = self._job, self._source
         if not isinstance(source, Tracks) and source.live:
-            return iter(LiveFeed(source, job.start_s, job.strict))
+            return iter(LiveFeed(source, self._time_s, job.strict))
         return play(source, job.camera, job.start_s, job.played_s)
 
     def _follow(self, feed: Feed, stop: threading.Event) -> None:
-        report_at = 0.0
+        report_at, remember_at = 0.0, time.monotonic() + REMEMBER_EVERY_S
         for step in feed:
             if isinstance(step, Arrival):
                 self._take(step)
@@ -89,9 +101,14 @@ class Worker:
             if (now := time.monotonic()) >= report_at:
                 self._report()
                 report_at = now + messages.REPORT_EVERY_S
+            if now >= remember_at:
+                self._remember()
+                remember_at = now + REMEMBER_EVERY_S
 
     def _take(self, arrival: Arrival) -> None:
         item, counts, pipeline = arrival.item, self._counts, self._pipeline
+        if self._live:
+            item = replace(item, local_s=_local_s(arrival.arrived_at))
         self._time_s = item.time_s
         counts.drops += arrival.drops
         counts.reconnects += arrival.reconnects
@@ -101,7 +118,7 @@ class Worker:
         try:
             events = pipeline.push_frame(item) if isinstance(item, Frame) else pipeline.push_positions(item)
         except InputError as error:
-            if self._strict or not self._job.camera.live:
+            if self._strict or not self._live:
                 raise
             self._painter.show(item, None, None)
             self._lose_sight(item.time_s, str(error))
@@ -132,6 +149,9 @@ class Worker:
         for event in events:
             self._sender.send(messages.Happened(event))
 
+    def _remember(self) -> None:
+        self._sender.send(Remembered(self._model.identity, self._pipeline.remember()))
+
     def _report(self) -> None:
         status = self._pipeline.status
         if self._lost:
@@ -150,6 +170,25 @@ class Worker:
             )
         self._sender.send(messages.Report(reading, self._counts))
         self._counts = Counts()
+
+
+def _prepare_with_the_running_model(job: Assignment) -> tuple[Model, Footage | Tracks]:
+    """The first worker keeps a copy of the model, so that a new file takes effect only when the user says."""
+    folder = Path(job.models_dir)
+    if job.running_model and (copy := folder / job.running_model).exists():
+        return prepare(msgspec.structs.replace(job.camera, model=str(copy)))
+    model, source = prepare(job.camera)
+    with suppress(OSError):  # a full disk must not stop the watch, and a change of model is logged
+        folder.mkdir(exist_ok=True)
+        shutil.copyfile(job.camera.model, scratch := folder / str(os.getpid()))
+        scratch.replace(folder / model.identity)
+    return model, source
+
+
+def _local_s(monotonic_s: float) -> float:
+    """Return what the clock on the wall showed at that moment, as seconds since 1970."""
+    utc_s = time.time() - (time.monotonic() - monotonic_s)
+    return utc_s + time.localtime(utc_s).tm_gmtoff
 
 
 def main() -> None:

@@ -64,7 +64,10 @@ export function connectControls(refresh) {
   async function mute(seconds, reason = "") {
     const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ seconds, reason }) };
     const response = await request(`${cameraUrl(shown)}/mute`, options).catch(() => null);
-    if (!response?.ok) alert("The monitor did not confirm the change.");
+    if (!response?.ok) {
+      const answer = await response?.json().catch(() => null);
+      alert(answer?.error ?? "The monitor did not confirm the change.");
+    }
     refresh();
   }
   const form = byId("mute-dialog").querySelector("form");

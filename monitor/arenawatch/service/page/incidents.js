@@ -8,6 +8,7 @@ const dialog = byId("incident-dialog");
 let limit = PAGE;
 let rows = new Map();
 let opened = null;
+let chosenSeq = null; // the update whose clip is shown, or null for the incident's first
 
 export async function refreshIncidents(camera) {
   const query = new URLSearchParams(camera === null ? { limit: limit + 1 } : { limit: limit + 1, camera });
@@ -31,21 +32,26 @@ function rowOf(incident) {
   const cause = incident.events.findLast((event) => event.state !== "resolved") ?? last;
   const [state, kind] = incident.kind === "camera" ? ["cannot_see", "Camera"] : ["alert", "Behaviour"];
   const lasted = incident.open ? "" : ` · lasted ${duration(last.source_s - last.onset_s)}`;
-  setBadge(row.querySelector(".badge"), incident.open ? state : "normal", `${kind} · ${incident.open ? "open" : "resolved"}`);
+  const { fault, from, until } = first.details;
+  const down = fault === "monitor_down";
+  if (down) setBadge(row.querySelector(".badge"), "unknown", "Monitor down");
+  else setBadge(row.querySelector(".badge"), incident.open ? state : "normal", `${kind} · ${incident.open ? "open" : "resolved"}`);
   setText(row.querySelector("strong"), incident.camera);
   setText(row.querySelector(".reason"), cause.reason);
-  setText(row.querySelector(".when"), moment(first.time) + lasted);
+  setText(row.querySelector(".when"), down ? `${moment(from)} to ${moment(until)}` : moment(first.time) + lasted);
   setSource(row.querySelector("img"), incident.snapshot);
   row.querySelector(".play").hidden = !incident.clip;
   row.querySelector("button").onclick = () => {
-    opened = incident.incident;
+    [opened, chosenSeq] = [incident.incident, null];
     dialog.showModal();
     fillDialog(incident);
   };
   return row;
 }
 
-function fillDialog({ camera, kind, events, snapshot, clip }) {
+function fillDialog(incident) {
+  const { camera, kind, events, later_evidence: later } = incident;
+  const { snapshot, clip } = later.find(({ seq }) => seq === chosenSeq) ?? incident;
   const video = dialog.querySelector("video");
   const fresh = clip && video.getAttribute("src") !== clip;
   setText(byId("incident-title"), `${camera}: ${kind} incident`);
@@ -56,16 +62,31 @@ function fillDialog({ camera, kind, events, snapshot, clip }) {
   for (const [id, url] of [["save-clip", clip], ["save-snapshot", snapshot]]) {
     Object.assign(byId(id), { hidden: !url, href: url ?? "" });
   }
-  if (byId("story").dataset.seq === `${events.at(-1).seq}`) return;
-  byId("story").dataset.seq = events.at(-1).seq;
-  byId("story").replaceChildren(...events.map(stepOf));
+  const version = `${events.at(-1).seq} ${later.length} ${chosenSeq}`;
+  if (byId("story").dataset.version === version) return;
+  byId("story").dataset.version = version;
+  byId("story").replaceChildren(...events.map((event) => stepOf(event, incident)));
 }
 
-function stepOf(event) {
+function showButton(seq, incident) {
+  const button = document.createElement("button");
+  button.disabled = seq === chosenSeq;
+  button.textContent = button.disabled ? "Shown" : "Show";
+  button.onclick = () => {
+    chosenSeq = seq;
+    fillDialog(incident);
+  };
+  return button;
+}
+
+function stepOf(event, incident) {
   const [step, when, what] = ["li", "span", "span"].map((tag) => document.createElement(tag));
   when.className = "soft";
   when.textContent = `${STEPS[event.state] ?? event.state} ${moment(event.time)}`;
   what.textContent = event.reason + (event.score === null ? "" : ` (score ${event.score.toFixed(2)})`);
+  const later = incident.later_evidence;
+  if (later.some(({ seq }) => seq === event.seq)) what.append(showButton(event.seq, incident));
+  else if (later.length && event === incident.events[0]) what.append(showButton(null, incident));
   step.append(when, what);
   return step;
 }

@@ -5,9 +5,14 @@ import { arrange, byId, copyOf, moment, plural, refreshPicture, setBadge, setMut
 const MANY = 8;
 const cards = new Map();
 
-const openIncident = (camera, kind) => camera.open.find((event) => event.kind === kind);
+const openIncidents = (camera, kind) => camera.open.filter((event) => event.kind === kind);
 // A behaviour incident stays open while its camera is blind or restarting.
-const isAlerting = (camera) => (camera.state === "alert" && !camera.muted) || openIncident(camera, "behaviour");
+const isAlerting = (camera) => (camera.state === "alert" && !camera.muted) || openIncidents(camera, "behaviour").length > 0;
+
+function latestReason(events) {
+  const others = events.length > 1 ? ` And ${plural(events.length - 1, "more open incident")}.` : "";
+  return events.length ? events.at(-1).reason + others : "";
+}
 
 function names(cameras) {
   return cameras.length > 3 ? plural(cameras.length, "camera") : cameras.map((camera) => camera.name).join(", ");
@@ -27,7 +32,7 @@ function verdict(status, heardAt, chosen) {
     .filter(([, cameras]) => cameras.length)
     .map(([text, cameras]) => `${cameras.length} ${text}`.replaceAll(" ", "\u00a0"))
     .join(" · ");
-  const why = (cameras, kind) => (cameras.length === 1 && cameras[0] === chosen && openIncident(chosen, kind)?.reason) || tally;
+  const why = (cameras, kind) => (cameras.length === 1 && cameras[0] === chosen && latestReason(openIncidents(chosen, kind))) || tally;
   if (alerting.length) return ["alert", `Unusual behaviour: ${names(alerting)}`, why(alerting, "behaviour")];
   if (blind.length) return ["cannot_see", `Cannot see: ${names(blind)}`, why(blind, "camera")];
   if (warming.length) return ["warming_up", `Warming up: ${names(warming)}`, tally];
@@ -55,7 +60,7 @@ function cardOf(camera, now) {
   card.dataset.state = isAlerting(camera) ? "alert" : camera.state;
   frame.dataset.camera = camera.name;
   setText(card.querySelector("h2"), camera.name);
-  setText(card.querySelector("p"), (camera.state !== "normal" && camera.open.at(-1)?.reason) || figures);
+  setText(card.querySelector("p"), (camera.state !== "normal" && latestReason(camera.open)) || figures);
   setBadge(card.querySelector(".state"), camera.state);
   setMuting(card.querySelector(".muting"), camera.muted);
   setVeil(frame, camera, now);

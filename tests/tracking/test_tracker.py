@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame
 from arenawatch.tracking.learning import learn_looks
 from arenawatch.tracking.vision import Vision
@@ -226,3 +229,23 @@ def test_any_pictures_give_distinct_ids_at_finite_places(seed):
         seen = vision.see(Frame(index, time_s, pixels)).positions
         assert len(set(seen.ids)) == len(seen.xy) and (seen.ids >= 0).all()
         assert ((seen.xy > -1) & (seen.xy < SIZE)).all()
+
+
+def test_a_newcomer_far_away_gets_a_new_id_after_thousands_have_been_issued():
+    def passers_by(start_s):
+        """A hundred cross a part of the picture and vanish."""
+        return [(start_s + i / FPS, grid + np.array([3 * i, 0])) for i in range(10)]
+
+    grid = np.mgrid[20:380:36, 20:290:27].reshape(2, -1).T
+    moments = [each for wave in range(24) for each in (*passers_by(20.0 * wave), (20.0 * wave + 10, []))]
+    # Then two at the left vanish, and one appears at the right.
+    moments += [(500 + i / FPS, [(40 + 3 * i, 100), (40 + 3 * i, 200)]) for i in range(10)]
+    moments += [(501 + i / FPS, [(340 + 3 * i, 150)] * (i > 2)) for i in range(15)]
+    vision, seen = Vision([replace(looks()[0], count=2)]), []
+    for index, (time_s, places) in enumerate(moments):
+        pixels = looks()[0].background + np.uint8(index % 2)
+        for x, y in places:
+            cv2.ellipse(pixels, (int(x), int(y)), (BODY // 2, 3), 0, 0, 360, 45, -1)
+        seen.append(vision.see(Frame(index, time_s, pixels)).positions.ids)
+    earlier = set(np.concatenate(seen[:-15]).tolist())
+    assert len(earlier) > MAX_OBJECTS and len(seen[-1]) == 1 and seen[-1][0] not in earlier

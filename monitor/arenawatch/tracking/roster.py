@@ -157,7 +157,9 @@ class Roster:
         rows, columns = look.roi.shape
         margin = np.min([last.real, columns - last.real, last.imag, rows - last.imag], axis=0)
         only_one_left_in = len(hidden) == 1 and margin[0] > look.body.length
-        if not (only_one_left_in or self._next_id >= look.max_objects):
+        # With `--objects`, the usual count is also the most, so once all have ids nobody can be new.
+        all_known = look.count == look.max_objects <= self._next_id
+        if not (only_one_left_in or all_known):
             after_cut = tracks["born_s"][track] < opened_s + OPENING_S
             lost_in_cut = (tracks["seen_s"][hidden] < opened_s) & after_cut
             distance[(distance > RETURN_BODIES * look.body.length) & ~lost_in_cut] = np.inf

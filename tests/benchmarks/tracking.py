@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 import click
+import cv2
 import numpy as np
 
 from arenawatch.sources.opening import open_source
@@ -146,6 +147,7 @@ def speed():
 @click.command(help=__doc__)
 @click.argument("part", type=click.Choice(["accuracy", "speed"]), required=False)
 def main(part):
+    cv2.setNumThreads(0)  # as in our commands, and for the peers
     for measure in (accuracy, speed):
         if part in (None, measure.__name__):
             measure()

@@ -11,9 +11,6 @@ from arenawatch.observations import Frame
 ASPECT_TOLERANCE = 0.02  # scalers round sizes: 854×480 and 1920×1088 are both 16:9
 THUMBNAIL = (48, 48)
 
-# OpenCV's threads cost more than they save on pictures this small, and each camera has its own process.
-cv2.setNumThreads(0)
-
 
 def same_aspect(width: int, height: int, other_width: int, other_height: int) -> bool:
     return abs(width * other_height / (height * other_width) - 1) <= ASPECT_TOLERANCE

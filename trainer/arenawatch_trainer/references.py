@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from arenawatch.errors import EndedEarlyError, InputError
-from arenawatch.observations import Tracks
+from arenawatch.observations import Frame, Tracks
 from arenawatch.pipeline import stretches
 from arenawatch.scanning import check_recording
-from arenawatch.sources.footage import Footage
+from arenawatch.sources.footage import Bursts, Footage
 from arenawatch.tracking.look import Look, Overrides
 from arenawatch_trainer.exclusions import Exclusion
 from arenawatch_trainer.reports.snapshots import Sampler, Snapshot
@@ -52,6 +52,35 @@ class Reference:
     damage: list[EndedEarlyError] = field(default_factory=list)
 
 
+class _Unexcluded:
+    """A recording whose bursts, from which the scene is learnt, avoid the excluded times."""
+
+    def __init__(self, footage: Footage, exclusions: Sequence[Exclusion]) -> None:
+        self.name, self.live, self.frames = footage.name, footage.live, footage.frames
+        self.duration_s, self.frame_count = footage.duration_s, footage.frame_count
+        self._bursts, self._exclusions = footage.bursts, exclusions
+
+    def bursts(self, count: int, length: int) -> Bursts:
+        # Where bursts fall depends on the key frames, so ask for more until enough miss the exclusions,
+        # or the recording runs out of frames to give.
+        asked = count
+        while True:
+            usable = {burst[0].index: self._is_usable(burst) for burst in self._bursts(asked, length)}
+            if sum(usable.values()) >= count or len(usable) <= asked / 2:
+                break
+            asked *= 2
+        starts = sorted(index for index in usable if usable[index])
+        chosen = {starts[len(starts) * i // count] for i in range(count) if starts}
+        for burst in self._bursts(asked, length):
+            if burst[0].index in chosen:
+                chosen.remove(burst[0].index)
+                yield burst
+
+    def _is_usable(self, burst: list[Frame]) -> bool:
+        first_s, last_s = burst[0].time_s, burst[-1].time_s
+        return not any(each.start_s <= last_s and first_s <= each.end_s for each in self._exclusions)
+
+
 def total_s(pieces: Sequence[Piece]) -> float:
     """Sum the time that the frames cover, the last of each piece included and long gaps not."""
     steps = [np.diff(piece.tracks.times_s) for piece in pieces]
@@ -79,7 +108,7 @@ def read_reference(
         if not isinstance(source, Tracks):
             reference.footage[name] = source
     if reference.footage:
-        reference.looks = tuple(looks) or _learn(list(reference.footage.values()), overrides or Overrides())
+        reference.looks = tuple(looks) or _learn(reference, overrides or Overrides())
     if len(reference.looks) > 1 and len(reference.footage) < len(sources):
         raise InputError(
             "The videos have several looks and a table has none; train on videos or on tables alone."
@@ -98,9 +127,13 @@ def read_reference(
     return reference
 
 
-def _learn(videos: list[Footage], overrides: Overrides) -> tuple[Look, ...]:
+def _learn(reference: Reference, overrides: Overrides) -> tuple[Look, ...]:
     from arenawatch.tracking.learning import learn_looks
 
+    videos: list[Footage] = []
+    for name, footage in reference.footage.items():
+        own = [exclusion for exclusion in reference.exclusions if exclusion.applies_to(name)]
+        videos.append(_Unexcluded(footage, own) if own else footage)
     looks = learn_looks(videos, overrides)
     for look in looks:
         log.info("Found %s.", look.summary)

@@ -63,12 +63,16 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
     first: _Sample | None = None
     for footage in references:
         sample = _sample(footage, overrides, first)
+        if sample is None:
+            continue
         first = first or replace(sample, bursts=[])
         for bursts in _by_light(sample.bursts):
             if look := _learn(lit := replace(sample, bursts=bursts), overrides):
                 looks.append(look)
             else:
                 still.append(lit)
+    if first is None:
+        raise InputError("The reference has no frame to learn from; check that it plays, or exclude less.")
     if not looks:
         where = " inside the region of interest" if overrides.roi else ""
         raise InputError(
@@ -86,7 +90,8 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
     return tuple(distinct)
 
 
-def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _Sample:
+def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _Sample | None:
+    """Return None if the footage gives no frames, as when all of it is excluded."""
     bursts: list[list[Frame]] = []
     height = width = 0
     for burst in footage.bursts(BURSTS, 2):
@@ -94,6 +99,8 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
         step = 1 + int((width * height / (KEPT_PIXELS + 1)) ** 0.5)
         shape = (height // step, width // step)
         bursts.append(_reduced(burst, shape))
+    if not bursts:
+        return None
     if min(width, height) < MIN_FRAME_PX:
         raise InputError(
             f"{footage.name} has no picture of at least {MIN_FRAME_PX} pixels each way to track in."

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from arenawatch.observations import Frame
-from arenawatch.tracking.blobs import find_blobs
-from arenawatch.tracking.foreground import Limit
 from arenawatch.tracking.pictures import grown
+from arenawatch.tracking.segmentation.blobs import find_blobs
+from arenawatch.tracking.segmentation.foreground import Limit
 
 
 def patches(labels):

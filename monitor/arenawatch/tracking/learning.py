@@ -12,17 +12,17 @@ from arenawatch.errors import InputError
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
-from arenawatch.tracking.background import Background
-from arenawatch.tracking.blobs import find_blobs
-from arenawatch.tracking.captions import caption_mask
-from arenawatch.tracking.edges import find_landmarks
-from arenawatch.tracking.health import Health
+from arenawatch.tracking.health.repeats import all_changed
+from arenawatch.tracking.health.scene_check import SceneCheck
 from arenawatch.tracking.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.tracking.look import HASTE, Look, Overrides
 from arenawatch.tracking.pictures import grown, reduced, resized, same_aspect, sharpness, thumbnail
-from arenawatch.tracking.region import region_mask
-from arenawatch.tracking.repeats import all_changed
-from arenawatch.tracking.survey import Survey, survey, survey_still
+from arenawatch.tracking.scene.captions import caption_mask
+from arenawatch.tracking.scene.edges import find_landmarks
+from arenawatch.tracking.scene.region import region_mask
+from arenawatch.tracking.scene.sampling import SceneEstimate, estimate_scene, estimate_still_scene
+from arenawatch.tracking.segmentation.background import Background
+from arenawatch.tracking.segmentation.blobs import find_blobs
 
 BURSTS = 32  # moments spread over a reference, of two frames each
 KEPT_PIXELS = 3840 * 2160  # larger frames are reduced as they are read, which bounds memory
@@ -81,7 +81,7 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
         )
     for sample in still:  # such as a night's sleep beside a busy day
         stack, roi = sample.reduced(looks[0].background.shape)
-        if found := survey_still(stack, roi, looks[0].body):
+        if found := estimate_still_scene(stack, roi, looks[0].body):
             looks.append(replace(_look(sample, found, roi, overrides), speed=looks[0].speed))
     distinct = _distinct(looks)
     if overrides.boxes:
@@ -137,16 +137,16 @@ def _by_light(bursts: list[list[Frame]]) -> list[list[list[Frame]]]:
 
 
 def _learn(sample: _Sample, overrides: Overrides) -> Look | None:
-    """Survey at a moderate resolution, then at the coarsest that still shows a body's shape."""
+    """Estimate the scene at a moderate resolution, then at the coarsest that still shows a body's shape."""
     halvings = 0
     while np.prod(sample.shape(halvings)) > FIRST_CELLS:
         halvings += 1
     dark = None if overrides.polarity is None else overrides.polarity == "dark"
-    tried: dict[int, tuple[Survey | None, Picture]] = {}
+    tried: dict[int, tuple[SceneEstimate | None, Picture]] = {}
     while halvings not in tried:
         stack, roi = sample.reduced(sample.shape(halvings))
         length = overrides.body_px and min(overrides.body_px / 2**halvings, max(roi.shape))
-        found = survey(stack, roi, dark, overrides.threshold, length)
+        found = estimate_scene(stack, roi, dark, overrides.threshold, length)
         tried[halvings] = found, roi
         if found is None:
             halvings = max(0, halvings - 1) if len(tried) == 1 else next(iter(tried))
@@ -158,7 +158,7 @@ def _learn(sample: _Sample, overrides: Overrides) -> Look | None:
     return None if found is None else _look(sample, found, roi, overrides)
 
 
-def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) -> Look:
+def _look(sample: _Sample, found: SceneEstimate, roi: Picture, overrides: Overrides) -> Look:
     count = overrides.objects or found.count
     if count > MAX_OBJECTS:
         raise InputError(
@@ -188,7 +188,7 @@ def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
     """The speed, in cells a second, that a tenth of the objects exceed, going by nearest neighbours."""
     background, speeds = Background(look), [np.zeros(1)]
     for pair in pairs:
-        background.relight(pair[0].pixels, np.zeros_like(look.roi), 0)
+        background.relight(pair[0].pixels, None, 0)
         found = find_blobs([background.foreground(frame) for frame in pair], look.body.gap)
         before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
         if len(after):
@@ -203,7 +203,7 @@ def _distinct(looks: list[Look]) -> list[Look]:
     for look in looks:
         for i, kept in enumerate(distinct):
             alike = unlikeness(thumbnail(kept.background), thumbnail(look.background)) < ALIKE
-            if alike and Health(kept).check(resized(look.background, kept.background.shape), 0) is None:
+            if alike and SceneCheck(kept).check(resized(look.background, kept.background.shape), 0) is None:
                 speed = look.speed * kept.background.shape[1] / look.background.shape[1]
                 distinct[i] = replace(kept, count=max(kept.count, look.count), speed=max(kept.speed, speed))
                 break

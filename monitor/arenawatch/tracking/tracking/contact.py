@@ -3,9 +3,9 @@
 import numpy as np
 
 from arenawatch.arrays import Floats, Ints
-from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.look import Body
-from arenawatch.tracking.runs import ranges
+from arenawatch.tracking.segmentation.blobs import Blobs
+from arenawatch.tracking.segmentation.runs import ranges
 
 OUTLINE = 4.0  # the squared Mahalanobis distance of a filled ellipse's edge
 SOFTNESS = 1.0  # of that edge, in the same measure; bodies are not quite ellipses

@@ -12,10 +12,10 @@ import numpy as np
 
 from arenawatch.arrays import Picture
 from arenawatch.observations import Frame
-from arenawatch.tracking.foreground import Foreground, Limit, greys
 from arenawatch.tracking.levels import BLACK, quantile
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import probes
+from arenawatch.tracking.segmentation.foreground import Foreground, Limit, greys
 
 PROBES = 400  # cells that measure the gain
 GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
@@ -62,14 +62,15 @@ class Background:
         low, gain, high = (gains.item(rank) for rank in self._ranks)
         return gain, (high - low) / gain > WAVERING * self._scatter + UNEVEN
 
-    def relight(self, picture: Picture, occupied: Picture, elapsed_s: float) -> None:
-        """Fit the field to this picture, and absorb what is not `occupied` for `elapsed_s`."""
+    def relight(self, picture: Picture, occupied: Picture | None, elapsed_s: float) -> None:
+        """Fit the field to this picture, and absorb what is not `occupied`, if known, for `elapsed_s`."""
         look, ratio = self._look, picture + np.float32(BLACK)
         ratio /= self._learnt
         columns, rows = self._tiles
         fine = (3 * columns, 3 * rows)
         samples = cv2.resize(ratio, fine, interpolation=cv2.INTER_NEAREST_EXACT)
-        hidden = cv2.resize(occupied, fine, interpolation=cv2.INTER_NEAREST_EXACT) > 0
+        mask = np.zeros_like(picture) if occupied is None else occupied
+        hidden = cv2.resize(mask, fine, interpolation=cv2.INTER_NEAREST_EXACT) > 0
         before = cv2.resize(self._field, fine)
         if not hidden.all():
             samples[hidden] = before[hidden] * quantile((samples / before)[~hidden][::7], 0.5)
@@ -80,7 +81,7 @@ class Background:
         # Taken before this picture's noise is absorbed, or every later picture would seem uneven.
         gains = np.sort(ratio.take(self._probes) / self._remainder.take(self._probes))
         self._scatter = gains.item(self._ranks[2]) - gains.item(self._ranks[0])
-        if elapsed_s:
+        if occupied is not None:
             step = float(min(elapsed_s / ABSORB_S, 1) * look.body.threshold / (look.level + BLACK))
             change = cv2.addWeighted(ratio, 0.5, self._remainder, -0.5, 0, ratio)
             cv2.accumulate(change.clip(-step, step, change), self._remainder, cv2.bitwise_not(occupied))
@@ -91,7 +92,7 @@ class Background:
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
         scale, unit = (self._expected, look.level + BLACK) if look.body.dark else (field, 1)
         margin = np.multiply(scale, np.float32(look.body.threshold / unit), field)
-        # Beside an edge of the scene the threshold is higher, or a trembling camera would draw objects there.
+        # Beside an edge of the scene the threshold is higher, or a shaking camera would draw objects there.
         edge = (cv2.erode if look.body.dark else cv2.dilate)(self._expected, NEXT_CELLS)
         cv2.absdiff(self._expected, edge, edge)
         self._margin = np.maximum(margin, cv2.scaleAdd(margin, 0.3, edge, edge), out=margin)

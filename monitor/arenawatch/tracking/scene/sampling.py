@@ -1,4 +1,8 @@
-"""Telling the objects from the empty scene, in a stack of pictures taken far apart in time."""
+"""Background sampling: telling the objects from the empty scene, in pictures taken far apart in time.
+
+The median of the pictures is the first guess at the background. Animals that rest leave spots in it, which
+are found by comparing it with their surroundings, and painted over.
+"""
 
 from dataclasses import dataclass, replace
 from typing import cast
@@ -8,24 +12,24 @@ import numpy as np
 
 from arenawatch.arrays import Picture
 from arenawatch.observations import Frame
-from arenawatch.tracking.background import noise_floor
-from arenawatch.tracking.blobs import Blobs, find_blobs
-from arenawatch.tracking.foreground import Limit
 from arenawatch.tracking.levels import BLACK, quantile, ranked
 from arenawatch.tracking.look import Body
 from arenawatch.tracking.pictures import grown, probes, resized
-from arenawatch.tracking.sizes import LOOKALIKE, count_bodies, typical_body, unhuddled
+from arenawatch.tracking.scene.sizes import LOOKALIKE, count_bodies, typical_body, unhuddled
+from arenawatch.tracking.segmentation.background import noise_floor
+from arenawatch.tracking.segmentation.blobs import Blobs, find_blobs
+from arenawatch.tracking.segmentation.foreground import Limit
 
 OUTLINE = 0.42  # of a body's strongest contrast: low enough for thin parts, above most shadows
 UNCOVERED = 0.93  # the quantile of a cell over time that shows the floor, even where an animal mostly rests
-STIRRED = 0.2  # a mark is an animal if this share of it is at times bare floor
+STIRRED = 0.2  # a spot is an animal if this share of it is at times bare floor
 IN_PIECES = 0.7  # bodies are in pieces if joining across small gaps leaves under this share of the blobs
 TAIL = 0.25  # share of the cells at half the contrast that reach all of it, below which they are noise
 MIN_CHANGED = 12  # cells; if fewer ever change, nothing moves
 
 
 @dataclass(frozen=True)
-class Survey:
+class SceneEstimate:
     stack: Picture
     background: Picture
     doubtful: Picture  # 255 where an object rested, so that the background is a guess
@@ -35,9 +39,9 @@ class Survey:
     count: int
 
 
-def survey(
+def estimate_scene(
     stack: Picture, roi: Picture, dark: bool | None, threshold: float | None, length: float | None
-) -> Survey | None:
+) -> SceneEstimate | None:
     """Return None if nothing moves. `dark`, `threshold` and `length` are learnt unless given."""
     median = ranked(stack, 0.5)
     noise = _noise(stack, median, roi)
@@ -55,7 +59,7 @@ def survey(
     outline = threshold or max(floor, OUTLINE * contrast)
     around, bare = _surroundings(usual), _surroundings(empty)
     around = np.where(cv2.subtract(around, bare) > outline / 2, bare, around)  # a heap outlasts the median
-    scene = _Scene(pictures, usual, around, usual, roi, dark, level, floor)
+    scene = _Stack(pictures, usual, around, usual, roi, dark, level, floor)
     scene = scene.without_resters(empty, outline)
     gap = scene.gap(outline)
     body = scene.body(outline, gap, length)
@@ -67,8 +71,8 @@ def survey(
     return None if body is None else scene.result(body, noise)
 
 
-def survey_still(stack: Picture, roi: Picture, body: Body) -> Survey | None:
-    """Survey pictures in which nothing moves, for bodies of a size known from other footage."""
+def estimate_still_scene(stack: Picture, roi: Picture, body: Body) -> SceneEstimate | None:
+    """Estimate from pictures in which nothing moves, for bodies of a size known from other footage."""
     median = ranked(stack, 0.5)
     noise = _noise(stack, median, roi)
     pictures, usual = (~stack, ~median) if body.dark else (stack, median)
@@ -78,7 +82,7 @@ def survey_still(stack: Picture, roi: Picture, body: Body) -> Survey | None:
         return None
     body = replace(body, threshold=contrast / body.peak)
     level = quantile(median[roi > 0], 0.5)
-    scene = _Scene(
+    scene = _Stack(
         pictures, usual, around, usual, roi, body.dark, level, noise_floor(noise)
     ).without_sleepers(body)
     found = scene.body(body.threshold, body.gap, None)
@@ -86,7 +90,7 @@ def survey_still(stack: Picture, roi: Picture, body: Body) -> Survey | None:
 
 
 @dataclass(frozen=True)
-class _Scene:
+class _Stack:
     """Pictures and their background, inverted if need be so that the objects are bright."""
 
     pictures: Picture
@@ -108,22 +112,22 @@ class _Scene:
         pictures = self.pictures[:: max(1, len(self.pictures) // 12)]
         return [_blobs_in(picture, limit, gap) for picture in pictures]
 
-    def marks(self, threshold: float, gap: int) -> Blobs:
+    def spots(self, threshold: float, gap: int) -> Blobs:
         """What stands out of the background as an object would."""
         return _blobs_in(self.background, self.limit(self.around, threshold), gap)
 
-    def without(self, marks: Blobs, chosen: np.ndarray) -> "_Scene":
-        """Paint the chosen marks, and their fringes, over with their surroundings."""
+    def without(self, spots: Blobs, chosen: np.ndarray) -> "_Stack":
+        """Paint the chosen spots, and their fringes, over with their surroundings."""
         cells = np.zeros_like(self.roi)
-        cells.put(marks.flat[chosen.repeat(marks.sizes)], 1)
+        cells.put(spots.flat[chosen.repeat(spots.sizes)], 1)
         return replace(self, background=np.where(grown(cells, 2) > 0, self.around, self.background))
 
-    def without_resters(self, empty: Picture, threshold: float) -> "_Scene":
-        """Take out the marks that are at times partly gone: animals that rested for most of the time."""
-        marks = self.marks(threshold, 1)
-        bare = cv2.subtract(self.background, empty).take(marks.flat) > 0.7 * threshold
-        gone = np.add.reduceat(bare, marks.starts, dtype=np.float64) / marks.sizes > STIRRED
-        scene = self.without(marks, gone)
+    def without_resters(self, empty: Picture, threshold: float) -> "_Stack":
+        """Take out the spots that are at times partly gone: animals that rested for most of the time."""
+        spots = self.spots(threshold, 1)
+        bare = cv2.subtract(self.background, empty).take(spots.flat) > 0.7 * threshold
+        gone = np.add.reduceat(bare, spots.starts, dtype=np.float64) / spots.sizes > STIRRED
+        scene = self.without(spots, gone)
         # Where the floor itself was seen, that is better than a guess.
         seen = (scene.background != self.background) & (cv2.absdiff(empty, self.around) < threshold / 2)
         lower = ranked(self.pictures, 0.25)
@@ -138,23 +142,23 @@ class _Scene:
     def body(self, threshold: float, gap: int, length: float | None) -> Body | None:
         return typical_body(unhuddled(self.blobs(threshold, gap)), self.dark, gap, length)
 
-    def without_sleepers(self, body: Body) -> "_Scene":
-        """Take out the marks that look just like a body: animals that never stirred."""
-        marks = self.marks(body.threshold, body.gap)
-        ratios = np.log([marks.area / body.area, marks.length / body.length, marks.width / body.width])
-        contrast = np.abs(np.log((1 + marks.peak / body.threshold) / body.peak))
+    def without_sleepers(self, body: Body) -> "_Stack":
+        """Take out the spots that look just like a body: animals that never stirred."""
+        spots = self.spots(body.threshold, body.gap)
+        ratios = np.log([spots.area / body.area, spots.length / body.length, spots.width / body.width])
+        contrast = np.abs(np.log((1 + spots.peak / body.threshold) / body.peak))
         alike = (np.abs(ratios).max(axis=0) < np.log(LOOKALIKE)) & (contrast < np.log(LOOKALIKE) / 2)
         rows, columns = self.roi.shape
-        at_border = (marks.cells.real % (columns - 1) == 0) | (marks.cells.imag % (rows - 1) == 0)
-        alike &= ~np.logical_or.reduceat(at_border, marks.starts)  # the rest of it is out of sight
-        return self.without(marks, alike)
+        at_border = (spots.cells.real % (columns - 1) == 0) | (spots.cells.imag % (rows - 1) == 0)
+        alike &= ~np.logical_or.reduceat(at_border, spots.starts)  # the rest of it is out of sight
+        return self.without(spots, alike)
 
-    def result(self, body: Body, noise: float) -> Survey:
+    def result(self, body: Body, noise: float) -> SceneEstimate:
         counts = [count_bodies(blobs, body) for blobs in unhuddled(self.blobs(body.threshold, body.gap))]
         background = ~self.background if self.dark else self.background
         doubtful = grown(self.background != self.median, round(body.length)) * np.uint8(255)
         stack, count = ~self.pictures if self.dark else self.pictures, round(quantile(np.array(counts), 0.5))
-        return Survey(stack, background, doubtful, self.level, noise, body, max(1, count))
+        return SceneEstimate(stack, background, doubtful, self.level, noise, body, max(1, count))
 
 
 def _blobs_in(picture: Picture, limit: Limit, gap: int) -> Blobs:

@@ -3,19 +3,18 @@
 Counting the landmarks that hold is nearly free; the costlier search for a cause runs only when many fail.
 """
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from arenawatch.arrays import Picture
-from arenawatch.tracking.background import noise_floor
 from arenawatch.tracking.levels import BLACK, quantile
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import probes, resized, rise, sharpness
+from arenawatch.tracking.segmentation.background import noise_floor
 
-DOUBT, FAULT, FAINT_FAULT = 0.8, 0.55, 0.35  # shares of landmarks holding; below the first we look closer
-WEAR = 1e-3  # a check: landmarks that fade over many minutes, as bedding does, are no fault
+DOUBT = 0.8  # when a smaller share of the landmarks is in place, the cause is searched for
+FAULT, FAINT_FAULT = 0.55, 0.35  # of the usual share: fewer is a fault. Faint ones fail more easily
+WEAR = 1e-3  # how far the usual share follows at each check, since bedding changes over many minutes
 BUMP, FAR = 0.01, 0.25  # shares of the longer side: a smaller shift is followed, a larger is another scene
 DARK = 0.1  # of the learnt light; switched lamps stay above it
 COVERED = 0.25  # share of the region that is that dark, or washed out, when the lens is partly covered
@@ -25,31 +24,7 @@ CRISP = 20  # grey levels; a smaller rise may be noise
 BLURRED = 0.55  # of the learnt sharpness
 
 
-REASONS = {
-    "dark": "The picture is too dark to see the objects; check the lights and the lens.",
-    "glare": "The picture is washed out; check the lights and the camera's exposure.",
-    "covered": "Something covers the camera's view; check the lens.",
-    "defocused": "The picture is blurred; check the focus, and the lens for mist or dirt.",
-    "bumped": "The camera or the arena has moved; put it back, or train again for the new view.",
-    "wrong_scene": "The picture is not the learnt scene; check the zoom, the focus and which camera it is.",
-    "frozen": "The picture has frozen: even its noise has stopped; restart the camera.",
-    "crowded": "The picture has far more specks than there are objects; check for spray or dirt.",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Fault:
-    """Why the camera cannot be trusted."""
-
-    code: str
-    reason: str
-
-    @classmethod
-    def of(cls, code: str) -> "Fault":
-        return cls(code, REASONS[code])
-
-
-class Health:
+class SceneCheck:
     def __init__(self, look: Look) -> None:
         self._look = look
         self._shift = 0j  # in cells of the landmarks' view

@@ -6,9 +6,9 @@ import numpy as np
 
 from arenawatch.arrays import Floats, Ints
 from arenawatch.limits import MAX_OBJECTS
-from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.levels import quantile
 from arenawatch.tracking.look import PART, Body
+from arenawatch.tracking.segmentation.blobs import Blobs
 
 LOOKALIKE = 1.45  # factor within which a blob's measures match a body's
 MIN_SIGHTINGS = 3  # pictures with a clear blob; fewer could be a flash or a fault of compression

@@ -1,7 +1,8 @@
-"""How far the picture trembles, as when a pump shakes the camera. It would pass for the objects' motion.
+"""Measuring camera shake, as from a pump, which would otherwise pass for the objects' motion.
 
 A small shift changes each cell on an edge of the scene by its slope times the shift. Fitting that to the
-change since the last frame ignores all that is slow, such as the light and animals at rest.
+change since the last frame ignores all that is slow, such as the light and animals at rest. It reads under
+a thousand cells; phase correlation of the whole view takes over 50 times as long.
 """
 
 import math
@@ -37,7 +38,7 @@ class _Reading(NamedTuple):
     light: float
 
 
-class Tremor:
+class Stabiliser:
     def __init__(self, look: Look) -> None:
         scene, (rows, columns) = look.background, look.landmarks.view.shape
         y, x = np.divmod(look.landmarks.strongest(LANDMARKS), columns)
@@ -45,31 +46,32 @@ class Tremor:
         self._points = ((first + second)[:, None] / 2 + np.sign(first - second)[:, None] * ACROSS).ravel()
         self._shape, self._offset, self._time_s, self._knocked_s = scene.shape, 0j, 0.0, -math.inf
         self._sure_s = -math.inf, -math.inf  # the times of the last two sure shifts
-        self._crept = 0j
-        self.aim(0j)
+        self._crept, self._cells = 0j, self._cells_at(0j)
+        self._last: _Reading | None = None
 
         effects = self._effects(scene)
         weights = self._effects(cv2.GaussianBlur(scene.astype(np.float32), (0, 0), BLUR_CELLS))
         regions = (y[0] * REGIONS // rows * REGIONS + x[0] * REGIONS // columns).repeat(len(ACROSS))
         fit, (level, ones) = _fit(effects, weights), effects[2:]
         without = [_fit(effects, weights * (regions != region)) for region in range(REGIONS**2)]
-        self._doubts = np.concatenate(without - fit)
+        # A jackknife: how much the fit changes without each region gives its standard error.
+        self._errors = np.concatenate(without - fit)
         # Bands of light that roll over the picture give each landmark its own gain, which this fit ignores.
         check = _fit(effects, np.vstack([_blind_to(level, weights[:2]), weights[2:]]))
         self._profiles = _blind_to(ones, level[None])
-        self._gauges = np.vstack([fit, check, self._profiles, ones], dtype=np.float32)
+        self._weights = np.vstack([fit, check, self._profiles, ones], dtype=np.float32)
 
     def aim(self, crept: complex) -> None:
         """Follow the edges when the whole picture has crept by this many cells."""
         if abs(crept - self._crept) > KNOCK_CELLS:
             self._knock()
-        self._crept, self._cells = crept, self._cells_at(crept)
-        self._last: _Reading | None = None
+        if crept != self._crept:
+            self._crept, self._cells, self._last = crept, self._cells_at(crept), None
 
     def offset(self, view: Frame) -> complex | None:
         """Return by how many cells this view is shaken from its usual place, or None just after a knock."""
         levels, time_s = view.luma.take(self._cells).astype(np.float32), view.time_s
-        x, y, check_x, check_y, edges, total = self._gauges.dot(levels).tolist()
+        x, y, check_x, check_y, edges, total = self._weights.dot(levels).tolist()
         light = max(total - (view.black - BLACK) * len(levels), 1)
         now = _Reading(levels, complex(x, y), complex(check_x, check_y), edges / light, light)
         self._offset *= math.exp(-abs(time_s - self._time_s) / SETTLE_S)
@@ -96,7 +98,7 @@ class Tremor:
         shift = abs(now.place - last.place)
         if shift < LEAST_CELLS or abs(now.check - last.check) < shift / 2:
             return False
-        return shift > SURE * math.hypot(*self._doubts.dot(now.levels - last.levels).tolist())
+        return shift > SURE * math.hypot(*self._errors.dot(now.levels - last.levels).tolist())
 
     def _cells_at(self, shift: complex) -> Ints:
         points = self._points + shift

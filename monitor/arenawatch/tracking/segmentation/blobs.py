@@ -13,8 +13,8 @@ import numpy as np
 
 from arenawatch.arrays import Floats, Ints, Picture
 from arenawatch.observations import Frame
-from arenawatch.tracking.foreground import Foreground, greys
-from arenawatch.tracking.runs import Runs, ranges
+from arenawatch.tracking.segmentation.foreground import Foreground, greys
+from arenawatch.tracking.segmentation.runs import Runs, ranges
 
 CELL_SPREAD = 1 / 6  # of one square cell; it keeps a line of cells from having no width
 FULL_WEIGHT = 0.5  # thresholds past the threshold; a ramp up to here gives centres finer than a cell

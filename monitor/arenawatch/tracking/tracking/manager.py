@@ -9,10 +9,10 @@ import numpy as np
 
 from arenawatch.arrays import Bools, Ints
 from arenawatch.limits import MAX_OBJECTS
-from arenawatch.tracking.blobs import Blobs
-from arenawatch.tracking.contact import place_bodies
 from arenawatch.tracking.look import PART, Look
-from arenawatch.tracking.tracks import CANDIDATE, TRACK
+from arenawatch.tracking.segmentation.blobs import Blobs
+from arenawatch.tracking.tracking.contact import place_bodies
+from arenawatch.tracking.tracking.tracks import CANDIDATE, TRACK
 
 OPENING_S = 0.5  # after a start, bodies need not move to count
 PROOF_FRAMES, PROOF_BODIES = 3, 0.4  # a candidate lasts this long and goes this far to get an id
@@ -34,7 +34,7 @@ def is_debris(tracks: np.ndarray, time_s: float, length: float) -> Bools:
     return np.asarray((tracks["id"] == CANDIDATE) & still & (time_s - tracks["born_s"] > OPENING_S))
 
 
-class Roster:
+class TrackManager:
     def __init__(self, look: Look) -> None:
         self.look = look
         self._next_id = 0
@@ -72,10 +72,10 @@ class Roster:
         return np.concatenate([tracks, new[np.concatenate([[True], ~twins])]])
 
     def review(
-        self, tracks: np.ndarray, blobs: Blobs, frame: int, time_s: float, opened_s: float
+        self, tracks: np.ndarray, blobs: Blobs, frame: int, time_s: float, started_s: float
     ) -> np.ndarray:
         """Give ids to the candidates that have earned them, and drop the tracks that are over."""
-        look, opening = self.look, time_s - opened_s <= OPENING_S
+        look, opening = self.look, time_s - started_s <= OPENING_S
         seen, named = tracks["label"] > 0, tracks["id"] != CANDIDATE
         keep, count = seen | named, int(np.count_nonzero(seen & named))
         candidates = (seen & ~named).nonzero()[0]
@@ -98,7 +98,7 @@ class Roster:
                     continue
                 allowed = look.max_objects if proven[i] else look.count
                 if count < allowed and not self._is_part(tracks, candidates[i]):
-                    self._name(tracks, candidates[i], hidden, keep, opened_s)
+                    self._name(tracks, candidates[i], hidden, keep, started_s)
                     count += 1
         hidden = (keep & ~seen).nonzero()[0]
         if (surplus := min(len(hidden), count + len(hidden) - look.count)) > 0:
@@ -150,7 +150,7 @@ class Roster:
         new["id"], old["id"], old["origin"] = old["id"], CANDIDATE, old["centre"]
         return True
 
-    def _name(self, tracks: np.ndarray, track: int, hidden: Ints, keep: Bools, opened_s: float) -> None:
+    def _name(self, tracks: np.ndarray, track: int, hidden: Ints, keep: Bools, started_s: float) -> None:
         """Give a candidate the id of the nearest hidden track that it could be, or a new one."""
         look, last = self.look, tracks["centre"][hidden]
         distance = np.abs(last - tracks["origin"][track])
@@ -160,8 +160,8 @@ class Roster:
         # With `--objects`, the usual count is also the most, so once all have ids nobody can be new.
         all_known = look.count == look.max_objects <= self._next_id
         if not (only_one_left_in or all_known):
-            after_cut = tracks["born_s"][track] < opened_s + OPENING_S
-            lost_in_cut = (tracks["seen_s"][hidden] < opened_s) & after_cut
+            after_cut = tracks["born_s"][track] < started_s + OPENING_S
+            lost_in_cut = (tracks["seen_s"][hidden] < started_s) & after_cut
             distance[(distance > RETURN_BODIES * look.body.length) & ~lost_in_cut] = np.inf
         if np.isfinite(distance).any():
             former = hidden[distance.argmin()]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from arenawatch.arrays import Bools, Floats, Ints
-from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.look import Body
+from arenawatch.tracking.segmentation.blobs import Blobs
 
 ROOM = 0.55  # of a body: with this much area unexplained, a blob can take another track
 FRAGMENT = 0.35  # of a track's area: it does not move to anything smaller
@@ -15,18 +15,18 @@ AROUND = np.outer([1 / 3, 2 / 3, 1], np.exp(2j * np.pi * np.arange(8) / 8)).rave
 
 
 def link(
-    blobs: Blobs, claim: Ints, guess: np.ndarray, area: Floats, gate: Floats, delay: Floats, body: Body
+    blobs: Blobs, assigned: Ints, guess: np.ndarray, area: Floats, gate: Floats, delay: Floats, body: Body
 ) -> None:
-    """Correct `claim`, the label under each track's `guess`, so that blobs with room get the spare tracks.
+    """Correct `assigned`, the label under each track's `guess`, so that blobs with room get the spare tracks.
 
     A track goes no further than its `gate`. `delay` is a cost, in body lengths, that makes it choose later.
     """
-    load = np.bincount(claim, minlength=len(blobs) + 1)
-    room = np.concatenate([[-np.inf], blobs.area]) - np.bincount(claim, area, len(load))
+    load = np.bincount(assigned, minlength=len(blobs) + 1)
+    room = np.concatenate([[-np.inf], blobs.area]) - np.bincount(assigned, area, len(load))
     wanted = (room > np.where(load, ROOM * body.area, body.smallest_area / 2)).nonzero()[0]
     if not len(wanted):
         return
-    spare = ((load[claim] > 1) | (room[claim] < (ROOM - 1) * area)).nonzero()[0]
+    spare = ((load[assigned] > 1) | (room[assigned] < (ROOM - 1) * area)).nonzero()[0]
     distance = np.abs(guess[spare, None] - blobs.centre[wanted - 1])
     # In a blob larger than one body, the place to fill may be far from the centre.
     slack = np.maximum(np.sqrt(3 * blobs.spread[wanted - 1]) - body.length / 2, 0)
@@ -40,7 +40,7 @@ def link(
     pairs = list(zip(tracks[order].tolist(), targets[order].tolist(), strict=True))
     moved: dict[int, int] = {}
     for track, target in pairs:
-        source, own = claim[track], area[track]
+        source, own = assigned[track], area[track]
         if track in moved or source == target or (load[target] and room[target] < ROOM * own):
             continue
         if source and load[source] == 1 and room[target] < room[source] + own:
@@ -54,7 +54,7 @@ def link(
         moved[track] = target
     if len(moved) > 1:
         _exchange(moved, dict(zip(pairs, cost[order].tolist(), strict=True)))
-    claim[list(moved)] = list(moved.values())
+    assigned[list(moved)] = list(moved.values())
 
 
 def _exchange(moved: dict[int, int], costs: dict[tuple[int, int], float]) -> None:
@@ -68,9 +68,9 @@ def _exchange(moved: dict[int, int], costs: dict[tuple[int, int], float]) -> Non
             moved[track], moved[other], holder[target], holder[own] = target, own, track, other
 
 
-def slide_under(blobs: Blobs, claim: Ints, guess: np.ndarray, vanished: Bools, body: Body) -> None:
+def slide_under(blobs: Blobs, assigned: Ints, guess: np.ndarray, vanished: Bools, body: Body) -> None:
     """Put each track that has just `vanished` into the blob that it touches, if there is one."""
     tracks = vanished.nonzero()[0]
     points = guess[tracks, None] + AROUND * (TOUCH * body.length)
     around = blobs.at(points.ravel()).reshape(points.shape)
-    claim[tracks] = around[np.arange(len(tracks)), (around > 0).argmax(axis=1)]
+    assigned[tracks] = around[np.arange(len(tracks)), (around > 0).argmax(axis=1)]

@@ -19,10 +19,10 @@ TRACK = np.dtype(
         ("seen_s", np.float64),
         ("touched_s", np.float64),  # when it last shared a blob
         ("jolted_s", np.float64),  # when it last was far from where it was expected
-        ("past", np.complex128, 4),  # its centre at the last reviews of its marks
+        ("past", np.complex128, 4),  # its centre at the last reviews of its appearance
         ("buried_s", np.float64),  # for how long its blob has been too small to hold it
-        ("marks", np.complex128),  # the sum of its latest marks; see marks.py
+        ("appearance_sum", np.complex128),  # of its latest samples; see appearance.py
         ("samples", np.float64),  # how many that sum holds
-        ("known", np.complex128),  # its usual marks; 0 until they are known
+        ("appearance", np.complex128),  # its usual one; 0 until that is known
     ]
 )

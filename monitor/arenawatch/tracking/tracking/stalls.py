@@ -6,7 +6,7 @@ Encoding makes such a repeat inexact, so it is told by the objects: a group neve
 import numpy as np
 
 from arenawatch.arrays import Bools, Floats
-from arenawatch.tracking.tracks import CANDIDATE
+from arenawatch.tracking.tracking.tracks import CANDIDATE
 
 LEFT = 0.25  # of a mover's step: what encoding can add to a repeat
 JITTER_CELLS, MOVING_CELLS = 0.1, 0.18  # steps: the most of a still body, and the least of a mover

@@ -5,23 +5,30 @@ from typing import Any
 import cv2
 import numpy as np
 
-from arenawatch.arrays import Ints
 from arenawatch.observations import Frame
-from arenawatch.tracking.blobs import Blobs
 from arenawatch.tracking.look import Box, Look
 from arenawatch.tracking.pictures import thumbnail
-from arenawatch.tracking.tracker import Tracker
+from arenawatch.tracking.segmentation.blobs import Blobs
+from arenawatch.tracking.tracking.ellipses import EllipseTracker
+from arenawatch.tracking.tracking.tracker import Tracked
 
 SAME_FRAME = 10  # grey levels by which two thumbnails of one frame may differ after compression
 MIN_BOX_PX = 8  # CSRT fails on smaller boxes
 
 
 class CsrtTracker:
-    def __init__(self) -> None:
-        self._trackers: list[Any] = []
+    def __init__(self, look: Look) -> None:
+        self.restart(look)
 
-    def follow(self, frame: Frame, blobs: Blobs, look: Look) -> tuple[Ints, np.ndarray]:
-        """Return the ids and centres, in cells, of the boxes that CSRT still holds."""
+    def restart(self, look: Look) -> None:
+        self._look, self._trackers = look, list[Any]()
+
+    def occupied(self, time_s: float) -> None:
+        """Blobs matter in the first frame only, so the background need not be kept up."""
+
+    def follow(self, frame: Frame, blobs: Blobs) -> Tracked:
+        """Return the boxes that CSRT still holds."""
+        look = self._look
         picture = cv2.cvtColor(frame.pixels, cv2.COLOR_GRAY2BGR)
         if self._trackers:
             results = [tracker.update(picture) for tracker in self._trackers]
@@ -33,7 +40,7 @@ class CsrtTracker:
         ids = np.flatnonzero([found for found, _ in results])
         boxes = np.array([results[i][1] for i in ids], np.float64).reshape(-1, 4)
         x, y = ((boxes[:, :2] + boxes[:, 2:] / 2) * look.background.shape[::-1] / frame.shape[::-1]).T
-        return ids, x + 1j * y - (0.5 + 0.5j)
+        return Tracked(ids, x + 1j * y - (0.5 + 0.5j))
 
 
 def _first_boxes(frame: Frame, blobs: Blobs, look: Look) -> list[Box]:
@@ -42,7 +49,7 @@ def _first_boxes(frame: Frame, blobs: Blobs, look: Look) -> list[Box]:
     if look.boxes_view is not None and np.abs(view - look.boxes_view.astype(int)).max() <= SAME_FRAME:
         scale = width / look.width
         return [(x * scale, y * scale, wide * scale, high * scale) for x, y, wide, high in look.boxes]
-    _, centres = Tracker(look).follow(blobs, frame.time_s)
+    centres = EllipseTracker(look).follow(frame, blobs).centres
     scale = width / look.background.shape[1]
     side = look.body.length * scale
     corners = (centres + (0.5 + 0.5j)) * scale - side * (0.5 + 0.5j)

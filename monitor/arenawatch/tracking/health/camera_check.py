@@ -1,0 +1,89 @@
+"""All checks of one camera, and the choice of the look that applies."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from arenawatch.observations import Frame
+from arenawatch.tracking.health.repeats import Repeats
+from arenawatch.tracking.health.scene_check import SceneCheck
+from arenawatch.tracking.levels import unlikeness
+from arenawatch.tracking.look import Look
+from arenawatch.tracking.pictures import THUMBNAIL, reduced, thumbnail
+from arenawatch.tracking.segmentation.blobs import Blobs
+
+CHECK_S = 0.3  # between comparisons of the picture with the learnt scene
+SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does not flap between two
+
+
+def most_blobs(look: Look) -> int:
+    """With more, the view is crowded with specks. The excess is capped, so that linking never stalls."""
+    return look.count + min(4 * look.count + 300, 1500)
+
+
+class CameraCheck:
+    """`fault` is the code of what is wrong, or None. It stands until the next `choose_look`."""
+
+    def __init__(self, looks: Sequence[Look]) -> None:
+        self.index, self.look = 0, looks[0]
+        self._looks = tuple(looks)
+        self._thumbnails = [thumbnail(look.background) for look in looks]
+        self._scenes = [SceneCheck(look) for look in looks]
+        self._repeats = Repeats()
+        self.restart()
+
+    def restart(self) -> None:
+        self.fault: str | None = None
+        self._checked_s, self._margin = -math.inf, 0.0
+
+    @property
+    def shift(self) -> complex:
+        """How far the picture has crept from the learnt background, in cells."""
+        return self._scenes[self.index].shift
+
+    def is_due(self, time_s: float) -> bool:
+        return abs(time_s - self._checked_s) >= CHECK_S
+
+    def still_fits(self, frame: Frame, view: Frame) -> bool:
+        """Whether the present look can be kept. Between two checks, it is taken on trust."""
+        if not self.is_due(frame.time_s):
+            return True
+        self._checked_s = frame.time_s
+        return self._scenes[self.index].check(view.pixels, frame.luma.size) is None
+
+    def choose_look(self, frame: Frame, view: Frame) -> Frame:
+        """Take the nearest look under which the camera is healthy, and return the view in its cells.
+
+        If there is none, the fault is that of the nearest look.
+        """
+        self._checked_s, order, self.fault = frame.time_s, [0], None
+        if len(self._looks) > 1:
+            small = reduced(frame, THUMBNAIL).pixels
+            distances = np.array([unlikeness(small, other) for other in self._thumbnails])
+            distances[self.index] -= self._margin
+            order = distances.argsort().tolist()
+        for index in order:
+            look = self._looks[index]
+            trial = view if view.shape == look.background.shape else reduced(frame, look.background.shape)
+            fault = self._scenes[index].check(trial.pixels, frame.luma.size)
+            if fault is None:
+                self.index, self.look, self.fault, self._margin = index, look, None, SWITCH_MARGIN
+                return trial
+            self.fault = self.fault or fault
+        return view
+
+    def check_frozen(self, view: Frame) -> bool:
+        """Take every view. Return whether it repeats the last exactly, which need not be a fault."""
+        repeated, frozen = self._repeats.push(view.luma, view.time_s, self.look.never_repeats)
+        if frozen and not self.fault:
+            self.fault = "frozen"
+        return repeated
+
+    def check_crowded(self, blobs: Blobs) -> bool:
+        """Return whether there are too many blobs to track, which is a fault."""
+        most = most_blobs(self.look)
+        if len(blobs) > most and np.count_nonzero(blobs.area > self.look.body.smallest_area) > most:
+            self.fault = "crowded"
+            return True
+        return False

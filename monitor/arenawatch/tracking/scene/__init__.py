@@ -1,0 +1,1 @@
+"""Learning a scene from reference footage: its background, its objects, its region and its landmarks."""

@@ -1,0 +1,1 @@
+"""Finding the blobs that stand out from the background. Start at `segmenter`."""

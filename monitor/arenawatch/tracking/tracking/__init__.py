@@ -1,0 +1,1 @@
+"""Following bodies through the blobs of successive frames. Start at `tracker`."""

@@ -66,7 +66,8 @@ class _Unexcluded:
         asked = count
         while True:
             usable = {burst[0].index: self._is_usable(burst) for burst in self._bursts(asked, length)}
-            if sum(usable.values()) >= count or len(usable) <= asked / 2:
+            exhausted = asked * length >= self.frame_count if self.frame_count else len(usable) <= asked / 2
+            if exhausted or sum(usable.values()) >= count:
                 break
             asked *= 2
         starts = sorted(index for index in usable if usable[index])

@@ -18,6 +18,7 @@ from arenawatch.tracking.look import Look, Overrides
 from tests.tracking.clips import (
     BODY,
     COUNT,
+    FPS,
     SIZE,
     Clip,
     assert_follows,
@@ -101,11 +102,47 @@ def test_objects_caps_what_is_reported():
     assert counts(sights).max() == 5 == len({i for sight in sights for i in sight.positions.ids})
 
 
-def test_overrides_win():
-    overrides = Overrides(polarity="dark", threshold=90, body_px=13, max_step_px=40)
-    (look,) = learn_looks([reference()], overrides)
-    assert (look.body.threshold, look.body_px, look.count) == (90, 13, COUNT)
-    assert look.speed > 2 * looks()[0].speed
+@pytest.mark.parametrize(("threshold", "seen"), [(None, COUNT), (15, COUNT + 1)])
+def test_a_lower_threshold_finds_a_faint_animal(threshold, seen):
+    def faint(pixels, time_s):
+        body = cv2.ellipse(np.zeros_like(pixels), (round(40 + 15 * time_s), 15), (8, 3), 0, 0, 360, 30, -1)
+        return cv2.subtract(pixels, body)
+
+    clip = drawn(walks(8)).changed(faint)
+    assert np.median(counts(watch(clip, learn_looks([clip], Overrides(threshold=threshold))))) == seen
+
+
+def test_the_polarity_chooses_between_dark_and_bright_animals():
+    dark, bright = walks(8, objects=3), walks(8, seed=2, objects=2)
+
+    def with_bright(pixels, time_s):
+        for x, y in bright[round(time_s * FPS)].round().astype(int).tolist():
+            cv2.circle(pixels, (x, y), 5, 255, -1)
+        return pixels
+
+    clip = drawn(dark).changed(with_bright)
+    for polarity, paths in (("dark", dark), ("bright", bright)):
+        assert_follows(watch(clip, learn_looks([clip], Overrides(polarity=polarity))), paths)
+
+
+def test_a_given_body_length_chooses_among_two_kinds():
+    def with_large(pixels, time_s):
+        return cv2.circle(pixels, (round(40 + 30 * time_s), 150), 16, 45, -1)
+
+    clip = drawn(walks(8, objects=2)).changed(with_large)
+    small, large = (learn_looks([clip], Overrides(body_px=px))[0] for px in (BODY, 32))
+    assert large.body.area * large.cell_px**2 > 4 * small.body.area * small.cell_px**2
+
+
+def test_a_longer_step_keeps_the_id_of_one_that_leaps():
+    paths = walks(3, objects=1, size=(200, 300))
+    paths[20:] += (45, 0)
+    slow = [drawn(walks(1, objects=1).repeat(8, axis=0))]
+    missed = [
+        (counts(watch(drawn(paths), learn_looks(slow, Overrides(max_step_px=px)))) == 0).sum()
+        for px in (None, 60)
+    ]
+    assert missed[1] == 0 < missed[0]
 
 
 @pytest.mark.parametrize("form", ["rectangle", "circle", "mask", "transparent mask"])

@@ -78,9 +78,21 @@ def test_a_fault_that_is_there_from_the_start_is_seen():
 
 
 def test_a_slight_shift_is_followed():
-    paths = walks(6)
-    sights = watch(drawn(paths).changed(lambda p, t: shifted(p, 2, -2), 2))
+    def lines(pixels, _):
+        return pixels * (1 - 0.6 * (np.indices(pixels.shape) % 100 // 2 == 20).any(axis=0))
+
+    paths, known = walks(6), learn_looks([reference().changed(lines)])
+    sights = watch(drawn(paths).changed(lines).changed(lambda p, t: shifted(p, 2, -2), 2), known)
     assert_follows(sights, paths)
+
+
+def test_specks_that_leave_the_scene_visible_are_crowded():
+    def specks(pixels, _):
+        places = (np.indices(pixels.shape) + 6) % 15
+        return np.where((places[0] < 4) & (places[1] < 5), 40, pixels)
+
+    codes = faults(watch(drawn(walks(3)).changed(specks, 1, 2)))
+    assert set(codes[FPS : 2 * FPS]) == {"crowded"} and not any(codes[:FPS] + codes[-5:])
 
 
 def test_a_floor_that_changes_over_two_hours_is_no_fault():
@@ -264,7 +276,7 @@ def test_a_group_that_stops_and_goes_on_without_a_jump_is_believed_the_next_time
     assert any(misleading[: 2 * FPS]) and not any(misleading[2 * FPS + 1 :])
 
 
-def test_rolling_bands_of_light_are_no_tremor():
+def test_rolling_bands_of_light_are_no_shake():
     def walls(pixels, _):
         return cv2.rectangle(pixels, (4, 4), (SIZE[0] - 5, SIZE[1] - 5), 120, 3)
 

@@ -12,16 +12,23 @@ from arenawatch.errors import InputError
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
-from arenawatch.tracking.health.repeats import all_changed
 from arenawatch.tracking.health.scene_check import SceneCheck
 from arenawatch.tracking.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.tracking.look import HASTE, Look, Overrides
-from arenawatch.tracking.pictures import grown, reduced, resized, same_aspect, sharpness, thumbnail
+from arenawatch.tracking.pictures import (
+    all_changed,
+    grown,
+    reduced,
+    resized,
+    same_aspect,
+    sharpness,
+    thumbnail,
+)
 from arenawatch.tracking.scene.captions import caption_mask
 from arenawatch.tracking.scene.edges import find_landmarks
 from arenawatch.tracking.scene.region import region_mask
 from arenawatch.tracking.scene.sampling import SceneEstimate, estimate_scene, estimate_still_scene
-from arenawatch.tracking.segmentation.background import Background
+from arenawatch.tracking.segmentation.background import BackgroundSubtractor
 from arenawatch.tracking.segmentation.blobs import find_blobs
 
 BURSTS = 32  # moments spread over a reference, of two frames each
@@ -186,10 +193,11 @@ def _look(sample: _Sample, found: SceneEstimate, roi: Picture, overrides: Overri
 
 def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
     """The speed, in cells a second, that a tenth of the objects exceed, going by nearest neighbours."""
-    background, speeds = Background(look), [np.zeros(1)]
+    background, speeds = BackgroundSubtractor(look), [np.zeros(1)]
     for pair in pairs:
-        background.relight(pair[0].pixels, None, 0)
-        found = find_blobs([background.foreground(frame) for frame in pair], look.body.gap)
+        found = find_blobs(
+            [background.refit(pair[0], 0j, None), background.foreground(pair[1])], look.body.gap
+        )
         before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
         if len(after):
             steps = np.abs(before[:200, None] - after).min(axis=1)

@@ -10,6 +10,7 @@ from arenawatch.observations import Frame
 
 ASPECT_TOLERANCE = 0.02  # scalers round sizes: 854×480 and 1920×1088 are both 16:9
 THUMBNAIL = (48, 48)
+BLOCK = 8  # cells; sensor noise changes something in every block of this size
 
 
 def same_aspect(width: int, height: int, other_width: int, other_height: int) -> bool:
@@ -56,3 +57,11 @@ def rise(picture: Picture, step: int) -> float:
 def sharpness(picture: Picture) -> float:
     """How much of the strongest edges' rise happens within two cells: 1 if crisp, 0.25 if blurred."""
     return rise(picture, 2) / rise(picture, 8)
+
+
+def all_changed(first: Picture, second: Picture) -> bool:
+    """Whether noise has changed every part of the picture. Video codecs copy the parts that are still."""
+    rows, columns = (size // BLOCK for size in first.shape)
+    changed = (first != second)[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns * BLOCK)
+    blocks = changed.any(axis=1).reshape(rows, columns, BLOCK).any(axis=2)
+    return bool(blocks.size and blocks.mean() > 0.98)

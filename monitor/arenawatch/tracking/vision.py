@@ -8,14 +8,14 @@ import numpy as np
 
 from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.observations import Frame, Positions
-from arenawatch.tracking.health.camera_check import CameraCheck, most_blobs
-from arenawatch.tracking.health.faults import Fault
+from arenawatch.tracking.health.camera_check import CameraCheck, Fault, most_blobs
 from arenawatch.tracking.health.stabiliser import Stabiliser
 from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import reduced, same_aspect
+from arenawatch.tracking.segmentation.background import BackgroundSubtractor
 from arenawatch.tracking.segmentation.blobs import find_blobs
 from arenawatch.tracking.segmentation.foreground import Foreground
-from arenawatch.tracking.segmentation.segmenter import BackgroundSubtractor, Segmenter
+from arenawatch.tracking.segmentation.segmenter import Segmenter
 from arenawatch.tracking.tracking.csrt import CsrtTracker
 from arenawatch.tracking.tracking.ellipses import EllipseTracker
 from arenawatch.tracking.tracking.tracker import Tracked, Tracker

@@ -2,19 +2,41 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from arenawatch.observations import Frame
-from arenawatch.tracking.health.repeats import Repeats
 from arenawatch.tracking.health.scene_check import SceneCheck
 from arenawatch.tracking.levels import unlikeness
 from arenawatch.tracking.look import Look
-from arenawatch.tracking.pictures import THUMBNAIL, reduced, thumbnail
+from arenawatch.tracking.pictures import THUMBNAIL, all_changed, reduced, thumbnail
 from arenawatch.tracking.segmentation.blobs import Blobs
 
 CHECK_S = 0.3  # between comparisons of the picture with the learnt scene
+FROZEN_S, FROZEN_FRAMES = 0.5, 3  # cameras and converters repeat a frame now and then, but not for so long
 SWITCH_MARGIN = 0.05  # another look must be this much nearer, so that dusk does not flap between two
+REASONS = {
+    "dark": "The picture is too dark to see the objects; check the lights and the lens.",
+    "glare": "The picture is washed out; check the lights and the camera's exposure.",
+    "covered": "Something covers the camera's view; check the lens.",
+    "defocused": "The picture is blurred; check the focus, and the lens for mist or dirt.",
+    "bumped": "The camera or the arena has moved; put it back, or train again for the new view.",
+    "wrong_scene": "The picture is not the learnt scene; check the zoom, the focus and which camera it is.",
+    "frozen": "The picture has frozen: even its noise has stopped; restart the camera.",
+    "crowded": "The picture has far more specks than there are objects; check for spray or dirt.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Why the camera cannot be trusted."""
+
+    code: str
+
+    @property
+    def reason(self) -> str:
+        return REASONS[self.code]
 
 
 def most_blobs(look: Look) -> int:
@@ -30,7 +52,8 @@ class CameraCheck:
         self._looks = tuple(looks)
         self._thumbnails = [thumbnail(look.background) for look in looks]
         self._scenes = [SceneCheck(look) for look in looks]
-        self._repeats = Repeats()
+        self._last = self._before = np.zeros((0, 0), np.uint8)  # the last two pictures that differed
+        self._changed_s, self._repeats = 0.0, 0
         self.restart()
 
     def restart(self) -> None:
@@ -74,11 +97,25 @@ class CameraCheck:
         return view
 
     def check_frozen(self, view: Frame) -> bool:
-        """Take every view. Return whether it repeats the last exactly, which need not be a fault."""
-        repeated, frozen = self._repeats.push(view.luma, view.time_s, self.look.never_repeats)
-        if frozen and not self.fault:
-            self.fault = "frozen"
-        return repeated
+        """Take every view, and return whether it repeats the last exactly.
+
+        Video codecs repeat a still scene too, so it is a fault only if noise changed all of the picture,
+        both in the reference and up to the moment when it stopped.
+        """
+        picture, last = view.luma, self._last
+        row = slice(len(picture) // 2, len(picture) // 2 + 1)  # one row settles most frames at little cost
+        if picture[row].tobytes() != last[row].tobytes() or not np.array_equal(picture, last):
+            self._before, self._last, self._changed_s, self._repeats = last, picture, view.time_s, 0
+            return False
+        self._repeats += 1
+        lasting = self._repeats >= FROZEN_FRAMES and view.time_s - self._changed_s >= FROZEN_S
+        if (
+            lasting
+            and self.look.never_repeats
+            and (self._before.shape != last.shape or all_changed(self._before, last))
+        ):
+            self.fault = self.fault or "frozen"
+        return True
 
     def check_crowded(self, blobs: Blobs) -> bool:
         """Return whether there are too many blobs to track, which is a fault."""

@@ -1,4 +1,4 @@
-"""What the empty scene looks like right now, under today's light and with today's debris.
+"""Background subtraction, against the empty scene as it looks under today's light and debris.
 
 Three corrections lie on the learnt background, each measured against it afresh so that none can drift:
 one gain for each frame (flicker, exposure), a smooth field (a lamp, a soft shadow) and, slowly and never
@@ -17,6 +17,8 @@ from arenawatch.tracking.look import Look
 from arenawatch.tracking.pictures import probes
 from arenawatch.tracking.segmentation.foreground import Foreground, Limit, greys
 
+REFIT_S = 1.0  # between fits of the light, while the picture is steady
+SUDDEN = 1.3  # a change of the gain or of the foreground's area by this factor calls for a fit at once
 PROBES = 400  # cells that measure the gain
 GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
 UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new field
@@ -32,7 +34,7 @@ def noise_floor(noise: float) -> float:
     return max(MIN_THRESHOLD, NOISE_MARGIN * noise)
 
 
-class Background:
+class BackgroundSubtractor:
     def __init__(self, look: Look) -> None:
         self._look = look
         rows, columns = look.background.shape
@@ -41,28 +43,40 @@ class Background:
         self._probes = probes(look.roi, PROBES)
         self._outside = None if look.roi.all() else (look.roi == 0) * np.uint8(255)
         self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
-        self.align(0j)
+        self._align(0j)
+        self._fitted_s, self._fitted_area = -math.inf, 0
         self._remainder = np.ones_like(self._learnt)
         self._field = np.ones(self._tiles[::-1], np.float32)
 
-    def align(self, shift: complex) -> None:
-        """Move the learnt background by `shift` cells."""
-        self.shift = shift
-        move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
-        learnt = self._look.background.astype(np.float32) + np.float32(BLACK)
-        self._learnt = cv2.warpAffine(learnt, move, learnt.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        self._expected_probes = self._learnt.take(self._probes)
-        self._scatter = -np.inf
-
-    def measure(self, view: Frame) -> tuple[float, bool]:
-        """Return the gain since the last `relight`, and whether one gain no longer fits the picture."""
+    def segment(self, view: Frame) -> Foreground | None:
+        if abs(view.time_s - self._fitted_s) >= REFIT_S:
+            return None
         seen = greys(view.black, view.white).take(view.luma.take(self._probes))
         gains = (seen + BLACK) / self._expected_probes
         gains.sort()
         low, gain, high = (gains.item(rank) for rank in self._ranks)
-        return gain, (high - low) / gain > WAVERING * self._scatter + UNEVEN
+        if (high - low) / gain > WAVERING * self._scatter + UNEVEN or not 1 / SUDDEN < gain < SUDDEN:
+            return None
+        found, slack = self.foreground(view, gain), self._look.body.area
+        return (
+            found if 1 / SUDDEN < (len(found.flat) + slack) / (self._fitted_area + slack) < SUDDEN else None
+        )
 
-    def relight(self, picture: Picture, occupied: Picture | None, elapsed_s: float) -> None:
+    def refit(self, view: Frame, shift: complex, occupied: Picture | None) -> Foreground:
+        if shift != self._shift:
+            self._align(shift)
+        self._relight(view.pixels, occupied, abs(view.time_s - self._fitted_s))
+        found = self.foreground(view)
+        self._fitted_s, self._fitted_area = view.time_s, len(found.flat)
+        return found
+
+    def _align(self, shift: complex) -> None:
+        self._shift = shift
+        move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
+        learnt = self._look.background.astype(np.float32) + np.float32(BLACK)
+        self._learnt = cv2.warpAffine(learnt, move, learnt.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+    def _relight(self, picture: Picture, occupied: Picture | None, elapsed_s: float) -> None:
         """Fit the field to this picture, and absorb what is not `occupied`, if known, for `elapsed_s`."""
         look, ratio = self._look, picture + np.float32(BLACK)
         ratio /= self._learnt
@@ -80,14 +94,14 @@ class Background:
         ratio /= field
         # Taken before this picture's noise is absorbed, or every later picture would seem uneven.
         gains = np.sort(ratio.take(self._probes) / self._remainder.take(self._probes))
-        self._scatter = gains.item(self._ranks[2]) - gains.item(self._ranks[0])
+        self._scatter: float = gains.item(self._ranks[2]) - gains.item(self._ranks[0])
         if occupied is not None:
             step = float(min(elapsed_s / ABSORB_S, 1) * look.body.threshold / (look.level + BLACK))
             change = cv2.addWeighted(ratio, 0.5, self._remainder, -0.5, 0, ratio)
             cv2.accumulate(change.clip(-step, step, change), self._remainder, cv2.bitwise_not(occupied))
         self._expected = np.multiply(self._learnt, field, ratio)
         self._expected *= self._remainder
-        self._expected_probes = self._expected.take(self._probes)
+        self._expected_probes: np.ndarray = self._expected.take(self._probes)
         self._light = quantile(self._field, 0.5)
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
         scale, unit = (self._expected, look.level + BLACK) if look.body.dark else (field, 1)

@@ -1,6 +1,6 @@
 """Connected patches of foreground, and their moments.
 
-A point is the complex number x + iy, which halves the NumPy calls that a frame needs. A shape is two
+Points are complex numbers because that halves the NumPy calls that a frame needs. A shape is two
 moments about its centre: `spread`, the mean of |z|², and `stretch`, the mean of z², whose size is the
 elongation and whose angle is twice the heading.
 """
@@ -12,7 +12,6 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from arenawatch.arrays import Floats, Ints, Picture
-from arenawatch.observations import Frame
 from arenawatch.tracking.segmentation.foreground import Foreground, greys
 from arenawatch.tracking.segmentation.runs import Runs, ranges
 
@@ -24,7 +23,7 @@ FULL_WEIGHT = 0.5  # thresholds past the threshold; a ramp up to here gives cent
 class Blobs:
     """Blob `i` has the label `i + 1` and owns the `sizes[i]` cells from `starts[i]` on."""
 
-    view: Frame
+    shape: tuple[int, ...]  # of the picture
     threshold: float
     bounds: Ints  # rising indices into the picture at which the label changes
     labels: Ints  # before each of them, and after the last
@@ -46,13 +45,9 @@ class Blobs:
         """Return the label under each point, or 0."""
         return self.labels[self.bounds.searchsorted(self._nearest(points), "right")]
 
-    def grey_at(self, points: np.ndarray) -> Floats:
-        view = self.view
-        return np.asarray(greys(view.black, view.white)[view.luma.take(self._nearest(points))], np.float64)
-
     def _nearest(self, points: np.ndarray) -> Ints:
         xy = (points.view(np.float64) + 0.5).astype(np.int64)
-        return np.ravel_multi_index((xy[1::2], xy[::2]), self.view.luma.shape, "clip")
+        return np.ravel_multi_index((xy[1::2], xy[::2]), self.shape, "clip")
 
     def rows(self, blob: int) -> slice:
         start = self.starts[blob]
@@ -108,7 +103,7 @@ def find_blobs(found: Sequence[Foreground], gap: int) -> list[Blobs]:
     spans = (starmap(slice, pairwise(edges.tolist())) for edges in (2 * run_edges, cell_edges, blob_edges))
     return [
         Blobs(
-            *(each.view, each.limit.threshold, bounds[r], between[r.start : r.stop + 1]),
+            *(each.view.shape, each.limit.threshold, bounds[r], between[r.start : r.stop + 1]),
             *(cells[c], weights[c], excess[c]),
             *(starts[b], sizes[b], shade[b], area[b], centre[b], spread[b], stretch[b]),
         )

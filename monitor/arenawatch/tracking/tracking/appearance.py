@@ -56,7 +56,7 @@ class Reidentifier:
         z_squared = np.square(now_z - known_z).sum(axis=1)
         doubt = time_s - np.maximum(tracks["touched_s"], tracks["jolted_s"])[rows] < DOUBT_S
         suspects = (doubt & (z_squared > ODDS / 2)).nonzero()[0][:MAX_SUSPECTS]
-        if len(suspects) and self._scatter[0] < UNSTEADY and self._reviews >= 3:
+        if len(suspects) and self._scatter[0] < UNSTEADY:
             past = np.column_stack([tracks["past"][rows], tracks["centre"][rows]])
             first, second = _near_pairs(past, suspects, NEAR_BODIES * length)
             # Only differences within the pair count, so a change of light that falls on both does not.

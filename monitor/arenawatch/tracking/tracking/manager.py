@@ -1,4 +1,4 @@
-"""Which tracks are animals, and what each is called.
+"""Track management: which tracks are animals, and which id each has.
 
 A new blob starts a candidate, which is not reported. It gets an id once it has moved, which debris never
 does, or at once where an animal is due: in the first moments, or on parting from another. A track with an
@@ -9,7 +9,7 @@ import numpy as np
 
 from arenawatch.arrays import Bools, Ints
 from arenawatch.limits import MAX_OBJECTS
-from arenawatch.tracking.look import PART, Look
+from arenawatch.tracking.look import Body, Look
 from arenawatch.tracking.segmentation.blobs import Blobs
 from arenawatch.tracking.tracking.contact import place_bodies
 from arenawatch.tracking.tracking.tracks import CANDIDATE, TRACK
@@ -19,19 +19,23 @@ PROOF_FRAMES, PROOF_BODIES = 3, 0.4  # a candidate lasts this long and goes this
 EXTRA_PROOF_S = 0.25  # and lasts this long if it would be one more than usual
 LARGEST = 4.0  # times a body's area; anything larger is a hand or a shadow
 ALIKE = 0.6  # log ratio of areas within which a still candidate may be an animal
-LONGEST = 1.7  # times a body's length; anything longer is the edge of a shadow
-SLENDER = 3.0  # times a body's length over its width; so is anything more slender
+SLENDER = 3.0  # times a body's length over its width; anything more slender is no animal
 HEAPED = 0.7  # of a body: what the third and each further one add to the area of a heap
-LEAST_IN_HEAP = 0.9  # of a body: the area each is taken to have, so that a spare track is let go later
 RETURN_BODIES = 5.0  # a candidate this near to where a track was hidden is that animal
 FORGET_S = 5.0  # hidden tracks beyond the usual count are dropped after this time
-RING = np.exp(2j * np.pi * np.arange(12) / 12)
 
 
 def is_debris(tracks: np.ndarray, time_s: float, length: float) -> Bools:
     """Which tracks are candidates that have had time to move, and have not."""
     still = np.abs(tracks["centre"] - tracks["origin"]) < PROOF_BODIES * length
     return np.asarray((tracks["id"] == CANDIDATE) & still & (time_s - tracks["born_s"] > OPENING_S))
+
+
+def _is_sliver(tracks: np.ndarray, blobs: Blobs, body: Body) -> Bools:
+    """Which tracks are far more slender than a body, and not in a clump: the edges of shadows or of walls."""
+    spread, elongation = tracks["spread"], np.abs(tracks["stretch"])
+    slender = spread + elongation > (SLENDER * body.length / body.width) ** 2 * (spread - elongation)
+    return np.asarray(slender & (blobs.area[tracks["label"] - 1] <= 3 * tracks["area"]))
 
 
 class TrackManager:
@@ -58,7 +62,7 @@ class TrackManager:
         new, blob = np.zeros(bodies.sum(), TRACK), owner.repeat(bodies)
         new["centre"], new["stretch"] = blobs.centre[blob], blobs.stretch[blob]
         new["spread"], new["label"] = blobs.spread[blob], blob + 1
-        new["area"] = np.maximum(area / bodies, (bodies > 2) * LEAST_IN_HEAP * body.area).repeat(bodies)
+        new["area"] = (area / bodies).repeat(bodies)
         if (shared := (bodies > 1).repeat(bodies)).any():
             placed = place_bodies(blobs, owner[bodies > 1], bodies[bodies > 1], body)
             new["centre"][shared], new["spread"][shared], new["stretch"][shared] = placed
@@ -86,18 +90,18 @@ class TrackManager:
             moved &= new["area"] < LARGEST * look.body.area
             proven = moved & (time_s - new["born_s"] >= EXTRA_PROOF_S)
             if proven.any():
-                proven[proven] = self._stands_out(new[proven], blobs)
+                proven &= ~_is_sliver(new, blobs, look.body)
             young = time_s - new["born_s"] <= OPENING_S
             if count < look.count and (opening or np.count_nonzero(lasted & young)):
                 others = None if opening else tracks["centre"][seen & named]
-                moved |= self._due(new, blobs, others) & (opening | (lasted & young))
+                due = self._due(new, others) & (opening | (lasted & young))
+                moved |= due & ~_is_sliver(new, blobs, look.body)
             chosen = moved.nonzero()[0]
             for i in chosen[np.abs(np.log(new["area"][chosen] / look.body.area)).argsort()]:
                 hidden = (keep & ~seen).nonzero()[0]
                 if count >= look.count and not len(hidden) and self._take_over(tracks, candidates[i]):
                     continue
-                allowed = look.max_objects if proven[i] else look.count
-                if count < allowed and not self._is_part(tracks, candidates[i]):
+                if count < (look.max_objects if proven[i] else look.count):
                     self._name(tracks, candidates[i], hidden, keep, started_s)
                     count += 1
         hidden = (keep & ~seen).nonzero()[0]
@@ -107,36 +111,16 @@ class TrackManager:
             keep[oldest[: max(0, surplus - look.count - 20)]] = False
         return tracks if keep.all() else tracks[keep]
 
-    def _due(self, new: np.ndarray, blobs: Blobs, others: np.ndarray | None) -> Bools:
+    def _due(self, new: np.ndarray, others: np.ndarray | None) -> Bools:
         """Which candidates look like an animal, and have come out from one of the `others`, if given."""
         body = self.look.body
         size = np.log(new["area"] / body.area)
         if others is None:
             due = (np.abs(size) < ALIKE + 2 * body.variety) | ((size < 0) & body.has_small_kind)
-            due &= 8 * (new["spread"] + np.abs(new["stretch"])) < (LONGEST * body.length) ** 2
         else:
             due = np.abs(size) < ALIKE
             due[due] = (np.abs(new["origin"][due, None] - others) < 2 * body.length).any(axis=1)
-        if due.any():
-            due[due] = self._stands_out(new[due], blobs)
         return np.asarray(due)
-
-    def _stands_out(self, new: np.ndarray, blobs: Blobs) -> Bools:
-        """A sliver, or a patch that is like its surroundings, is a trick of the light."""
-        body, blob, elongation = self.look.body, new["label"] - 1, np.abs(new["stretch"])
-        slender = (SLENDER * body.length / body.width) ** 2
-        sliver = new["spread"] + elongation > slender * (new["spread"] - elongation)
-        around = blobs.grey_at((new["centre"][:, None] + RING * 0.75 * body.length).ravel())
-        floor = np.sort(around.reshape(-1, len(RING)), axis=1)[:, -4 if body.dark else 3]
-        contrast = (blobs.shade[blob] - floor) * (-1 if body.dark else 1)
-        in_clump = blobs.area[blob] > 3 * new["area"]
-        return np.asarray(in_clump | ((contrast > 0.7 * blobs.threshold) & ~sliver))
-
-    def _is_part(self, tracks: np.ndarray, track: int) -> bool:
-        """Whether a candidate is a limb or a scrap beside a much larger body."""
-        near = np.abs(tracks["centre"] - tracks["centre"][track]) < self.look.body.length
-        larger = (tracks["id"] != CANDIDATE) & (PART * tracks["area"] > tracks["area"][track])
-        return bool((near & larger & (tracks["label"] > 0)).any())
 
     def _take_over(self, tracks: np.ndarray, track: int) -> bool:
         """Let a candidate take the id of a still track that it came out of: that one is left on debris."""

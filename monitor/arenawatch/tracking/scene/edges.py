@@ -9,7 +9,7 @@ from arenawatch.tracking.pictures import grown, resized
 
 GRID = 24  # the strongest edge of each of 24×24 tiles may be a landmark
 ENOUGH = 100  # with this many landmarks, no coarser view is tried
-MAX_SIDE = 400  # cells; finer edges would tremble with the camera, and vanish at a lower resolution
+MAX_SIDE = 400  # cells; finer edges would shake with the camera, and vanish at a lower resolution
 # The least rise of an edge, in grey levels, by how much the view is reduced. Compression leaves a pattern of
 # its own, which another encoder would not repeat, and which averaging removes.
 MIN_RISE = {1: CLEAR_RISE, 2: 9, 4: 6, 8: 4}

@@ -12,17 +12,24 @@ from arenawatch.errors import InputError
 from arenawatch.limits import MAX_OBJECTS
 from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
-from arenawatch.tracking.background import Background
-from arenawatch.tracking.blobs import find_blobs
-from arenawatch.tracking.captions import caption_mask
-from arenawatch.tracking.edges import find_landmarks
-from arenawatch.tracking.health import Health
+from arenawatch.tracking.health.scene_check import SceneCheck
 from arenawatch.tracking.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.tracking.look import HASTE, Look, Overrides
-from arenawatch.tracking.pictures import grown, reduced, resized, same_aspect, sharpness, thumbnail
-from arenawatch.tracking.region import region_mask
-from arenawatch.tracking.repeats import all_changed
-from arenawatch.tracking.survey import Survey, survey, survey_still
+from arenawatch.tracking.pictures import (
+    all_changed,
+    grown,
+    reduced,
+    resized,
+    same_aspect,
+    sharpness,
+    thumbnail,
+)
+from arenawatch.tracking.scene.captions import caption_mask
+from arenawatch.tracking.scene.edges import find_landmarks
+from arenawatch.tracking.scene.region import region_mask
+from arenawatch.tracking.scene.sampling import SceneEstimate, estimate_scene, estimate_still_scene
+from arenawatch.tracking.segmentation.background import BackgroundSubtractor
+from arenawatch.tracking.segmentation.blobs import find_blobs
 
 BURSTS = 32  # moments spread over a reference, of two frames each
 KEPT_PIXELS = 3840 * 2160  # larger frames are reduced as they are read, which bounds memory
@@ -63,12 +70,16 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
     first: _Sample | None = None
     for footage in references:
         sample = _sample(footage, overrides, first)
+        if sample is None:
+            continue
         first = first or replace(sample, bursts=[])
         for bursts in _by_light(sample.bursts):
             if look := _learn(lit := replace(sample, bursts=bursts), overrides):
                 looks.append(look)
             else:
                 still.append(lit)
+    if first is None:
+        raise InputError("The reference has no frame to learn from; check that it plays, or exclude less.")
     if not looks:
         where = " inside the region of interest" if overrides.roi else ""
         raise InputError(
@@ -77,7 +88,7 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
         )
     for sample in still:  # such as a night's sleep beside a busy day
         stack, roi = sample.reduced(looks[0].background.shape)
-        if found := survey_still(stack, roi, looks[0].body):
+        if found := estimate_still_scene(stack, roi, looks[0].body):
             looks.append(replace(_look(sample, found, roi, overrides), speed=looks[0].speed))
     distinct = _distinct(looks)
     if overrides.boxes:
@@ -86,7 +97,8 @@ def learn_looks(references: Sequence[Footage], overrides: Overrides = Overrides(
     return tuple(distinct)
 
 
-def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _Sample:
+def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _Sample | None:
+    """Return None if the footage gives no frames, as when all of it is excluded."""
     bursts: list[list[Frame]] = []
     height = width = 0
     for burst in footage.bursts(BURSTS, 2):
@@ -94,6 +106,8 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
         step = 1 + int((width * height / (KEPT_PIXELS + 1)) ** 0.5)
         shape = (height // step, width // step)
         bursts.append(_reduced(burst, shape))
+    if not bursts:
+        return None
     if min(width, height) < MIN_FRAME_PX:
         raise InputError(
             f"{footage.name} has no picture of at least {MIN_FRAME_PX} pixels each way to track in."
@@ -130,16 +144,16 @@ def _by_light(bursts: list[list[Frame]]) -> list[list[list[Frame]]]:
 
 
 def _learn(sample: _Sample, overrides: Overrides) -> Look | None:
-    """Survey at a moderate resolution, then at the coarsest that still shows a body's shape."""
+    """Estimate the scene at a moderate resolution, then at the coarsest that still shows a body's shape."""
     halvings = 0
     while np.prod(sample.shape(halvings)) > FIRST_CELLS:
         halvings += 1
     dark = None if overrides.polarity is None else overrides.polarity == "dark"
-    tried: dict[int, tuple[Survey | None, Picture]] = {}
+    tried: dict[int, tuple[SceneEstimate | None, Picture]] = {}
     while halvings not in tried:
         stack, roi = sample.reduced(sample.shape(halvings))
         length = overrides.body_px and min(overrides.body_px / 2**halvings, max(roi.shape))
-        found = survey(stack, roi, dark, overrides.threshold, length)
+        found = estimate_scene(stack, roi, dark, overrides.threshold, length)
         tried[halvings] = found, roi
         if found is None:
             halvings = max(0, halvings - 1) if len(tried) == 1 else next(iter(tried))
@@ -151,7 +165,7 @@ def _learn(sample: _Sample, overrides: Overrides) -> Look | None:
     return None if found is None else _look(sample, found, roi, overrides)
 
 
-def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) -> Look:
+def _look(sample: _Sample, found: SceneEstimate, roi: Picture, overrides: Overrides) -> Look:
     count = overrides.objects or found.count
     if count > MAX_OBJECTS:
         raise InputError(
@@ -179,10 +193,11 @@ def _look(sample: _Sample, found: Survey, roi: Picture, overrides: Overrides) ->
 
 def _fast_speed(look: Look, pairs: list[tuple[Frame, Frame]]) -> float:
     """The speed, in cells a second, that a tenth of the objects exceed, going by nearest neighbours."""
-    background, speeds = Background(look), [np.zeros(1)]
+    background, speeds = BackgroundSubtractor(look), [np.zeros(1)]
     for pair in pairs:
-        background.relight(pair[0].pixels, np.zeros_like(look.roi), 0)
-        found = find_blobs([background.foreground(frame) for frame in pair], look.body.gap)
+        found = find_blobs(
+            [background.refit(pair[0], 0j, None), background.foreground(pair[1])], look.body.gap
+        )
         before, after = (blobs.centre[blobs.area >= look.body.smallest_area] for blobs in found)
         if len(after):
             steps = np.abs(before[:200, None] - after).min(axis=1)
@@ -196,7 +211,7 @@ def _distinct(looks: list[Look]) -> list[Look]:
     for look in looks:
         for i, kept in enumerate(distinct):
             alike = unlikeness(thumbnail(kept.background), thumbnail(look.background)) < ALIKE
-            if alike and Health(kept).check(resized(look.background, kept.background.shape), 0) is None:
+            if alike and SceneCheck(kept).check(resized(look.background, kept.background.shape), 0) is None:
                 speed = look.speed * kept.background.shape[1] / look.background.shape[1]
                 distinct[i] = replace(kept, count=max(kept.count, look.count), speed=max(kept.speed, speed))
                 break

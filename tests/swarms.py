@@ -6,10 +6,10 @@ import numpy as np
 
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
-from arenawatch_trainer.disturbances import DISTURBANCES, Paths
-from arenawatch_trainer.fitting.training import fit_model
-from arenawatch_trainer.references import Piece
+from arenawatch_trainer.data.references import Piece
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, Paths
 from arenawatch_trainer.simulation.scene import Scene
+from arenawatch_trainer.training import fit_model
 
 JITTER_PX = 0.3
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.disturbances import DISTURBANCES, Paths
-from arenawatch_trainer.fitting.training import fit_model
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, Paths
+from arenawatch_trainer.training import fit_model
 from tests.commands import events_of, run
 from tests.service.running import Monitor
 from tests.swarms import ONE_INCIDENT, piece, scan, story

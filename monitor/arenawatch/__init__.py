@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from arenawatch.api import Scan, scan, track
-    from arenawatch.detection.model import Model, load_model
-    from arenawatch.errors import InputError
+    from arenawatch.api.functions import Scan, scan, track
+    from arenawatch.api.watcher import Verdict, Watcher
+    from arenawatch.core.errors import InputError
     from arenawatch.events import Event
-    from arenawatch.service.subscriber import Subscriber
-    from arenawatch.sources.encoding import VideoWriter
-    from arenawatch.tracking.look import Overrides
-    from arenawatch.watcher import Verdict, Watcher
+    from arenawatch.model.schema import Model, load_model
+    from arenawatch.service.delivery.subscriber import Subscriber
+    from arenawatch.sources.video.encoding import VideoWriter
+    from arenawatch.vision.scene.model import Overrides
     from arenawatch_trainer.api import train
 
 __all__ = [
@@ -33,14 +33,14 @@ __all__ = [
     "train",
 ]
 _HOMES = {
-    "arenawatch.api": ("Scan", "scan", "track"),
-    "arenawatch.detection.model": ("Model", "load_model"),
-    "arenawatch.errors": ("InputError",),
+    "arenawatch.api.functions": ("Scan", "scan", "track"),
+    "arenawatch.model.schema": ("Model", "load_model"),
+    "arenawatch.core.errors": ("InputError",),
     "arenawatch.events": ("Event",),
-    "arenawatch.service.subscriber": ("Subscriber",),
-    "arenawatch.sources.encoding": ("VideoWriter",),
-    "arenawatch.tracking.look": ("Overrides",),
-    "arenawatch.watcher": ("Verdict", "Watcher"),
+    "arenawatch.service.delivery.subscriber": ("Subscriber",),
+    "arenawatch.sources.video.encoding": ("VideoWriter",),
+    "arenawatch.vision.scene.model": ("Overrides",),
+    "arenawatch.api.watcher": ("Verdict", "Watcher"),
     "arenawatch_trainer.api": ("train",),
 }
 

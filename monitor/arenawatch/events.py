@@ -24,6 +24,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     time: str = ""
     incident: str
     camera: str
+    arena: str | None = None
     kind: Kind
     state: State
     cause: Cause | None = None

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arenawatch.arrays import Floats, Ints, Picture
+from arenawatch.core.arrays import Floats, Ints, Picture
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ class Frame:
     @property
     def pixels(self) -> Picture:
         """The picture from 0 to 255. Each call may convert all of it."""
-        from arenawatch.sources.grey import stretch  # OpenCV is not loaded for tracks
+        from arenawatch.core.grey import stretch  # OpenCV is not loaded for tracks
 
         return stretch(self.luma, self.black, self.white)
 
@@ -66,16 +66,22 @@ class Tracks:
     offsets: Ints
     ids: NDArray[np.int32]
     xy: NDArray[np.float32]
+    local_s: Floats | None = None  # one a frame
+    arenas: NDArray[np.int16] | None = None  # one a row; without them there is one arena
+    scene: int | None = None  # the scene model with which a picture was tracked
 
     @classmethod
-    def from_positions(cls, positions: Iterable[Positions]) -> Self:
+    def from_positions(cls, positions: Iterable[Positions], scene: int | None = None) -> Self:
         rows = list(positions)
+        dated = rows and not math.isnan(rows[0].local_s)
         return cls(
             np.array([row.frame for row in rows], np.int64),
             np.array([row.time_s for row in rows], np.float64),
             np.array([0, *accumulate(len(row.ids) for row in rows)], np.int64),
             np.concatenate([np.empty(0, np.int32), *(row.ids for row in rows)], dtype=np.int32),
             np.concatenate([np.empty((0, 2)), *(row.xy for row in rows)], dtype=np.float32),
+            np.array([row.local_s for row in rows]) if dated else None,
+            scene=scene,
         )
 
     @classmethod
@@ -93,12 +99,20 @@ class Tracks:
     @classmethod
     def joined(cls, parts: Sequence["Tracks"]) -> Self:
         """Put consecutive runs of frames end to end."""
+        parts = [part for part in parts if len(part)] or parts
+        local_s, arenas = (
+            None if any(each is None for each in column) else np.concatenate(column)
+            for column in zip(*((part.local_s, part.arenas) for part in parts), strict=True)
+        )
         return cls(
             np.concatenate([part.frames for part in parts]),
             np.concatenate([part.times_s for part in parts]),
             np.cumsum(np.concatenate([[0], *(part.counts for part in parts)])),
             np.concatenate([part.ids for part in parts]),
             np.concatenate([part.xy for part in parts]),
+            local_s,
+            arenas,
+            parts[-1].scene,
         )
 
     def to_paths(self) -> Floats:
@@ -126,6 +140,9 @@ class Tracks:
             offsets - offsets[0],
             self.ids[rows],
             self.xy[rows],
+            None if self.local_s is None else self.local_s[start:stop],
+            None if self.arenas is None else self.arenas[rows],
+            self.scene,
         )
 
     def between(self, start_s: float, end_s: float) -> Self:
@@ -139,4 +156,5 @@ class Tracks:
         for i in range(len(self)):
             rows = slice(self.offsets[i], self.offsets[i + 1])
             ids, xy = self.ids[rows].astype(np.int64), self.xy[rows].astype(np.float64)
-            yield Positions(int(self.frames[i]), float(self.times_s[i]), ids, xy)
+            local_s = math.nan if self.local_s is None else float(self.local_s[i])
+            yield Positions(int(self.frames[i]), float(self.times_s[i]), ids, xy, local_s)

@@ -1,33 +1,30 @@
-"""The one pipeline behind `scan`, `monitor` and the API: frames or positions in, scores and events out."""
+"""One camera, behind `scan`, `monitor` and the API: a front end, and its arenas scored together."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
-from arenawatch.detection.figures import Figure
-from arenawatch.detection.incidents import BehaviourIncidents, BlindTime, CameraIncidents
-from arenawatch.detection.model import Model
-from arenawatch.detection.reasons import Explanation, explain, figures_at
-from arenawatch.detection.scoring import Scorer, Verdicts
-from arenawatch.detection.ticks import ticks_in
-from arenawatch.detection.units import check_units
-from arenawatch.errors import InputError
+from arenawatch.behaviour.detector import Detector, Outcome
+from arenawatch.behaviour.fast.features import Figure
+from arenawatch.behaviour.fast.reasons import figures_at, with_repeats
+from arenawatch.behaviour.fast.scorer import FastScorer, FastVerdicts
+from arenawatch.behaviour.incidents.camera import BlindTime
+from arenawatch.behaviour.incidents.incident import Rules
+from arenawatch.behaviour.paper import PaperModel, PaperScorer
+from arenawatch.behaviour.scorer import Explanation, Scorer, check_budget
+from arenawatch.core.errors import InputError
 from arenawatch.events import Event
+from arenawatch.model.schema import Model
 from arenawatch.observations import Frame, Positions, Tracks
-from arenawatch.tracking.look import Look
+from arenawatch.vision.scene.model import SceneModel
 
 if TYPE_CHECKING:
-    from arenawatch.tracking.vision import Sight, Vision
+    from arenawatch.vision.front_end import FrontEnd, Observation
 
-FAULT_S = 2.0  # a shorter fault, such as a passing hand, withholds the verdict without an incident
-BLIND_S = 12.0  # without a verdict, or twice the longest that the reference went without one
 REPEATS_S = 0.25  # longer than a change of frame rate repeats a picture
-NO_MOTION = "No motion can be measured: nothing is being tracked, or too many frames are missing."
 
 State = Literal["normal", "alert", "warming_up", "cannot_see"]
 
@@ -41,106 +38,106 @@ class Status:
     score: float | None = None
     objects: int = 0
     coverage: float = 0.0
-    look: int = 0
+    scene: int = 0
     positions: Positions | None = None
     figures: dict[str, Figure] = field(default_factory=dict)
     latent: tuple[float, ...] = ()
     latent_forecast: tuple[float, ...] = ()
 
 
-@dataclass
-class Outcome:
-    """The scores (NaN for no verdict) and the events that some frames gave."""
-
-    times_s: list[float] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-
-    def extend(self, later: "Outcome") -> None:
-        self.times_s += later.times_s
-        self.scores += later.scores
-        self.events += later.events
-
-
 class Pipeline:
-    """Uses past frames and the source's clock only, so one frame at a time gives the same as thousands."""
+    """Uses past frames and the source's clock only, so one frame at a time gives the same as thousands.
+
+    `arenas` names those that `Tracks.arenas` counts. Without any, the picture is one arena.
+    """
 
     def __init__(
         self,
-        model: Model,
+        model: Model | PaperModel,
         *,
         camera: str = "camera",
         false_alarms_per_day: float | None = None,
         open_incidents: Sequence[Event] = (),
         memory: bytes = b"",
+        arenas: Sequence[str] = (),
     ) -> None:
-        self.muted = False
         self._model = model
-        self._vision: Vision | None = None
-        self._scorer = Scorer(model, false_alarms_per_day)
-        carried = {event.kind: event for event in open_incidents}
-        self._behaviour = BehaviourIncidents(camera, carried.get("behaviour"))
-        self._camera = CameraIncidents(camera, carried.get("camera"))
-        longest_s = max(regime.longest_blind_s for regime in model.regimes)
-        limit_s = max(ticks_in(BLIND_S, model.tick_s) * model.tick_s, 2 * longest_s)
-        self._blind = BlindTime(limit_s, model.tick_s)
-        self._time_s = self._changed_s = self._scored_s = -math.inf
+        self._front_end: FrontEnd | None = None
+        scorers: list[Scorer]
+        if isinstance(model, PaperModel):
+            self._rules, scorers, blind_s = Rules(), [PaperScorer(model)], math.inf
+            self._fast = None
+        else:
+            budget = model.false_alarms_per_day if false_alarms_per_day is None else false_alarms_per_day
+            self._fast = FastScorer(model.regimes, check_budget(budget), len(arenas) or 1)
+            self._rules, scorers, settings = model.rules, [self._fast], model.regimes[0].settings
+            blind_s = max(
+                settings.stretched(settings.carry_s), *(2 * r.longest_blind_s for r in model.regimes)
+            )
+        self._detector = Detector(
+            scorers,
+            self._rules,
+            BlindTime(blind_s, model.tick_s),
+            camera,
+            [*arenas] or [None],
+            open_incidents,
+        )
+        self._time_s = self._scored_s = -math.inf
         self._first_s = self._restarted_s = math.inf
+        self._changes_s: list[float] = []  # when the picture last changed, and when it did in these frames
         self._fault_since_s: float | None = None
-        self._verdicts: Verdicts | None = None
-        self._positions: Positions | None = None
-        self._look = 0
+        self._positions: Positions | Tracks | None = None
+        self._scene = 0
+
+    def mute(self, muted: bool) -> None:
+        self._detector.muted = muted
 
     def push_frame(self, frame: Frame) -> list[Event]:
-        return self.push_sights([self.see(frame)]).events
+        return self.push_observations([self.see(frame)]).events
 
     def push_positions(self, positions: Positions) -> list[Event]:
         return self.push_tracks(Tracks.from_positions([positions])).events
 
-    def push_tracks(self, tracks: Tracks, look: int | None = None) -> Outcome:
-        """Take many frames of positions at once. Unless their `look` is known, every regime applies."""
-        outcome = Outcome()
-        if len(tracks):
-            self._positions = next(iter(tracks.cut(len(tracks) - 1, len(tracks))))
-        self._judge(tracks, look, None, outcome)
-        return outcome
+    def push_tracks(self, tracks: Tracks) -> Outcome:
+        """Take many frames of positions at once. Unless their `scene` is known, every regime applies."""
+        self._positions = tracks if len(tracks) else self._positions
+        return self._judge(tracks)
 
-    def see(self, frame: Frame) -> "Sight":
-        """Track one frame. Its positions come back in the model's pixels, ready for `push_sights`."""
-        self._vision = self._vision or vision_for(self._model.looks)
-        sight = self._vision.see(frame)
-        self._positions, self._look = sight.positions, sight.look
-        return in_reference_pixels(sight, self._model.looks)
+    def see(self, frame: Frame) -> "Observation":
+        """Track one frame. Its positions come back in the model's pixels, ready for `push_observations`."""
+        self._front_end = self._front_end or front_end_for(self._model.scenes)
+        seen = self._front_end.see(frame)
+        self._positions, self._scene = seen.positions, seen.scene
+        return in_reference_pixels(seen, self._model.scenes)
 
-    def push_sights(self, sights: Iterable["Sight"]) -> Outcome:
+    def push_observations(self, observations: Iterable["Observation"]) -> Outcome:
         outcome = Outcome()
-        for (faulty, look), group in stretches(sights):
+        for (faulty, scene), group in stretches(observations):
             run = list(group)
             if faulty:
-                outcome.events += [event for sight in run for event in self._withhold(sight, outcome)]
+                for seen in run:
+                    self._withhold(seen, outcome)
             else:
-                changes = [self._changed_s, *(sight.positions.time_s for sight in run if not sight.repeated)]
-                self._changed_s = changes[-1]
-                self._judge(Tracks.from_positions(sight.positions for sight in run), look, changes, outcome)
+                changes_s = (seen.positions.time_s for seen in run if not seen.repeated)
+                self._changes_s = [*(self._changes_s[-1:] or [-math.inf]), *changes_s]
+                outcome.extend(self._judge(Tracks.from_positions((seen.positions for seen in run), scene)))
         return outcome
-
-    def check_tracks(self, tracks: Tracks) -> None:
-        """Refuse a table that is in clearly different units from the reference."""
-        check_units(self._model, tracks)
 
     def lose_sight(self, time_s: float, reason: str) -> list[Event]:
         """Report that no frames are coming."""
         self.restart()
         self._fault_since_s = time_s if self._fault_since_s is None else self._fault_since_s
         self._time_s, self._positions = max(self._time_s, time_s), None
-        return self._lost(time_s, "no_frames", reason, time_s)
+        return self._detector.lose_sight(time_s, "no_frames", reason, time_s)
 
     def restart(self) -> None:
-        """Forget how the objects were moving, at a cut in the footage."""
-        if self._vision:
-            self._vision.restart()
-        self._scorer.interrupt()
-        self._forget()
+        """Forget where the objects were, at a cut in the footage."""
+        if self._front_end:
+            self._front_end.restart()
+        if self._fast:
+            self._fast.interrupt()
+        self._detector.withhold()
+        self._restarted_s = math.inf
 
     def remember(self) -> bytes:
         """Return what must survive a restart, to be given back as `memory`. Today's scorer needs nothing."""
@@ -148,110 +145,75 @@ class Pipeline:
 
     def finish(self, time_s: float | None = None) -> list[Event]:
         """Resolve what is still open, because the source has ended."""
-        time_s = self._time_s if time_s is None else time_s
-        return self._behaviour.finish(time_s) + self._camera.finish(time_s)
+        return self._detector.finish(self._time_s if time_s is None else time_s)
 
     @property
     def verdict(self) -> tuple[State, float | None]:
         """The state and the score of `status`, at a small part of its cost."""
-        verdicts = self._verdicts
-        if verdicts is None or math.isnan(score := float(verdicts.scores[-1])):
-            blind = verdicts is not None and verdicts.blind[-1] and self._time_s - self._restarted_s > FAULT_S
-            lost = blind or self._fault_since_s is not None or self._blind.too_long
-            return "cannot_see" if lost else "warming_up", None
-        return "alert" if self._behaviour.open or score >= 1 else "normal", score
+        detector, latest = self._detector, self._detector.latest
+        if not math.isnan(detector.score):
+            return "alert" if detector.in_alert else "normal", detector.score
+        idle = isinstance(latest, FastVerdicts) and not latest.measuring
+        lost = idle and self._time_s - self._restarted_s > self._rules.fault_s
+        lost = lost or self._fault_since_s is not None or detector.blind_time.too_long
+        return "cannot_see" if lost else "warming_up", None
 
     @property
     def status(self) -> Status:
-        verdicts, positions = self._verdicts, self._positions
+        verdicts, positions = self._detector.latest, self._positions
+        if isinstance(positions, Tracks):
+            [positions] = positions.cut(len(positions) - 1, len(positions))
         objects = len(positions.ids) if positions else 0
-        status = Status(max(self._time_s, 0), *self.verdict, objects, look=self._look, positions=positions)
-        if verdicts is None or status.score is None:
+        status = Status(max(self._time_s, 0), *self.verdict, objects, scene=self._scene, positions=positions)
+        if not isinstance(verdicts, FastVerdicts) or status.score is None:
             return status
-        tick, tick_s = len(verdicts.scores) - 1, self._model.tick_s
-        nearest, ahead = verdicts.nearest(tick), max(1, round(1 / tick_s))
-        latents = nearest.residuals.latents
+        tick, ahead = len(verdicts.scores) - 1, max(1, round(1 / self._model.tick_s))
+        nearest = verdicts.nearest(tick)
+        latents = nearest.residuals.latents[:, 0]
         return replace(
             status,
-            coverage=float(nearest.residuals.weights[-2 * ahead :, 0].mean()),
-            figures=figures_at(nearest, tick, "px" if self._model.looks else "units"),
+            coverage=float(nearest.residuals.weights[-2 * ahead :, :, 0].mean()),
+            figures=figures_at(nearest, tick, 0, "px" if self._model.scenes else "units"),
             latent=tuple(latents[-1].tolist()),
             latent_forecast=tuple(nearest.regime.dynamics.ahead(ahead)(latents[-1 - ahead]).tolist()),
         )
 
-    def _forget(self) -> None:
-        self._verdicts, self._restarted_s = None, math.inf
-
-    def _lost(self, time_s: float, code: str, reason: str, onset_s: float) -> list[Event]:
-        self._camera.interrupt()
-        self._blind.clear()
-        return [] if self.muted else self._camera.lost(time_s, code, reason, onset_s)
-
-    def _withhold(self, sight: "Sight", outcome: Outcome) -> list[Event]:
-        assert sight.fault
-        self._time_s = time_s = sight.positions.time_s
-        self._forget()
-        if self._fault_since_s is None:
-            self._fault_since_s = time_s
+    def _withhold(self, seen: "Observation", outcome: Outcome) -> None:
+        assert seen.fault
+        self._time_s = time_s = seen.positions.time_s
+        self._detector.withhold()
+        self._detector.camera.interrupt()
+        self._restarted_s = math.inf
+        since_s = self._fault_since_s = time_s if self._fault_since_s is None else self._fault_since_s
         if time_s - self._scored_s >= 0.99 * self._model.tick_s:
             self._scored_s = time_s
-            outcome.times_s.append(time_s)
-            outcome.scores.append(math.nan)
-        self._camera.interrupt()
-        if time_s - self._fault_since_s < FAULT_S:
-            return []
-        return self._lost(time_s, sight.fault.code, sight.fault.reason, self._fault_since_s)
+            outcome.extend(Outcome([time_s], [math.nan]))
+        if time_s - since_s >= self._rules.fault_s:
+            outcome.events += self._detector.lose_sight(time_s, seen.fault.code, seen.fault.reason, since_s)
 
-    def _judge(
-        self, tracks: Tracks, look: int | None, changes_s: list[float] | None, outcome: Outcome
-    ) -> None:
-        """`changes_s` holds the times at which the picture changed, if there is a picture."""
+    def _judge(self, tracks: Tracks) -> Outcome:
         if not len(tracks):
-            return
+            return Outcome()
         start_s = float(tracks.times_s[0])
         self._first_s, self._restarted_s = min(self._first_s, start_s), min(self._restarted_s, start_s)
         self._time_s, self._fault_since_s = float(tracks.times_s[-1]), None
-        for verdicts in self._scorer.push(tracks, look):
-            self._verdicts, self._scored_s = verdicts, float(verdicts.times_s[-1])
-            outcome.times_s += verdicts.times_s.tolist()
-            outcome.scores += verdicts.scores.tolist()
-            outcome.events += self._alarm(verdicts, changes_s)
+        outcome = self._detector.push(tracks, self._amend)
+        self._scored_s = outcome.times_s[-1] if outcome.times_s else self._scored_s
+        return outcome
 
-    def _alarm(self, verdicts: Verdicts, changes_s: list[float] | None) -> Iterator[Event]:
-        # Under a good picture an empty arena is seen perfectly well, and is a matter for the count.
-        blind = np.isnan(verdicts.scores) & (verdicts.counts > 0 if changes_s else True)
-        for tick, (time_s, causes) in enumerate(
-            zip(verdicts.times_s.tolist(), verdicts.causes.tolist(), strict=True)
-        ):
-            self._blind.add(time_s, not blind[tick])
-            if self._blind.too_long and not self.muted:
-                self._camera.interrupt()
-                if not self._camera.open:
-                    yield from self._camera.lost(time_s, "no_motion_measured", NO_MOTION, self._blind.since_s)
-            if blind[tick]:
-                continue
-            yield from self._camera.seen(time_s)
-            if self._behaviour.open or max(causes) >= 1:
-                why = None if self.muted else partial(self._explain, verdicts, tick, changes_s)
-                yield from self._behaviour.step(
-                    time_s, causes, bool(verdicts.settled[tick]), why, verdicts.holds[tick].tolist()
-                )
-
-    def _explain(
-        self, verdicts: Verdicts, tick: int, changes_s: list[float] | None, lead: int
-    ) -> Explanation:
-        time_s = verdicts.times_s[tick]
-        repeated = bool(
-            changes_s and time_s - changes_s[np.searchsorted(changes_s, time_s, "right") - 1] >= REPEATS_S
-        )
-        why = explain(verdicts, tick, lead, repeated=repeated)
+    def _amend(self, time_s: float, why: Explanation) -> Explanation:
+        changes_s = self._changes_s
+        if changes_s and time_s - changes_s[bisect_right(changes_s, time_s) - 1] >= REPEATS_S:
+            why = with_repeats(why, True)
         return replace(why, onset_s=max(why.onset_s, self._first_s))
 
 
-def stretches(sights: Iterable["Sight"]) -> Iterator[tuple[tuple[bool, int], Iterator["Sight"]]]:
-    """Group sights by whether they have a fault and by their look. Misleading ones are left out."""
-    fresh = (sight for sight in sights if not sight.misleading)
-    return groupby(fresh, lambda sight: (sight.fault is not None, sight.look))
+def stretches(
+    observations: Iterable["Observation"],
+) -> Iterator[tuple[tuple[bool, int], Iterator["Observation"]]]:
+    """Group observations by whether they have a fault and by their scene. Misleading ones are left out."""
+    fresh = (seen for seen in observations if not seen.misleading)
+    return groupby(fresh, lambda seen: (seen.fault is not None, seen.scene))
 
 
 def no_video() -> InputError:
@@ -260,16 +222,16 @@ def no_video() -> InputError:
     )
 
 
-def vision_for(looks: Sequence[Look]) -> "Vision":
-    if not looks:
+def front_end_for(scenes: Sequence[SceneModel]) -> "FrontEnd":
+    if not scenes:
         raise no_video()
-    from arenawatch.tracking.vision import Vision  # OpenCV is not loaded for tracks
+    from arenawatch.vision.front_end import FrontEnd  # OpenCV is not loaded for tracks
 
-    return Vision(looks)
+    return FrontEnd(scenes)
 
 
-def in_reference_pixels(sight: "Sight", looks: Sequence[Look]) -> "Sight":
-    if sight.width == (width := looks[0].width):
-        return sight
-    xy = (sight.positions.xy + 0.5) * (width / sight.width) - 0.5
-    return replace(sight, positions=replace(sight.positions, xy=xy), width=width)
+def in_reference_pixels(seen: "Observation", scenes: Sequence[SceneModel]) -> "Observation":
+    if seen.width == (width := scenes[0].width):
+        return seen
+    xy = (seen.positions.xy + 0.5) * (width / seen.width) - 0.5
+    return replace(seen, positions=replace(seen.positions, xy=xy), width=width)

@@ -9,13 +9,13 @@ import numpy as np
 
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
-from arenawatch_trainer.disturbances import DISTURBANCES, SHAM
+from arenawatch_trainer.data.references import Piece
 from arenawatch_trainer.evaluation.assessment import assess
 from arenawatch_trainer.evaluation.trials import stretches
-from arenawatch_trainer.fitting.training import fit_model
-from arenawatch_trainer.references import Piece
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, SHAM
 from arenawatch_trainer.simulation.sampling import joined
 from arenawatch_trainer.simulation.scene import Scene
+from arenawatch_trainer.training import fit_model
 from tests.benchmarks.detection_cases import CALM, INVENTED, MAIN, SHADOWED, halves, is_calm, shadows
 from tests.benchmarks.detection_rivals import RIVALS
 from tests.benchmarks.tables import heading, row

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.disturbances import Disturbance
+from arenawatch_trainer.data.references import Piece
 from arenawatch_trainer.evaluation.labels import read_labels
-from arenawatch_trainer.references import Piece
+from arenawatch_trainer.simulation.disturbances import Disturbance
 
 MAIN = ["ants20", "zebrafish5", "zebrafish6_a", "zebrafish6_b"]
 CALM = ["ants20", "termites8", "zebrafish5", "zebrafish6_a", "zebrafish6_b", "larvae_r5"]

@@ -12,26 +12,26 @@ import pandas as pd
 import torch
 from scipy.signal import lfilter
 
-from arenawatch.detection.group import context_ticks, group_state, velocities
-from arenawatch.detection.paper import PaperScorer
-from arenawatch.detection.ticks import Ticker
+from arenawatch.behaviour.fast.group import group_features, velocities
+from arenawatch.behaviour.fast.ticks import Ticker
+from arenawatch.behaviour.paper import PaperScorer
 from arenawatch.pipeline import Pipeline
 from arenawatch_trainer.fitting import chain, network
-from arenawatch_trainer.fitting.channels import FLOORS
-from arenawatch_trainer.fitting.series import choose_tick, measure
-from arenawatch_trainer.fitting.training import fit_model
+from arenawatch_trainer.fitting.floors import FLOORS
+from arenawatch_trainer.fitting.series import choose_settings, measure
 from arenawatch_trainer.paper.settings import PaperSettings
 from arenawatch_trainer.paper.training import train_paper
+from arenawatch_trainer.training import fit_model
 
 SMOOTHINGS_S = (0.3, 2.0, 8.0)
 
 
-def standard(ticks, scales, tick_s):
+def standard(ticks, scales, settings):
     """The usual descriptors. Speeds and lengths are logarithms, which suits every baseline better."""
-    size = len(ticks.times_s)
-    velocity = velocities(ticks.samples, tick_s)[-size:] / scales.speed
-    before = velocities(ticks.samples, tick_s)[-size - 1 : -1] / scales.speed
-    points = (ticks.samples[0] + 1j * ticks.samples[1])[-size:] / scales.size
+    size, samples, tick_s = len(ticks.times_s), ticks.samples[:, :, 0], settings.tick_s
+    velocity = velocities(samples, tick_s)[-size:] / scales.speed
+    before = velocities(samples, tick_s)[-size - 1 : -1] / scales.speed
+    points = (samples[0] + 1j * samples[1])[-size:] / scales.size
     speed, centre, drift = np.abs(velocity), np.nanmean(points, axis=1), np.nanmean(velocity, axis=1)
     arms, heading = points - centre[:, None], velocity / (speed + 0.2)
     apart = np.abs(points[:, :, None] - points[:, None]) + np.diag(np.full(points.shape[1], np.nan))
@@ -84,8 +84,8 @@ class Baseline:
     """`method` scores smoothed, standardised descriptors, or with `lags` their autoregression's residuals."""
 
     def __init__(self, pieces, method, *, lags=0, own_figures=False):
-        self.tick_s, self.own_figures, self.lags = choose_tick(pieces), own_figures, lags
-        series, self.scales = measure(pieces, self.tick_s)
+        self.settings, self.own_figures, self.lags = choose_settings(pieces), own_figures, lags
+        series, self.scales = measure(pieces, self.settings)
         runs = [self._describe(piece.tracks)[1] for piece in pieces]
         if own_figures:  # with the places rated out of fold, as they are for Arenawatch
             runs = [series.figures[series.piece == i] for i in range(len(pieces))]
@@ -101,9 +101,9 @@ class Baseline:
         self.scorers = {name: method(rows) for name, rows in self._settings(smooth).items()}
 
     def _describe(self, tracks):
-        describe = (lambda *a: group_state(*a)[0]) if self.own_figures else standard
-        blocks = list(Ticker(self.tick_s, context_ticks(self.tick_s)).push(tracks))
-        rows = np.vstack([describe(ticks, self.scales, self.tick_s) for ticks in blocks])
+        describe = (lambda *a: group_features(*a)[0][:, 0]) if self.own_figures else standard
+        blocks = list(Ticker(self.settings).push(tracks))
+        rows = np.vstack([describe(ticks, self.scales, self.settings) for ticks in blocks])
         return np.concatenate([ticks.times_s for ticks in blocks]), rows
 
     def _filled(self, rows):
@@ -119,7 +119,7 @@ class Baseline:
 
     def _smoothed(self, rows):
         rows = rows - self._past(rows) @ self.weights if self.lags else rows
-        keep = np.exp(-self.tick_s / np.array(SMOOTHINGS_S))
+        keep = np.exp(-self.settings.tick_s / np.array(SMOOTHINGS_S))
         return np.array([lfilter([1 - k], [1, -k], rows, axis=0) for k in keep])
 
     def _settings(self, smooth):

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.fitting.training import fit_model
-from arenawatch_trainer.forecasting import forecast_group
-from arenawatch_trainer.references import Piece
+from arenawatch_trainer.analysis.forecasting import forecast_group
+from arenawatch_trainer.data.references import Piece
+from arenawatch_trainer.training import fit_model
 
 RECORDINGS, STARTS, HORIZONS_S = ("ants20", "zebrafish5"), 60, (0.4, 4.0, 14.0)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arenawatch.service.subscriber import Subscriber
+from arenawatch.service.delivery.subscriber import Subscriber
 from tests.benchmarks.service_setup import print_table, standard_video
 from tests.rtsp import RtspCamera
 from tests.service.running import PROBED, Monitor

@@ -12,7 +12,7 @@ import numpy as np
 
 from arenawatch.observations import Positions
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.tracks_csv import write_tracks
+from arenawatch.sources.tables.tracks_csv import write_tracks
 from arenawatch_trainer.simulation.scene import Scene
 from tests.benchmarks import tracking_scenes as scenes
 from tests.benchmarks.tables import row

@@ -16,9 +16,9 @@ import cv2
 import numpy as np
 
 from arenawatch.sources.opening import open_source
-from arenawatch.tracking.learning import learn_looks
-from arenawatch.tracking.look import Overrides
-from arenawatch.tracking.vision import Vision
+from arenawatch.vision.front_end import FrontEnd
+from arenawatch.vision.learning.scenes import learn_scenes
+from arenawatch.vision.scene.model import Overrides
 from tests.benchmarks import tracking_scenes as scenes
 from tests.benchmarks.tables import heading, row
 from tests.benchmarks.tracking_scenes import CACHE
@@ -50,7 +50,7 @@ def peer(scene, name, settings, **job):
 def track(scene, overrides, frames=None):
     """Return the positions, the CPU seconds in all, and those spent outside decoding the frames."""
     footage, start = open_source(scene.video), time.process_time()
-    vision, found = Vision(learn_looks([footage], overrides)), []
+    vision, found = FrontEnd(learn_scenes([footage], overrides)), []
     own_s = (time.process_time() - start) * (overrides.tracker == "fast")  # CSRT is given its boxes
     for frame in islice(footage.frames(), frames):
         before = time.thread_time()

@@ -9,8 +9,8 @@ import cv2
 import pandas as pd
 import pytest
 
-from arenawatch.sources.encoding import VideoWriter
 from arenawatch.sources.opening import open_source
+from arenawatch.sources.video.encoding import VideoWriter
 from tests.commands import ARENAWATCH
 
 

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenawatch.detection.model import load_model
-from arenawatch.names import cameras_for, check_camera_name
-from arenawatch.scanning import scan_source, with_tracker
+from arenawatch.core.names import cameras_for, check_camera_name
+from arenawatch.model.schema import load_model
+from arenawatch.scanning.recording import scan_source, with_tracker
 from arenawatch.sources.opening import open_source
 from tests.commands import ARENAWATCH, events_of, run
 

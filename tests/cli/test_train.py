@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenawatch.detection.model import load_model
-from arenawatch.errors import InputError
-from arenawatch_trainer.exclusions import Exclusion
+from arenawatch.core.errors import InputError
+from arenawatch.model.schema import load_model
+from arenawatch_trainer.data.exclusions import Exclusion
 from tests.commands import run
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenawatch.errors import InputError
-from arenawatch_trainer.disturbances import DISTURBANCES, Paths
+from arenawatch.core.errors import InputError
 from arenawatch_trainer.evaluation.labels import read_labels
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, Paths
 from tests.commands import refusal, run
 from tests.swarms import swarm
 

@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
-from arenawatch.detection.dynamics import encoder_inputs
-from arenawatch.detection.residuals import weighted
-from arenawatch_trainer.exporting import export_equation
+from arenawatch.behaviour.fast.dynamics import encoder_inputs
+from arenawatch.behaviour.fast.residuals import weighted
+from arenawatch.behaviour.fast.settings import Settings
 from arenawatch_trainer.fitting.chain import export
+from arenawatch_trainer.fitting.conversion import export_equation
 from arenawatch_trainer.fitting.network import Examples, fit_network
 from arenawatch_trainer.fitting.series import measure
 from arenawatch_trainer.fitting.sindy import fit_equation, mean_courses
@@ -21,14 +22,14 @@ OSCILLATOR = np.array([[-0.3, 2.0, 0], [-2.0, -0.3, 0], [0, 0, -0.8]])
 
 
 def test_the_exported_encoder_and_decoder_match_torch_step_by_step():
-    series, _ = measure([piece("a", *swarm(60, seed=1))], 0.2)
+    series, _ = measure([piece("a", *swarm(60, seed=1))], Settings(0.2))
     examples = Examples.of(series, series.fold >= 0)
-    network = fit_network(examples, 0.2, seed=0)
-    dynamics = export(network, examples, 0.2)
+    network = fit_network(examples, series.settings, seed=0)
+    dynamics = export(network, examples, series.settings)
     deviations, weights = weighted(series.figures, series.coverage, dynamics.centre)
     with torch.no_grad():
         expected = network.encode(
-            torch.tensor(encoder_inputs(deviations, weights, dynamics.spread)).float()[None]
+            torch.tensor(encoder_inputs(deviations, weights, dynamics.spread, 4.0)).float()[None]
         )[0]
         decoded = network.decoder(expected).numpy() * dynamics.spread
     state, latents = None, []

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from arenawatch.detection.model import load_model
-from arenawatch.errors import InputError
-from arenawatch_trainer.disturbances import Disturbance
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.core.errors import InputError
+from arenawatch.model.schema import load_model
 from arenawatch_trainer.fitting.regimes import group_pieces
-from arenawatch_trainer.fitting.training import fit_model
+from arenawatch_trainer.simulation.disturbances import Disturbance
+from arenawatch_trainer.training import fit_model
 from tests.swarms import ONE_ALERT, piece, scan, story, swarm, swarm_model
 
 
@@ -101,7 +102,7 @@ def test_hundreds_of_short_files_fall_into_their_regimes():
     times, paths = swarm(1500, 1, fps=5)
     clips = zip(np.split(times, 300), np.split(paths, 300), strict=True)
     pieces = [piece(str(i), t, xy if i % 2 else xy / 10) for i, (t, xy) in enumerate(clips)]
-    groups = [[int(each.name) for each in group] for group in group_pieces(pieces, 0.2)]
+    groups = [[int(each.name) for each in group] for group in group_pieces(pieces, Settings(0.2))]
     assert groups == [list(range(0, 300, 2)), list(range(1, 300, 2))]
 
 

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
-from arenawatch import archive
 from arenawatch.cli.main import arenawatch
+from arenawatch.model import archive
 from arenawatch.observations import Tracks
-from arenawatch.sources.tracks_csv import write_tracks
+from arenawatch.sources.tables.tracks_csv import write_tracks
 from arenawatch_trainer.paper.settings import PaperSettings
 from arenawatch_trainer.paper.training import train_paper
 from arenawatch_trainer.simulation.scene import Scene

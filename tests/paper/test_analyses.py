@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arenawatch import archive
-from arenawatch.detection.paper import PaperScorer
-from arenawatch.errors import InputError
+from arenawatch.behaviour.paper import PaperScorer
+from arenawatch.core.errors import InputError
+from arenawatch.model import archive
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.tracks_csv import write_tracks
+from arenawatch.sources.tables.tracks_csv import write_tracks
 from arenawatch_trainer.paper.diffusion import densities, displacement
 from arenawatch_trainer.paper.settings import PaperSettings
 from arenawatch_trainer.paper.training import train_paper

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from arenawatch import archive
-from arenawatch.detection.equation import Equation
-from arenawatch.detection.paper import Columns, PaperScorer, Piece
-from arenawatch.errors import InputError
+from arenawatch.behaviour.equation import Equation
+from arenawatch.behaviour.paper import Columns, PaperScorer, Piece
+from arenawatch.core.errors import InputError
+from arenawatch.model import archive
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.exporting import export_dense, export_lstm
+from arenawatch_trainer.fitting.conversion import export_dense, export_lstm
 from arenawatch_trainer.paper.coordinates import main_ids
 from arenawatch_trainer.paper.decoding import normal_course
 from arenawatch_trainer.paper.network import Network, chain_order

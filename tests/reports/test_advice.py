@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arenawatch.detection.model import load_model
+from arenawatch.model.schema import load_model
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.advice import appraise
+from arenawatch_trainer.data.references import Piece, Reference
 from arenawatch_trainer.evaluation.trials import catch_rates
-from arenawatch_trainer.fitting.training import fit_model
-from arenawatch_trainer.references import Piece, Reference
+from arenawatch_trainer.reports.advice import appraise
+from arenawatch_trainer.training import fit_model
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_a_model_that_misses_a_freeze_is_not_fit(training, reference):
 def test_a_reflection_is_located(training, reference, scene):
     tracks = reference.pieces[0].tracks
     paths = tracks.to_paths()
-    filmed = replace(reference, looks=load_model(scene.model).looks, footage={"day 1.csv": None})
+    filmed = replace(reference, scenes=load_model(scene.model).scenes, footage={"day 1.csv": None})
     assert appraise(training, filmed).advice == []
     paths[:, 0] = 300, 40
     filmed.pieces = [Piece("day 1.csv", Tracks.from_paths(tracks.times_s, paths))]

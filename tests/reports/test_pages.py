@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import arenawatch
+from arenawatch.behaviour.detector import Outcome
 from arenawatch.events import Event
-from arenawatch.pipeline import Outcome
-from arenawatch.scan_job import Job, Summary
+from arenawatch.scanning.job import Job, Summary
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.reports.scan import MOST_PICTURED, ScanReport
 from tests.service.browser import chromium, needs_chromium

@@ -12,7 +12,7 @@ EVERY = 5
 
 
 def run_worker():
-    from arenawatch.service import worker
+    from arenawatch.service.workers import worker
 
     class ProbedWorker(worker.Worker):
         def _take(self, arrival):
@@ -41,7 +41,7 @@ def probe_event(camera, arrival):
 
 def run_service():
     from arenawatch.cli.main import main
-    from arenawatch.service import supervisor
+    from arenawatch.service.workers import supervisor
 
     supervisor.WORKER = [sys.executable, "-m", "tests.service.probe", "worker"]
     main()

@@ -7,14 +7,14 @@ from contextlib import closing, contextmanager
 from arenawatch.events import Event
 from arenawatch.service.addresses import Address
 from arenawatch.service.config import Camera
-from arenawatch.service.database import CameraMemory
-from arenawatch.service.hub import Hub
-from arenawatch.service.journal import Journal
-from arenawatch.service.publisher import Publisher
+from arenawatch.service.delivery.hub import Hub
+from arenawatch.service.delivery.publisher import Publisher
 from arenawatch.service.site import Site
-from arenawatch.service.storage import Storage
-from arenawatch.service.supervisor import Supervisor
-from arenawatch.service.watch import Watch
+from arenawatch.service.storage.database import CameraMemory
+from arenawatch.service.storage.evidence_folder import Storage
+from arenawatch.service.storage.journal import Journal
+from arenawatch.service.workers.supervisor import Supervisor
+from arenawatch.service.workers.watch import Watch
 
 
 def an_event(incident="a", state="firing", camera="tank", cause="slower", source_s=12.0):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 from arenawatch.service.addresses import parse_address
 from arenawatch.service.config import read_config
 from arenawatch.sources.passwords import filled_in, hidden

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from arenawatch.service.subscriber import Subscriber
+from arenawatch.service.delivery.subscriber import Subscriber
 from tests.commands import refusal, run
 from tests.service.running import PATIENCE_S, PROBED, wait_until, write_config
 from tests.service.samples import journalled

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from arenawatch.errors import InputError
-from arenawatch.service import journal as journal_module
-from arenawatch.service.database import connect
-from arenawatch.service.journal import Journal
+from arenawatch.core.errors import InputError
+from arenawatch.service.storage import journal as journal_module
+from arenawatch.service.storage.database import connect
+from arenawatch.service.storage.journal import Journal
 from tests.service.samples import an_event, journalled, locked
 
 # Written by the first release. It must open in every later one.

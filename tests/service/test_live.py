@@ -7,11 +7,11 @@ from itertools import islice, pairwise
 import numpy as np
 import pytest
 
-from arenawatch.errors import InputError, SourceLostError
+from arenawatch.core.errors import InputError, SourceLostError
 from arenawatch.observations import Frame
-from arenawatch.service import live
-from arenawatch.service.backoff import Backoff
-from arenawatch.service.feeds import Arrival, Blind
+from arenawatch.service.workers import live
+from arenawatch.service.workers.backoff import Backoff
+from arenawatch.service.workers.feeds import Arrival, Blind
 
 PIXELS = np.zeros((480, 720), np.uint8)
 

@@ -41,7 +41,9 @@ def test_it_gives_the_events_that_scan_gives_without_the_trainers_libraries(requ
 
 
 def test_the_main_process_does_without_numpy():
-    script = "import sys, arenawatch.service.service, arenawatch.service.web; print('numpy' in sys.modules)"
+    script = (
+        "import sys, arenawatch.service.run, arenawatch.service.web.server; print('numpy' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 

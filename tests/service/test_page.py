@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from arenawatch.service.journal import Journal
+from arenawatch.service.storage.journal import Journal
 from tests.commands import run
 from tests.rtsp import free_port
 from tests.service.browser import chromium, needs_chromium

@@ -13,9 +13,9 @@ import pytest
 from flask import abort, request
 from werkzeug.serving import make_server
 
-from arenawatch.service import metrics
-from arenawatch.service.subscriber import Subscriber
-from arenawatch.service.web import application
+from arenawatch.service.delivery.subscriber import Subscriber
+from arenawatch.service.web import metrics
+from arenawatch.service.web.server import application
 from tests.rtsp import RtspCamera, free_port, needs_rtsp
 from tests.service.running import PATIENCE_S, ROOT, http, wait_until
 from tests.service.samples import an_event, idle_site

@@ -11,9 +11,9 @@ from datetime import datetime
 import pytest
 from msgspec.structs import replace
 
-from arenawatch.detection.model import load_model
-from arenawatch.service import supervisor
-from arenawatch.service.journal import Journal
+from arenawatch.model.schema import load_model
+from arenawatch.service.storage.journal import Journal
+from arenawatch.service.workers import supervisor
 from tests.rtsp import RtspCamera, free_port, needs_rtsp
 from tests.service.running import wait_until
 from tests.service.samples import idle_site, journalled, locked
@@ -22,7 +22,7 @@ from tests.stored.stored import FOLDER, footage
 TRACKS_MODEL, VIDEO_MODEL = FOLDER / "tracks.model", FOLDER / "video.model"
 # A worker whose pipeline remembers how often it has started, and the last frame's local time.
 COUNTING_WORKER = """
-from arenawatch.service import worker
+from arenawatch.service.workers import worker
 
 class Pipeline(worker.Pipeline):
     def __init__(self, *model, memory, **settings):

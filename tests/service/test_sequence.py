@@ -4,8 +4,8 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arenawatch.service.delivery.sequence import Sequence
 from arenawatch.service.protocol import Heartbeat, Replay, gaps
-from arenawatch.service.sequence import Sequence
 
 
 def body(seq, monitor="m"):

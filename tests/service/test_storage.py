@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import av
 import numpy as np
 
-from arenawatch.service import evidence, storage
-from arenawatch.service.pictures import View
+from arenawatch.service.storage import evidence_folder as storage
+from arenawatch.service.workers import evidence
+from arenawatch.vision.views import View
 from tests.service.samples import an_event
 
 NEW, OLD = "a" * 16, "b" * 16

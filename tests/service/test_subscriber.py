@@ -9,13 +9,13 @@ import msgspec
 import pytest
 import zmq
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 from arenawatch.service.addresses import Address
-from arenawatch.service.hub import Hub
-from arenawatch.service.journal import Journal
-from arenawatch.service.keys import make_keys
-from arenawatch.service.publisher import Publisher
-from arenawatch.service.subscriber import Subscriber
+from arenawatch.service.delivery.hub import Hub
+from arenawatch.service.delivery.keys import make_keys
+from arenawatch.service.delivery.publisher import Publisher
+from arenawatch.service.delivery.subscriber import Subscriber
+from arenawatch.service.storage.journal import Journal
 from tests.service.running import PATIENCE_S, wait_until
 from tests.service.samples import an_event, locked
 

@@ -11,8 +11,8 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from arenawatch.service import migrations
-from arenawatch.service.journal import Journal
+from arenawatch.service.storage import migrations
+from arenawatch.service.storage.journal import Journal
 from tests.service.samples import journalled
 from tests.stored.stored import FOLDER, footage
 

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from arenawatch.service.access import guard
+from arenawatch.service.delivery.subscriber import Subscriber
 from arenawatch.service.site import Site
-from arenawatch.service.subscriber import Subscriber
-from arenawatch.service.web import application
+from arenawatch.service.web.access import guard
+from arenawatch.service.web.server import application
 from tests.commands import refusal, run
 from tests.service.running import PATIENCE_S, Monitor, http
 from tests.service.samples import locked

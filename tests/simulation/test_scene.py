@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.simulation.scene import Episode, Scene
 from tests.commands import refusal, run

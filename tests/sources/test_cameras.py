@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 import pytest
 
-from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
-from arenawatch.sources import camera
-from arenawatch.sources.camera import Camera
+from arenawatch.core.errors import EndedEarlyError, InputError, SourceLostError
+from arenawatch.sources.live import camera
+from arenawatch.sources.live.camera import Camera
+from arenawatch.sources.live.recording import record
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.recording import record
 from tests.rtsp import RtspCamera, free_port, needs_rtsp
 from tests.sources.scenes import (
     COUNT,

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from arenawatch.errors import InputError, SourceLostError
+from arenawatch.core.errors import InputError, SourceLostError
 from arenawatch.service.config import read_config
-from arenawatch.service.preparation import prepare
+from arenawatch.service.workers.preparation import prepare
 from arenawatch.sources.names import with_certificate
 from arenawatch.sources.opening import open_source
 from tests.commands import refusal, run

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenawatch.sources.clock import ArrivalStamps, Clock
+from arenawatch.sources.video.clock import ArrivalStamps, Clock
 
 
 def times(stamps_s, rate=10, waited_s=None):

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 import av
 import pytest
 
-from arenawatch.errors import InputError, SourceLostError
-from arenawatch.sources import devices
-from arenawatch.sources.devices import Way, ways_to_open
+from arenawatch.core.errors import InputError, SourceLostError
+from arenawatch.sources.live import devices
+from arenawatch.sources.live.devices import Way, ways_to_open
+from arenawatch.sources.live.recording import record
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.recording import record
 from tests.sources.scenes import FPS, assert_consecutive, needs_ffmpeg, save, shown, take
 
 VIDIOC_G_FMT, VIDIOC_G_PARM = 0xC0D05604, 0xC0CC5615  # as linux/videodev2.h has them on 64 bits

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 from arenawatch.sources.opening import open_source
 
 PATHS = np.array([[[1, 2], [3, 4]], [[np.nan, np.nan], [5, 6]], [[7, 8], [9, 10]]])

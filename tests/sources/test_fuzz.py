@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from arenawatch.errors import EndedEarlyError, InputError
+from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.tracks_csv import write_tracks
+from arenawatch.sources.tables.tracks_csv import write_tracks
 from tests.sources.scenes import PICTURES, needs_ffmpeg, save
 from tests.sources.test_exports import PATHS, save_hdf5, save_trex
 from tests.sources.test_tables import SAME

@@ -3,7 +3,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from arenawatch.errors import EndedEarlyError, InputError
+from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.sources import footage
 from arenawatch.sources.opening import open_source
 from tests.sources.scenes import COUNT, FPS, PICTURES, assert_scene, read_until, shown

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 from arenawatch.sources.opening import is_live, open_source
 
 

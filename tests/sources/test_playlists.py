@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from arenawatch.service import live
-from arenawatch.service.feeds import Arrival
-from arenawatch.sources.camera import Camera
+from arenawatch.service.workers import live
+from arenawatch.service.workers.feeds import Arrival
+from arenawatch.sources.live.camera import Camera
 from tests.sources.scenes import COUNT, FPS, PICTURES, needs_ffmpeg, shown
 from tests.sources.servers import save_hls, serving
 

@@ -7,8 +7,8 @@ import time
 import numpy as np
 import pytest
 
+from arenawatch.sources.live.recording import record
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.recording import record
 from tests.commands import ARENAWATCH, refusal, run
 from tests.rtsp import RtspCamera, free_port, needs_rtsp
 from tests.sources.scenes import COUNT, FPS, save, shown

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arenawatch.cli.main import COMMANDS, arenawatch, main
+from arenawatch.core.redaction import redact, redact_name
 from arenawatch.sources.names import identity
-from arenawatch.sources.redaction import redact, redact_name
 from tests.commands import ARENAWATCH, run
 from tests.rtsp import free_port
 from tests.service.running import Monitor, write_config

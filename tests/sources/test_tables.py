@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arenawatch.errors import InputError
-from arenawatch.sources import rows, tables
+from arenawatch.core.errors import InputError
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.table_clock import Timing
-from arenawatch.sources.tables import tracks_from_dataframe
+from arenawatch.sources.tables import dataframes as tables
+from arenawatch.sources.tables import rows
+from arenawatch.sources.tables.clock import Timing
+from arenawatch.sources.tables.dataframes import tracks_from_dataframe
 
 HEADER = "frame,time_s,id,x,y"
 BODY = [

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from arenawatch.errors import EndedEarlyError, InputError
-from arenawatch.sources import sampling, video
+from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.sources.opening import open_source
+from arenawatch.sources.video import file as video
+from arenawatch.sources.video import sampling
 from tests.sources.scenes import (
     COUNT,
     FPS,

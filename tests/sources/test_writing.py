@@ -2,11 +2,11 @@ import av
 import numpy as np
 import pytest
 
-from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
+from arenawatch.core.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.observations import Tracks
-from arenawatch.sources.encoding import VideoWriter
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.tracks_csv import write_tracks
+from arenawatch.sources.tables.tracks_csv import write_tracks
+from arenawatch.sources.video.encoding import VideoWriter
 from tests.sources.scenes import COUNT, FPS, PICTURES, assert_scene
 
 TRACKS = Tracks.from_paths(np.array([0, 0.04, 0.08]), np.array([[[1.5, 2]], [[np.nan, np.nan]], [[3, 4.25]]]))

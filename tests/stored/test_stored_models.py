@@ -2,10 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
 
 import arenawatch
-from arenawatch.scanning import load_any_model, scan_source
+from arenawatch.behaviour.fast.features import FEATURES, Quantity
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.behaviour.incidents.incident import Rules
+from arenawatch.model.schema import load_any_model
+from arenawatch.scanning.recording import scan_source
 from arenawatch.sources.opening import open_source
 from tests.stored.stored import FOLDER, footage
 
@@ -41,3 +46,27 @@ def test_a_released_model_keeps_its_identity_even_when_saved_again(kind, tmp_pat
     model = arenawatch.load_model(FOLDER / f"{kind}.model")
     model.save(tmp_path / "again")
     assert model.identity == arenawatch.load_model(tmp_path / "again").identity == IDENTITIES[kind]
+
+
+def test_other_defaults_and_a_new_feature_do_not_change_a_stored_models_verdicts(tmp_path, monkeypatch):
+    arenawatch.load_model(FOLDER / "tracks.model").save(tmp_path / "format2.model")
+    footage("slow0.4").write(tmp_path / "slow.csv")
+
+    def scans():
+        found = [
+            arenawatch.scan(tmp_path / "slow.csv", m)
+            for m in (FOLDER / "tracks.model", tmp_path / "format2.model")
+        ]
+        return [
+            ([(e.source_s, e.reason) for e in each.events], np.nan_to_num(each.scores).tolist())
+            for each in found
+        ]
+
+    before = scans()
+    monkeypatch.setitem(FEATURES, "depth", Quantity("depth"))
+    for stored in (Settings, Rules):
+        for name, field in stored.__dataclass_fields__.items():
+            if isinstance(field.default, float):
+                monkeypatch.setattr(field, "default", 1.5 * field.default)
+                monkeypatch.setattr(stored, name, field.default)
+    assert scans() == before and before[0] == before[1] and before[0][0]

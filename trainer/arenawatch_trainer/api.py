@@ -7,24 +7,24 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arenawatch.api import warn_of
-from arenawatch.arguments import FileName, Source, overrides_of, source_of
-from arenawatch.detection.calibration import check_budget
-from arenawatch.detection.model import Model
-from arenawatch.errors import InputError
-from arenawatch.names import printable
+from arenawatch.api.arguments import FileName, Source, overrides_of, source_of
+from arenawatch.api.functions import warn_of
+from arenawatch.behaviour.scorer import check_budget
+from arenawatch.core.errors import InputError
+from arenawatch.core.names import printable
+from arenawatch.core.output_kinds import MODEL, TRAINING_REPORT
+from arenawatch.core.outputs import check_outputs, is_stream
+from arenawatch.core.wording import duration
+from arenawatch.model.schema import Model
 from arenawatch.observations import Tracks
-from arenawatch.output_kinds import MODEL, TRAINING_REPORT
-from arenawatch.outputs import check_outputs, is_stream
 from arenawatch.sources.footage import Footage
 from arenawatch.sources.opening import open_source
-from arenawatch.tracking.look import Overrides
-from arenawatch.wording import duration
-from arenawatch_trainer.exclusions import Exclusion
-from arenawatch_trainer.references import Reference, check_amount, read_reference, total_s
+from arenawatch.vision.scene.model import Overrides
+from arenawatch_trainer.data.exclusions import Exclusion
+from arenawatch_trainer.data.references import Reference, check_amount, read_reference, total_s
 
 if TYPE_CHECKING:
-    from arenawatch_trainer.fitting.training import Training
+    from arenawatch_trainer.training import Training
 
 log = logging.getLogger(__name__)
 
@@ -96,14 +96,14 @@ def gather(
 def fit(reference: Reference, false_alarms_per_day: float, seed: int) -> "Training":
     check_amount(reference.pieces)
     log.info("Training on %s of reference.", duration(total_s(reference.pieces)))
-    from arenawatch_trainer.fitting.training import fit_model  # torch takes seconds to import
+    from arenawatch_trainer.training import fit_model  # torch takes seconds to import
 
-    return fit_model(reference.pieces, reference.looks, false_alarms_per_day=false_alarms_per_day, seed=seed)
+    return fit_model(reference.pieces, reference.scenes, false_alarms_per_day=false_alarms_per_day, seed=seed)
 
 
 def review(training: "Training", reference: Reference, saved_at: Path | None) -> Path | None:
     """Log advice on a model. If it is `saved_at` a file, also try it, and write and return its report."""
-    from arenawatch_trainer.advice import appraise
+    from arenawatch_trainer.reports.advice import appraise
 
     appraisal, report = appraise(training, reference), None
     if saved_at and not is_stream(saved_at):

@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from arenawatch import output_kinds
-from arenawatch.errors import InputError
+from arenawatch.core import output_kinds
+from arenawatch.core.errors import InputError
+from arenawatch.core.outputs import check_outputs, make_folder
 from arenawatch.events import Event
-from arenawatch.outputs import check_outputs, make_folder
-from arenawatch.service.subscriber import Subscriber
+from arenawatch.service.delivery.subscriber import Subscriber
 from arenawatch_trainer.api import train
 from arenawatch_trainer.simulation.scene import Episode, Scene
 

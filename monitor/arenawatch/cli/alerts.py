@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from arenawatch.durations import duration_s
-from arenawatch.errors import InputError
+from arenawatch.core.durations import duration_s
+from arenawatch.core.errors import InputError
 
 
 @click.command()
@@ -28,7 +28,7 @@ def command(endpoints: tuple[str, ...], since: str | None, key: Path | None) -> 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         from arenawatch.cli.printing import print_event
-        from arenawatch.service.subscriber import Subscriber
+        from arenawatch.service.delivery.subscriber import Subscriber
 
         seq, earliest = _start(since)
         with Subscriber(*endpoints, since=seq, key=key) as subscriber:

@@ -20,7 +20,7 @@ def command(folder: Path, clients: tuple[str, ...]) -> None:
 
     Run it again to add clients. It never replaces a key.
     """
-    from arenawatch.service.keys import make_keys
+    from arenawatch.service.delivery.keys import make_keys
 
     written = make_keys(folder, clients or ["client"])
     for path in written:

@@ -10,8 +10,8 @@ from typing import NoReturn
 
 import click
 
-from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
-from arenawatch.sources.redaction import RedactingFormatter, redact
+from arenawatch.core.errors import EndedEarlyError, InputError, SourceLostError
+from arenawatch.core.redaction import RedactingFormatter, redact
 
 MONITOR, TRAINER = "arenawatch.cli", "arenawatch_trainer.cli"
 COMMANDS = {
@@ -56,6 +56,7 @@ def arenawatch() -> None:
 def main() -> None:
     # The matrices are tiny: a pool of BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # and so would OpenCV's, on pictures this small
     handler = logging.StreamHandler()
     handler.setFormatter(RedactingFormatter(sys.argv))
     logging.basicConfig(handlers=[handler])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arenawatch.cli import certificate_option
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 
 if TYPE_CHECKING:
     from arenawatch.service.config import Config
@@ -63,8 +63,8 @@ def command(
 
     from arenawatch.cli.printing import readable
     from arenawatch.events import Event
-    from arenawatch.service.outlet import Outlet, logging_to
-    from arenawatch.service.service import run
+    from arenawatch.service.delivery.outlet import Outlet, logging_to
+    from arenawatch.service.run import run
 
     config = _settings(source, model, name, config_file, {k: v for k, v in given.items() if v is not None})
     if check:
@@ -101,10 +101,10 @@ def _settings(
 
 
 def _check(config: "Config") -> None:
-    from arenawatch.service.keys import monitor_key, read_token
-    from arenawatch.service.preparation import check
-    from arenawatch.service.service import addresses
-    from arenawatch.sources.redaction import redact_name
+    from arenawatch.core.redaction import redact_name
+    from arenawatch.service.delivery.keys import monitor_key, read_token
+    from arenawatch.service.run import addresses
+    from arenawatch.service.workers.preparation import check
 
     addresses(config)
     read_token(config.keys_folder)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from arenawatch import wording
-from arenawatch.durations import FORMS, duration_s
-from arenawatch.errors import InputError
+from arenawatch.core import wording
+from arenawatch.core.durations import FORMS, duration_s
+from arenawatch.core.errors import InputError
 from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
 
 TIMEOUT_S = 10
@@ -25,7 +25,7 @@ def command(camera: str, duration: str, reason: str, http: str, keys: Path | Non
 
     import msgspec
 
-    from arenawatch.service.keys import read_token
+    from arenawatch.service.delivery.keys import read_token
     from arenawatch.service.muting import MAX_MUTE_S, MAX_REASON_LENGTH, MuteRequest
 
     seconds = 0 if duration.lower() == "off" else duration_s(duration)

@@ -8,9 +8,9 @@ import click
 
 from arenawatch.cli.certificate_option import certificate_option
 from arenawatch.cli.shared_options import length_s, overwrite_option
-from arenawatch.errors import EndedEarlyError, InputError, SourceLostError
-from arenawatch.output_kinds import VIDEO
-from arenawatch.outputs import check_outputs
+from arenawatch.core.errors import EndedEarlyError, InputError, SourceLostError
+from arenawatch.core.output_kinds import VIDEO
+from arenawatch.core.outputs import check_outputs
 
 
 @click.command()
@@ -33,11 +33,11 @@ def command(source: str, output: Path, duration: float | None, fps: float | None
     """
     from tqdm import tqdm
 
-    from arenawatch.sources.camera import Camera
+    from arenawatch.core.redaction import redact_name
+    from arenawatch.sources.live.camera import Camera
+    from arenawatch.sources.live.recording import record
     from arenawatch.sources.opening import is_live, open_source
     from arenawatch.sources.passwords import filled_in, hidden
-    from arenawatch.sources.recording import record
-    from arenawatch.sources.redaction import redact_name
 
     camera = open_source(address, fps=fps) if is_live(address := filled_in(source)) else None
     if not isinstance(camera, Camera):

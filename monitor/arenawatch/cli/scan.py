@@ -12,13 +12,13 @@ import click
 
 from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.cli.tracking_options import boxes_for
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 
 if TYPE_CHECKING:
-    from arenawatch.detection.model import Model
-    from arenawatch.detection.paper import PaperModel
+    from arenawatch.behaviour.paper import PaperModel
     from arenawatch.events import Event
-    from arenawatch.scan_job import Job, Summary
+    from arenawatch.model.schema import Model
+    from arenawatch.scanning.job import Job, Summary
 
 SCORES_SUFFIX, REPORT_SUFFIX = ".scores.csv", ".html"
 
@@ -53,12 +53,12 @@ def command(
     SOURCE is a video, a folder of images or a track file. Several are scanned side by side: each is a
     camera named after its file, and --scores and --report then name a folder.
     """
-    from arenawatch.detection.calibration import check_budget
-    from arenawatch.names import cameras_for, check_camera_name, printable
-    from arenawatch.output_kinds import SCAN_REPORT, SCORES
-    from arenawatch.outputs import check_outputs
-    from arenawatch.scan_job import Job
-    from arenawatch.scanning import load_any_model
+    from arenawatch.behaviour.scorer import check_budget
+    from arenawatch.core.names import cameras_for, check_camera_name, printable
+    from arenawatch.core.output_kinds import SCAN_REPORT, SCORES
+    from arenawatch.core.outputs import check_outputs
+    from arenawatch.model.schema import load_any_model
+    from arenawatch.scanning.job import Job
     from arenawatch.sources.footage import check_fps
 
     if len(sources) > 1 and (name is not None or boxes):
@@ -70,7 +70,7 @@ def command(
     if false_alarms_per_day is not None:
         check_budget(false_alarms_per_day)
     loaded = load_any_model(Path(model))
-    tracker = tracker or (loaded.looks[0].tracker if boxes and loaded.looks else None)
+    tracker = tracker or (loaded.scenes[0].tracker if boxes and loaded.scenes else None)
     first_boxes = boxes_for(tracker, boxes)
 
     wishes = cameras if name else cameras_for(sources)
@@ -92,7 +92,7 @@ def command(
 
 def _outputs(given: str | None, sources: Sequence[str], wishes: list[str], suffix: str) -> list[Path | None]:
     """Return a file for each source: the one given, or one of its own in the folder given."""
-    from arenawatch.output_names import claim_stems
+    from arenawatch.core.output_names import claim_stems
 
     if given is None:
         return [None] * len(sources)
@@ -106,7 +106,8 @@ def _outputs(given: str | None, sources: Sequence[str], wishes: list[str], suffi
 
 
 def _scan_one(model: "Model | PaperModel", job: "Job", console: "_Console") -> None:
-    from arenawatch.scan_job import Summary, run_job
+    from arenawatch.scanning.job import Summary
+    from arenawatch.scanning.run import run_job
 
     summary = Summary()
     with closing(run_job(model, job, summary, console.progress)) as outcomes:
@@ -118,7 +119,7 @@ def _scan_one(model: "Model | PaperModel", job: "Job", console: "_Console") -> N
 
 
 def _scan_several(model: "Model | PaperModel", jobs: list["Job"], console: "_Console") -> None:
-    from arenawatch.scan_pool import run_jobs
+    from arenawatch.scanning.pool import run_jobs
 
     codes = set()
     with closing(run_jobs(model, jobs, console.progress)) as results:
@@ -143,7 +144,7 @@ class _Console:
     """Events on stdout, and progress and remarks on stderr."""
 
     def __init__(self, has_files: bool) -> None:
-        from arenawatch.scanning import Stamper
+        from arenawatch.scanning.recording import Stamper
 
         self._has_files, self._stamped = has_files, Stamper()
         self._shows_progress = sys.stderr is not None and sys.stderr.isatty()

@@ -2,7 +2,7 @@
 
 import click
 
-from arenawatch.durations import FORMS, duration_s
+from arenawatch.core.durations import FORMS, duration_s
 
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace a video, or a file that is not an earlier output of this kind."

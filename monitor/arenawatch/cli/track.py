@@ -12,7 +12,7 @@ from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.cli.tracking_options import tracking_options
 
 if TYPE_CHECKING:
-    from arenawatch.tracking.look import Overrides
+    from arenawatch.vision.scene.model import Overrides
 
 
 @click.command("track")
@@ -38,14 +38,14 @@ def command(
     """
     from contextlib import closing
 
-    from arenawatch.errors import InputError
+    from arenawatch.core.errors import InputError
+    from arenawatch.core.output_kinds import TRACKS, VIDEO
+    from arenawatch.core.outputs import check_outputs
     from arenawatch.observations import Tracks
-    from arenawatch.output_kinds import TRACKS, VIDEO
-    from arenawatch.outputs import check_outputs
-    from arenawatch.sources.encoding import container_for
     from arenawatch.sources.opening import open_source
-    from arenawatch.sources.tracks_csv import write_tracks
-    from arenawatch.tracking.following import follow
+    from arenawatch.sources.tables.tracks_csv import write_tracks
+    from arenawatch.sources.video.encoding import container_for
+    from arenawatch.vision.following import follow
 
     check_outputs([(output, TRACKS), (overlay, VIDEO)], [source, *override_files], overwrite=overwrite)
     if overlay:

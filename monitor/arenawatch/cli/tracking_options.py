@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 
 if TYPE_CHECKING:
-    from arenawatch.tracking.look import Box
+    from arenawatch.vision.scene.model import Box
 
 # Their values are checked where the Python API's are, in `arguments`.
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -56,8 +56,8 @@ def tracking_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_overrides(**arguments: Any) -> None:
-        from arenawatch.arguments import overrides_of
-        from arenawatch.tracking.look import Overrides
+        from arenawatch.api.arguments import overrides_of
+        from arenawatch.vision.scene.model import Overrides
 
         chosen = {name: arguments.pop(name) for name in OPTIONS}
         files = [chosen["roi"], chosen["boxes"]]
@@ -71,7 +71,7 @@ def tracking_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def boxes_for(tracker: str | None, path: Path | None) -> "tuple[Box, ...]":
-    from arenawatch.tracking.boxes import read_boxes
+    from arenawatch.vision.boxes import read_boxes
 
     if path and tracker != "csrt":
         raise InputError("--boxes is for the CSRT tracker; add --tracker csrt.")

@@ -7,7 +7,7 @@ import socket
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 
 DEFAULT_HTTP = "127.0.0.1:9464"
 

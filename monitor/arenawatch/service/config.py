@@ -9,13 +9,13 @@ from typing import Any, Self
 
 import msgspec
 
-from arenawatch.errors import InputError
-from arenawatch.names import check_camera_name
+from arenawatch.core.errors import InputError
+from arenawatch.core.names import check_camera_name
+from arenawatch.core.redaction import redact_name
 from arenawatch.service.addresses import DEFAULT_HTTP, parse_address
 from arenawatch.service.protocol import DEFAULT_ENDPOINT
 from arenawatch.sources.names import ANY_CERTIFICATE, is_live
 from arenawatch.sources.passwords import filled_in
-from arenawatch.sources.redaction import redact_name
 
 MAX_CAMERAS = 256
 MAX_CONFIG_BYTES = 2**20

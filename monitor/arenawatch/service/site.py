@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass, field
 
-from arenawatch.service.hub import Hub
-from arenawatch.service.storage import Storage
-from arenawatch.service.supervisor import Supervisor
-from arenawatch.service.watch import Watch
+from arenawatch.service.delivery.hub import Hub
+from arenawatch.service.storage.evidence_folder import Storage
+from arenawatch.service.workers.supervisor import Supervisor
+from arenawatch.service.workers.watch import Watch
 
 STUCK_AFTER_S = 10.0
 

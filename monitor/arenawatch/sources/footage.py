@@ -3,8 +3,8 @@
 from collections.abc import Generator
 from typing import Protocol
 
-from arenawatch.errors import InputError
-from arenawatch.limits import MAX_FRAME_PIXELS
+from arenawatch.core.errors import InputError
+from arenawatch.core.limits import MAX_FRAME_PIXELS
 from arenawatch.observations import Frame
 
 SLOWEST_FPS, FASTEST_FPS = 0.0001, 50_000

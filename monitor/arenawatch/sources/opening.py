@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
+from arenawatch.core.redaction import redact_name
 from arenawatch.observations import Tracks
 from arenawatch.sources.footage import Footage, check_fps
 from arenawatch.sources.names import is_live as is_live
-from arenawatch.sources.redaction import redact_name
 
 TEXT_TABLES = {".csv", ".tsv", ".txt", ".tab"}
 STACKS = {".tif", ".tiff", ".btf"}
@@ -35,7 +35,7 @@ def open_source(source: str | Path, *, fps: float | None = None) -> Tracks | Foo
     """
     check_fps(fps)
     if is_live(str(source)) and (isinstance(source, str) or source.is_absolute()):
-        from arenawatch.sources.camera import Camera
+        from arenawatch.sources.live.camera import Camera
 
         return Camera(str(source), fps)
     path, name = Path(os.path.expanduser(source)), redact_name(str(source))  # noqa: PTH111 - never raises
@@ -60,21 +60,21 @@ def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
     if suffix in INSTEAD:
         raise InputError(f"{path} is {INSTEAD[suffix]}.")
     if suffix in TEXT_TABLES:
-        from arenawatch.sources.text_tables import read_text_table
+        from arenawatch.sources.tables.text import read_text_table
 
         return read_text_table(path, fps)
     if suffix in (".h5", ".hdf5", ".npy", ".npz"):
-        from arenawatch.sources.array_tables import read_hdf5, read_npy, read_trex
+        from arenawatch.sources.tables.arrays import read_hdf5, read_npy, read_trex
 
         if suffix == ".npz":
             return read_trex(path, [path], fps)
         return read_npy(path, fps) if suffix == ".npy" else read_hdf5(path, fps)
     if suffix in STACKS:
-        from arenawatch.sources.albums import Stack
-        from arenawatch.sources.images import Images
+        from arenawatch.sources.images.albums import Stack
+        from arenawatch.sources.images.series import Images
 
         return Images(Stack(path), fps)
-    from arenawatch.sources.video import VideoFile
+    from arenawatch.sources.video.file import VideoFile
 
     return VideoFile(path, fps)
 
@@ -84,7 +84,7 @@ def _open_folder(folder: Path, fps: float | None) -> Tracks | Footage:
     for suffix in ("npz", "csv"):
         individual = re.compile(rf"(?!.*_(posture|recognition|visual_field)_).*_(id|fish)\d+\.{suffix}", re.I)
         if exports := [path for path in files if individual.fullmatch(path.name)]:
-            from arenawatch.sources.array_tables import read_trex
+            from arenawatch.sources.tables.arrays import read_trex
 
             return read_trex(folder, exports, fps)
     pictures = [path for path in files if path.suffix.lower() in PICTURES | STACKS]
@@ -92,7 +92,7 @@ def _open_folder(folder: Path, fps: float | None) -> Tracks | Footage:
         raise InputError(
             f"{folder} holds no series of pictures and no TRex exports; name a file in it instead."
         )
-    from arenawatch.sources.albums import Folder
-    from arenawatch.sources.images import Images
+    from arenawatch.sources.images.albums import Folder
+    from arenawatch.sources.images.series import Images
 
     return Images(Folder(folder, pictures), fps)

@@ -4,8 +4,8 @@ import os
 import re
 from urllib.parse import quote
 
-from arenawatch.errors import InputError
-from arenawatch.sources.redaction import redact, redact_name
+from arenawatch.core.errors import InputError
+from arenawatch.core.redaction import redact, redact_name
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 

@@ -44,8 +44,8 @@ def command(
     """
     import msgspec
 
-    from arenawatch.detection.model import load_model
-    from arenawatch.names import printable
+    from arenawatch.core.names import printable
+    from arenawatch.model.schema import load_model
     from arenawatch_trainer.evaluation.assessment import assess, read_footage
     from arenawatch_trainer.evaluation.labels import read_labels
 
@@ -71,7 +71,7 @@ def command(
 
 
 def _lines(result: "Assessment") -> Iterator[str]:
-    from arenawatch.wording import duration
+    from arenawatch.core.wording import duration
 
     daily = f" ({result.false_alarms_per_day:.0f} a day)" if result.false_alarms else ""
     yield (

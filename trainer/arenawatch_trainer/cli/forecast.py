@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from arenawatch.cli.shared_options import length_s, overwrite_option
-from arenawatch.errors import InputError
-from arenawatch.output_kinds import FORECAST, TRACKS
+from arenawatch.core.errors import InputError
+from arenawatch.core.output_kinds import FORECAST, TRACKS
 from arenawatch_trainer.cli.analysis_options import (
     Outputs,
     columns,
@@ -18,8 +18,8 @@ from arenawatch_trainer.cli.analysis_options import (
 from arenawatch_trainer.cli.numbers import NUMBER
 
 if TYPE_CHECKING:
-    from arenawatch.detection.model import Model
-    from arenawatch.detection.paper import PaperModel
+    from arenawatch.behaviour.paper import PaperModel
+    from arenawatch.model.schema import Model
     from arenawatch.observations import Tracks
 
 
@@ -51,10 +51,10 @@ def command(
     A default model gives the group's figures with a 95% band. A paper model gives tracks, and can also
     start from its own reference, without SOURCE.
     """
-    from arenawatch.detection.paper import PaperModel
-    from arenawatch.scanning import load_any_model
-    from arenawatch_trainer.recordings import check_moment, recording
-    from arenawatch_trainer.results import check_results
+    from arenawatch.behaviour.paper import PaperModel
+    from arenawatch.model.schema import load_any_model
+    from arenawatch_trainer.data.recordings import check_moment, recording
+    from arenawatch_trainer.exports.results import check_results
 
     model = load_any_model(model_path)
     table = TRACKS if isinstance(model, PaperModel) else FORECAST
@@ -65,7 +65,7 @@ def command(
         _paths(model, None, model.pieces[0].times_s[0] if from_s is None else from_s, duration_s, outputs)
         return
     end_s = None if from_s is None else from_s + duration_s + 1
-    with recording(source, fps, model.looks, end_s=end_s) as tracks:
+    with recording(source, fps, model.scenes, end_s=end_s) as tracks:
         from_s = tracks.times_s[-1] if from_s is None else from_s
         check_moment(source, tracks, from_s)
         if isinstance(model, PaperModel):
@@ -75,17 +75,16 @@ def command(
 
 
 def _figures(model: "Model", tracks: "Tracks", from_s: float, duration_s: float, outputs: Outputs) -> None:
-    from arenawatch.detection.figures import INDEX
-    from arenawatch_trainer.forecasting import MAIN_FIGURES, band_figure, forecast_group
-    from arenawatch_trainer.results import write_results
+    from arenawatch_trainer.analysis.forecasting import MAIN_FEATURES, band_figure, forecast_group
+    from arenawatch_trainer.exports.results import write_results
 
     found = forecast_group(model, tracks, from_s, duration_s)
-    write_results(outputs, found.table(), lambda: band_figure(found, "px" if model.looks else "units"))
+    write_results(outputs, found.table(), lambda: band_figure(found, "px" if model.scenes else "units"))
     ticks = sorted({0, len(found.times_s) // 4, len(found.times_s) - 1})
     rows = [["", *(f"+{found.times_s[tick] - found.start_s:.1f} s" for tick in ticks)]]
-    for name in MAIN_FIGURES:
+    for name in MAIN_FEATURES:
         cells = (
-            [values[tick, INDEX[name]] for values in (found.expected, found.low, found.high)]
+            [values[tick, found.features.index(name)] for values in (found.expected, found.low, found.high)]
             for tick in ticks
         )
         rows.append([name, *("{:.4g} ({:.4g} to {:.4g})".format(*cell) for cell in cells)])
@@ -97,8 +96,8 @@ def _figures(model: "Model", tracks: "Tracks", from_s: float, duration_s: float,
 def _paths(
     model: "PaperModel", tracks: "Tracks | None", from_s: float, duration_s: float, outputs: Outputs
 ) -> None:
+    from arenawatch_trainer.exports.results import write_results
     from arenawatch_trainer.paper import decoding, figures
-    from arenawatch_trainer.results import write_results
 
     if tracks is None:
         solved = decoding.forecast(model, from_s, duration_s)

@@ -9,10 +9,10 @@ import click
 from arenawatch_trainer.cli.analysis_options import columns, model_argument
 
 if TYPE_CHECKING:
-    from arenawatch_trainer.inspection import EquationReport, Skill
-    from arenawatch_trainer.stability import FixedPoint
+    from arenawatch_trainer.analysis.inspection import EquationReport, Skill
+    from arenawatch_trainer.analysis.stability import FixedPoint
 
-LISTED_FIGURES = ("speed", "spread")
+LISTED_FEATURES = ("speed", "spread")
 
 
 @click.command("inspect")
@@ -24,8 +24,8 @@ def command(model_path: Path, form: str) -> None:
     """Show a model's equation, what it means, and how far it can be trusted."""
     import msgspec
 
-    from arenawatch.scanning import load_any_model
-    from arenawatch_trainer.inspection import inspect_model
+    from arenawatch.model.schema import load_any_model
+    from arenawatch_trainer.analysis.inspection import inspect_model
 
     inspection = inspect_model(load_any_model(model_path))
     if form == "json":
@@ -64,7 +64,7 @@ def _lines(report: "EquationReport") -> Iterator[str]:
     yield "\nHeld-out forecast skill (1 is perfect, 0 is no better)"
     rows = [["", "against", *(f"{skill.horizon_s:.3g} s" for skill in report.skill)]]
     rows += _skill_rows("latent" if measures else "all figures", report.skill)
-    for name in LISTED_FIGURES if report.skill_by_figure else ():
+    for name in LISTED_FEATURES if report.skill_by_figure else ():
         rows += _skill_rows(name, report.skill_by_figure[name])
     yield from columns(rows)
     if measures:

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from arenawatch.cli.shared_options import overwrite_option
-from arenawatch.errors import InputError
-from arenawatch.output_kinds import DENSITY, DISPLACEMENT, LATENTS, TRACKS
+from arenawatch.core.errors import InputError
+from arenawatch.core.output_kinds import DENSITY, DISPLACEMENT, LATENTS, TRACKS
 from arenawatch_trainer.cli.analysis_options import (
     FILE,
     Outputs,
@@ -54,7 +54,8 @@ def repair(
 
     SOURCE is on the clock of MODEL's reference. The table holds the repaired tracks.
     """
-    from arenawatch_trainer import recordings, results
+    from arenawatch_trainer.data import recordings
+    from arenawatch_trainer.exports import results
     from arenawatch_trainer.paper import decoding, figures
 
     results.check_results(outputs, TRACKS, [model_path, source, decoder_path], overwrite)
@@ -63,7 +64,7 @@ def repair(
     network = decoder or model
     first_s, last_s = decoding.known_span(network)
     span = first_s if from_s is None else from_s, last_s if to_s is None else to_s
-    with recordings.recording(source, fps, network.looks, *span) as tracks:
+    with recordings.recording(source, fps, network.scenes, *span) as tracks:
         found = decoding.repair(model, tracks, decoder, refit=refit)
         table = found.repaired.tracks(network)
         results.write_results(outputs, table, lambda: figures.courses_figure("Repair", found.courses))
@@ -103,7 +104,7 @@ def anomaly(
 
     The change lasts from --from (the middle of the reference) to --to (its end). The table holds tracks.
     """
-    from arenawatch_trainer import results
+    from arenawatch_trainer.exports import results
     from arenawatch_trainer.paper import decoding, figures
 
     if (shift, pace, noise) == (0, 1, 0):
@@ -138,7 +139,8 @@ def density(
 
     Without --at there are four maps, from the first frame to the last.
     """
-    from arenawatch_trainer import recordings, results
+    from arenawatch_trainer.data import recordings
+    from arenawatch_trainer.exports import results
     from arenawatch_trainer.paper import diffusion, figures
 
     results.check_results(outputs, DENSITY, [source], overwrite)
@@ -168,12 +170,13 @@ def displacement(
     overwrite: bool,
 ) -> None:
     """Measure mean squared displacement (MSD)."""
-    from arenawatch_trainer import recordings, results
+    from arenawatch_trainer.data import recordings
+    from arenawatch_trainer.exports import results
     from arenawatch_trainer.paper import decoding, diffusion, figures
 
     results.check_results(outputs, DISPLACEMENT, [source, model_path], overwrite)
     model = decoding.load_paper_model(model_path) if model_path else None
-    with recordings.recording(source, fps, model.looks if model else None, from_s, to_s) as tracks:
+    with recordings.recording(source, fps, model.scenes if model else None, from_s, to_s) as tracks:
         found = diffusion.displacement(tracks)
         latent = decoding.encoded(model, tracks).latent if model else None
         table, title = found.table(latent), _title(source)
@@ -191,7 +194,7 @@ def displacement(
 @overwrite_option
 def latents(model_paths: tuple[Path, ...], outputs: Outputs, overwrite: bool) -> None:
     """Set the latents of several recordings side by side."""
-    from arenawatch_trainer import results
+    from arenawatch_trainer.exports import results
     from arenawatch_trainer.paper import decoding, figures
 
     results.check_results(outputs, LATENTS, model_paths, overwrite)
@@ -225,6 +228,6 @@ def reproduce(data: Path, output: Path, frames: int, epochs: int | None, seed: i
 
 
 def _title(source: str | Path) -> str:
-    from arenawatch.names import printable
+    from arenawatch.core.names import printable
 
     return Path(printable(source)).name

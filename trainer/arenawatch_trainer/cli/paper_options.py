@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from arenawatch.errors import InputError
+from arenawatch.core.errors import InputError
 from arenawatch_trainer.cli.numbers import Finite
 from arenawatch_trainer.paper.settings import PaperSettings
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from arenawatch.cli.shared_options import length_s, overwrite_option
-from arenawatch.limits import MAX_OBJECTS
+from arenawatch.core.limits import MAX_OBJECTS
 from arenawatch_trainer.cli.numbers import Finite
 
 

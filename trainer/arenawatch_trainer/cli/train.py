@@ -7,11 +7,11 @@ import click
 
 from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.cli.tracking_options import tracking_options
-from arenawatch.errors import EndedEarlyError
+from arenawatch.core.errors import EndedEarlyError
 from arenawatch_trainer.cli.paper_options import paper_options
 
 if TYPE_CHECKING:
-    from arenawatch.tracking.look import Overrides
+    from arenawatch.vision.scene.model import Overrides
     from arenawatch_trainer.paper.settings import PaperSettings
 
 
@@ -54,8 +54,8 @@ def command(
 
     Give 30 minutes or more if you can, and each ordinary part of the day; 20 seconds is the least.
     """
-    from arenawatch.detection.calibration import check_budget
-    from arenawatch.names import printable
+    from arenawatch.behaviour.scorer import check_budget
+    from arenawatch.core.names import printable
     from arenawatch_trainer.api import check_model_output, fit, gather, review
 
     check_budget(false_alarms_per_day)
@@ -64,11 +64,11 @@ def command(
     reference = gather({printable(name): name for name in references}, exclude, fps, overrides)
     report = None
     if method == "paper":
-        from arenawatch import archive
+        from arenawatch.model import archive
         from arenawatch_trainer.paper.training import train_paper
 
         tracks = [piece.tracks for piece in reference.pieces]
-        model = train_paper(tracks, paper_settings, seed=seed, looks=reference.looks)
+        model = train_paper(tracks, paper_settings, seed=seed, scenes=reference.scenes)
         archive.save(output, method, model, overwrite=overwrite)
         lines = [*model.equation.lines(), f"reconstruction MSE {model.reconstruction_mse:.3g}"]
     else:

@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arenawatch.arrays import Bools
-from arenawatch.detection.calibration import DAY_S
-from arenawatch.detection.model import Model
-from arenawatch.errors import InputError
+from arenawatch.behaviour.detector import Outcome
+from arenawatch.core.arrays import Bools
+from arenawatch.core.durations import DAY_S
+from arenawatch.core.errors import InputError
+from arenawatch.model.schema import Model
+from arenawatch.model.units import check_units
 from arenawatch.observations import Tracks
-from arenawatch.pipeline import Outcome, Pipeline, no_video
+from arenawatch.pipeline import Pipeline, no_video
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.disturbances import DISTURBANCES, SHAM
+from arenawatch_trainer.data.exclusions import Exclusion
+from arenawatch_trainer.data.references import Piece, Reference, read_reference, total_s, without
 from arenawatch_trainer.evaluation.trials import SHORTEST_S, CatchRate, catch_rates, peak
-from arenawatch_trainer.exclusions import Exclusion
-from arenawatch_trainer.references import Piece, Reference, read_reference, total_s, without
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, SHAM
 
 EARLY_S, LATE_S = 1.0, 5.0  # a label's times are rough, and a response takes a moment
 CALM_BEFORE_S, CALM_AFTER_S = 2.0, 30.0  # the group is not taken for calm this near to a label
@@ -54,9 +56,9 @@ def read_footage(
 ) -> Reference:
     """Read the named sources as the model would see them."""
     opened = {name: open_source(source, fps=fps) for name, source in sources.items()}
-    if not model.looks and not all(isinstance(source, Tracks) for source in opened.values()):
+    if not model.scenes and not all(isinstance(source, Tracks) for source in opened.values()):
         raise no_video()
-    return read_reference(opened, [Exclusion.parse(text) for text in exclude], looks=model.looks)
+    return read_reference(opened, [Exclusion.parse(text) for text in exclude], scenes=model.scenes)
 
 
 def assess(
@@ -78,8 +80,8 @@ def assess(
     outcomes = {piece.name: Outcome() for piece in pieces}
     for piece in pieces:
         pipeline = Pipeline(model, false_alarms_per_day=false_alarms_per_day)
-        pipeline.check_tracks(piece.tracks)
-        outcomes[piece.name].extend(pipeline.push_tracks(piece.tracks, piece.look if model.looks else None))
+        check_units(model, piece.tracks)
+        outcomes[piece.name].extend(pipeline.push_tracks(piece.tracks))
     calm_scores, false_alarms = [], 0
     for name, outcome in outcomes.items():
         spans = [span for span in unsettled if span.name == name]

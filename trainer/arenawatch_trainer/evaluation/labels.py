@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from arenawatch.errors import InputError
-from arenawatch.sources.delimited import cells_of, check_text, find_separator, rows_of, short_text
-from arenawatch_trainer.exclusions import Exclusion
+from arenawatch.core.errors import InputError
+from arenawatch.sources.tables.delimited import cells_of, check_text, find_separator, rows_of, short_text
+from arenawatch_trainer.data.exclusions import Exclusion
 
 MAX_BYTES = 2**20
 START = re.compile(r"(start|onset|from)[ _(]*(s|sec|seconds)?\)?")

@@ -1,17 +1,18 @@
 """Trials: a stretch of normal tracks, with one disturbance applied part-way through."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from tqdm import tqdm
 
-from arenawatch.detection.model import Model
-from arenawatch.detection.ticks import SLOWEST_TICK_S
+from arenawatch.behaviour.detector import Outcome
+from arenawatch.behaviour.fast.settings import SLOWEST_TICK_S
+from arenawatch.model.schema import Model
 from arenawatch.observations import Tracks
-from arenawatch.pipeline import Outcome, Pipeline
-from arenawatch_trainer.disturbances import DISTURBANCES, Disturbance, Paths
-from arenawatch_trainer.references import Piece
+from arenawatch.pipeline import Pipeline
+from arenawatch_trainer.data.references import Piece
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, Disturbance, Paths
 
 DEADLINE_S = 15.0  # a disturbance counts as caught only within this
 LEAD_S, LEAST_LEAD_S = 24.0, 4.0  # of normal footage before the onset
@@ -29,12 +30,13 @@ class Stretch:
     paths: Paths
     onset_s: float
     deadline_s: float
-    look: int
+    scene: int | None
     seed: int
 
     def with_(self, disturbance: Disturbance) -> Tracks:
         paths = self.paths.disturbed(disturbance, self.onset_s, seed=self.seed)
-        return Tracks.from_paths(self.paths.times_s, paths).between(-np.inf, self.onset_s + self.deadline_s)
+        tracks = replace(Tracks.from_paths(self.paths.times_s, paths), scene=self.scene)
+        return tracks.between(-np.inf, self.onset_s + self.deadline_s)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def stretches(pieces: Sequence[Piece], onsets: int) -> Iterator[Stretch]:
         if 0 < cells <= MAX_CELLS and len(part.between(onset_s, onset_s + deadline_s)) >= LEAST_FRAMES:
             left = float(tracks.xy[:: 1 + len(tracks.xy) // EDGE_ROWS, 0].min())
             paths = Paths(part.times_s, part.to_paths(), left)
-            yield Stretch(paths, onset_s, deadline_s, usable[index].look, seed)
+            yield Stretch(paths, onset_s, deadline_s, tracks.scene, seed)
 
 
 def _slowness(tracks: Tracks) -> float:
@@ -91,7 +93,7 @@ def catch_rates(
 
     def run(stretch: Stretch, disturbance: Disturbance) -> Outcome:
         pipeline = Pipeline(model, false_alarms_per_day=false_alarms_per_day)
-        return pipeline.push_tracks(stretch.with_(disturbance), stretch.look if model.looks else None)
+        return pipeline.push_tracks(stretch.with_(disturbance))
 
     results: dict[str, list[tuple[float, float | None, bool]]] = {name: [] for name in disturbances}
     for stretch in tqdm(stretches(pieces, onsets), "Trying disturbances", onsets, leave=False, disable=None):

@@ -1,1 +1,1 @@
-"""The default method: from normal footage to a calibrated model."""
+"""Fitting the encoder, the equation and the decoder."""

@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats, Ints
-from arenawatch.detection.dynamics import Dynamics, window_ticks
-from arenawatch.detection.equation import Equation
-from arenawatch.detection.figures import FIGURES
-from arenawatch.detection.lstm import Dense
-from arenawatch.detection.model import HeldOut
-from arenawatch.detection.reasons import SHOWN_WINDOW
-from arenawatch.detection.residuals import LASTING, PERIODS, Forecaster, Residuals, weighted
-from arenawatch.detection.ticks import run_lengths, ticks_in
-from arenawatch_trainer.exporting import export_dense, export_lstm
-from arenawatch_trainer.fitting.channels import WARM_UP_S
+from arenawatch.behaviour.equation import Equation
+from arenawatch.behaviour.fast.dynamics import Dynamics
+from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.behaviour.fast.reasons import SHOWN_WINDOW
+from arenawatch.behaviour.fast.regime import HeldOut
+from arenawatch.behaviour.fast.residuals import Forecaster, Residuals, weighted
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.behaviour.lstm import Dense
+from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths
+from arenawatch_trainer.fitting.conversion import export_dense, export_lstm
 from arenawatch_trainer.fitting.network import Examples, Network, fit_network
-from arenawatch_trainer.fitting.series import FOLDS, Series
+from arenawatch_trainer.fitting.series import FOLDS, WARM_UP_S, Series
 from arenawatch_trainer.fitting.sindy import SPARSITIES, fit_equation, mean_courses
 
 HORIZONS_S = (0.4, 1.0, 2.0, 4.0, 8.0, 14.0)
-LEAST_SHARE = 0.02  # a latent that decodes to less of the figures' variance than this is dropped
+LEAST_SHARE = 0.02  # a latent that decodes to less of the features' variance than this is dropped
 CLAMP = 0.01  # the share of the reference's latents beyond each of the bounds
 TOLERANCE = 0.005  # of the held-out error, given up for an equation with fewer terms
 MOST_TERMS = 20  # more cannot be read, and detect no better
@@ -30,13 +29,13 @@ LONG_TICKS = 100_000  # from here on three digits must do for a residual, so tha
 
 
 @dataclass(frozen=True)
-class Unseen:
+class OutOfFold:
     """Each tick's residuals and forecasts, from the chain that was fitted without its fold."""
 
-    values: np.ndarray  # (ticks, windows + 1, figures)
+    values: np.ndarray  # (ticks, windows + 1, features)
     rhythms: Floats
     ages: Ints  # ticks of unbroken footage behind each
-    forecasts: np.ndarray  # (ticks, figures), over the window that is shown
+    forecasts: np.ndarray  # (ticks, features), over the window that is shown
 
 
 @dataclass(frozen=True)
@@ -51,11 +50,15 @@ class Encoded:
         if (self.usable & chosen).sum() < 2:
             return [self.dynamics] * len(sparsities)
         courses = mean_courses(self.latents, self.usable & chosen)
-        equations = (fit_equation(courses, self.dynamics.tick_s, sparsity) for sparsity in sparsities)
+        equations = (
+            fit_equation(courses, self.dynamics.settings.tick_s, sparsity) for sparsity in sparsities
+        )
         return [replace(self.dynamics, equation=equation) for equation in equations]
 
 
-def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tuple[Dynamics, Unseen, HeldOut]:
+def fit_chain(
+    series: Series, seed: int, progress: Callable[[], object]
+) -> tuple[Dynamics, OutOfFold, HeldOut]:
     """Choose the sparsest equation whose held-out error is about the least."""
     folds = [fold for fold in range(FOLDS) if series.seen[series.fold != fold].any()]
     encoders, everything = [], np.ones(len(series.seen), bool)
@@ -73,27 +76,37 @@ def fit_chain(series: Series, seed: int, progress: Callable[[], object]) -> tupl
     loss[terms > max(MOST_TERMS, terms.min())] = np.inf
     best = int(np.flatnonzero(loss <= loss.min() * (1 + TOLERANCE))[-1])
 
-    unseen = _unseen(series, folds, rivals[best])
-    warm = unseen.values[np.flatnonzero(unseen.ages > 0)[:: 1 + len(unseen.ages) // (4 * BLOCK_TICKS)]]
+    out_of_fold = _out_of_fold(series, folds, rivals[best])
+    warm = out_of_fold.values[
+        np.flatnonzero(out_of_fold.ages > 0)[:: 1 + len(out_of_fold.ages) // (4 * BLOCK_TICKS)]
+    ]
     refits = [final.with_equations([SPARSITIES[best]], series.fold != fold) for fold in folds]
     held_out = HeldOut(
-        np.array([ticks_in(horizon_s, series.tick_s) * series.tick_s for horizon_s in HORIZONS_S]),
+        np.array([series.settings.ticks(horizon_s) * series.tick_s for horizon_s in HORIZONS_S]),
         errors[best, 0],
         errors[best, 1],
         errors[best, 2],
         np.sqrt(np.einsum("twf,twf->wf", warm, warm, dtype=np.float64) / len(warm)),
         np.array([dynamics.equation.coefficients for (dynamics,) in refits]),
     )
-    return equations[best], unseen, held_out
+    return equations[best], out_of_fold, held_out
 
 
-def export(network: Network, examples: Examples, tick_s: float) -> Dynamics:
+def export(network: Network, examples: Examples, settings: Settings) -> Dynamics:
     """Return the network as the monitor runs it, with a stand-in equation and no bounds on the latent."""
     size = network.head.out_features
-    decoder = Dense(network.decoder.weight.detach().numpy().T * examples.spread, np.zeros(len(FIGURES)))
+    decoder = Dense(network.decoder.weight.detach().numpy().T * examples.spread, np.zeros(len(FEATURES)))
     lstm, head, far = export_lstm(network.lstm)[0], export_dense(network.head), np.full(size, 1e9)
     return Dynamics(
-        tick_s, examples.centre, examples.spread, lstm, head, -far, far, _decay(size, tick_s), decoder
+        settings,
+        examples.centre,
+        examples.spread,
+        lstm,
+        head,
+        -far,
+        far,
+        _decay(size, settings.tick_s),
+        decoder,
     )
 
 
@@ -104,20 +117,20 @@ def _decay(size: int, tick_s: float) -> Equation:
 def _encode(series: Series, chosen: Bools, seed: int) -> Encoded:
     """Train, then keep the latents that matter, strongest first, with mean 0 and deviation 1."""
     examples = Examples.of(series, chosen)
-    raw = export(fit_network(examples, series.tick_s, seed), examples, series.tick_s)
+    raw = export(fit_network(examples, series.settings, seed), examples, series.settings)
     del examples
     blocks, state, coverage = [], None, series.coverage
     for rows in blocks_of(0, len(coverage)):
-        block, state = raw.encode(*weighted(series.figures[rows], coverage[rows], raw.centre), state)
+        block, state = raw.encode(*weighted(series.features[rows], coverage[rows], raw.centre), state)
         blocks.append(block)
     latents = np.concatenate(blocks)
-    usable = (series.seen > 0) & (_ages(series) >= ticks_in(WARM_UP_S, series.tick_s))
+    usable = (series.seen > 0) & (_ages(series) >= series.settings.ticks(WARM_UP_S))
     known = latents[usable & chosen] if (usable & chosen).sum() > 1 else latents
     mean, deviation = known.mean(axis=0), known.std(axis=0) + 1e-9
     effects = deviation[:, None] * raw.decoder.weight / raw.spread
     shares = (effects**2).sum(axis=1)
     kept = np.argsort(-shares)[: max(1, int((shares >= LEAST_SHARE * shares.sum()).sum()))]
-    # The sign is free: let each latent rise with the figure that it says most about.
+    # The sign is free: let each latent rise with the feature that it says most about.
     unit = (deviation * np.where(effects.max(axis=1) >= -effects.min(axis=1), 1, -1))[kept]
     low, high = np.quantile((known - mean)[:, kept] / unit, [CLAMP, 1 - CLAMP], axis=0)
     dynamics = replace(
@@ -137,51 +150,59 @@ def _ages(series: Series) -> Ints:
 
 
 def _errors(series: Series, folds: list[int], encoders: list[Encoded], chains: list[Dynamics]) -> Floats:
-    """Return (3, horizons, figures): the held-out errors of the equation, of "no change" and of the mean."""
-    squares, counts = np.zeros((2, 3, len(HORIZONS_S), len(FIGURES)))
+    """Return (3, horizons, features): the held-out errors of the equation, of "no change" and of the mean."""
+    squares, counts = np.zeros((2, 3, len(HORIZONS_S), len(FEATURES)))
     ages = _ages(series)
     for fold, encoded, dynamics in zip(folds, encoders, chains, strict=True):
         origins = np.flatnonzero((series.fold == fold) & encoded.usable)
         origins = origins[:: 1 + len(origins) // BLOCK_TICKS]
         for i, horizon_s in enumerate(HORIZONS_S):
-            ahead = ticks_in(horizon_s, series.tick_s)
+            ahead = series.settings.ticks(horizon_s)
             starts = origins[origins + ahead < len(ages)]
             starts = starts[ages[starts + ahead] > ahead]
             forecast = dynamics.centre + dynamics.decoder(dynamics.ahead(ahead)(encoded.latents[starts]))
-            guesses = np.broadcast_arrays(forecast, series.figures[starts], dynamics.centre)
-            misses = series.figures[starts + ahead] - np.array(guesses)
+            guesses = np.broadcast_arrays(forecast, series.features[starts], dynamics.centre)
+            misses = series.features[starts + ahead] - np.array(guesses)
             known = np.isfinite(misses).all(axis=0)
             squares[:, i] += (np.where(known, misses, 0) ** 2).sum(axis=1)
             counts[:, i] += known.sum(axis=0)
     return np.sqrt(squares / np.maximum(counts, 1))
 
 
-def _unseen(series: Series, folds: list[int], chains: list[Dynamics]) -> Unseen:
+def _out_of_fold(series: Series, folds: list[int], chains: list[Dynamics]) -> OutOfFold:
     size = len(series.seen)
-    unseen = Unseen(
-        np.zeros((size, LASTING + 1, len(FIGURES)), np.float32 if size < LONG_TICKS else np.float16),
-        np.zeros((size, PERIODS)),
+    out_of_fold = OutOfFold(
+        np.zeros(
+            (size, series.settings.lasting + 1, len(FEATURES)),
+            np.float32 if size < LONG_TICKS else np.float16,
+        ),
+        np.zeros((size, series.settings.rhythms)),
         np.zeros(size, np.int64),
-        np.full((size, len(FIGURES)), np.nan, np.float32),
+        np.full((size, len(FEATURES)), np.nan, np.float32),
     )
     for fold, dynamics in zip(folds, chains, strict=True):
         start, stop = np.searchsorted(series.fold, [fold, fold + 1]).tolist()
         for rows, residuals in _residuals(series, dynamics, start, stop):
-            unseen.values[rows], unseen.rhythms[rows] = residuals.values, residuals.rhythms
-            unseen.ages[rows] = residuals.ages * (series.piece[rows] >= 0)
-            unseen.forecasts[rows] = dynamics.centre + residuals.forecasts[:, SHOWN_WINDOW]
-    return unseen
+            out_of_fold.values[rows], out_of_fold.rhythms[rows] = (
+                residuals.values[:, 0],
+                residuals.rhythms[:, 0],
+            )
+            out_of_fold.ages[rows] = residuals.ages[:, 0] * (series.piece[rows] >= 0)
+            out_of_fold.forecasts[rows] = dynamics.centre + residuals.forecasts[:, 0, SHOWN_WINDOW]
+    return out_of_fold
 
 
 def _residuals(
     series: Series, dynamics: Dynamics, start: int, stop: int
 ) -> Iterator[tuple[slice, Residuals]]:
     forecaster, coverage = Forecaster(dynamics), series.coverage
-    times_s = series.tick_s * np.arange(len(coverage))  # the pieces' own clocks may run backwards
-    for rows in blocks_of(max(0, start - 2 * window_ticks(series.tick_s)[-1]), start):
-        forecaster.push(series.figures[rows], coverage[rows], times_s[rows])
+    times_s = series.tick_s * np.arange(
+        len(coverage), dtype=float
+    )  # the pieces' own clocks may run backwards
+    for rows in blocks_of(max(0, start - 2 * series.settings.windows[-1]), start):
+        forecaster.push(series.features[rows, None], coverage[rows, None], times_s[rows])
     for rows in blocks_of(start, stop):
-        yield rows, forecaster.push(series.figures[rows], coverage[rows], times_s[rows])
+        yield rows, forecaster.push(series.features[rows, None], coverage[rows, None], times_s[rows])
 
 
 def blocks_of(start: int, stop: int) -> list[slice]:

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arenawatch.arrays import Bools, Floats
-from arenawatch.detection.dynamics import INPUT_LIMIT, encoder_inputs, window_ticks
-from arenawatch.detection.figures import FIGURES
-from arenawatch.detection.residuals import weighted
-from arenawatch_trainer.fitting.channels import FLOORS
+from arenawatch.behaviour.fast.dynamics import encoder_inputs
+from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.behaviour.fast.residuals import weighted
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.core.arrays import Bools, Floats
+from arenawatch_trainer.fitting.floors import FLOORS
+from arenawatch_trainer.fitting.seeding import repeatable
 from arenawatch_trainer.fitting.series import Series
-from arenawatch_trainer.seeding import repeatable
 
 LATENTS, WIDTH = 8, 16
 STEPS, BATCH = 200, 24
@@ -36,8 +37,8 @@ class Examples:
 
     centre: Floats
     spread: Floats
-    inputs: Tensor  # (ticks, figures + 1)
-    targets: Tensor  # (ticks, windows + 1, figures)
+    inputs: Tensor  # (ticks, features + 1)
+    targets: Tensor  # (ticks, windows + 1, features)
     weights: Tensor
 
     @classmethod
@@ -46,16 +47,16 @@ class Examples:
         every = math.ceil(len(chosen) / MOST_TICKS)
         rows = np.arange(len(chosen)) // STRETCH_TICKS % every == 0
         values, weights = weighted(
-            series.figures[rows], (series.coverage * chosen)[rows], np.zeros(len(FIGURES))
+            series.features[rows], (series.coverage * chosen)[rows], np.zeros(len(FEATURES))
         )
         total = weights.sum(axis=0) + 1e-9
         centre = values.sum(axis=0) / total
         values -= weights * centre
         spread = np.hypot(np.sqrt((values * values).sum(axis=0) / total), FLOORS)
-        inputs = encoder_inputs(values, weights, spread)
+        inputs = encoder_inputs(values, weights, spread, limit := series.settings.input_limit)
         sums, seen = (np.cumsum(np.vstack([0 * centre, v]), axis=0) for v in (inputs[:, :-1], weights))
-        spans = [(0, 1), *((1, 1 + k) for k in window_ticks(series.tick_s))]
-        targets, trust = torch.empty(2, len(values), len(spans), len(FIGURES))
+        spans = [(0, 1), *((1, 1 + k) for k in series.settings.windows)]
+        targets, trust = torch.empty(2, len(values), len(spans), len(FEATURES))
         for i, (first, last) in enumerate(spans):
             start, stop = (np.minimum(np.arange(len(values)) + k, len(values)) for k in (first, last))
             share = seen[stop] - seen[start]
@@ -64,24 +65,22 @@ class Examples:
             trust[:, i] = torch.from_numpy(
                 (share / (last - first)) ** 2 * (weights[:, :1] > 0) / np.sqrt(last - first)
             )
-        trust *= torch.tensor([MINOR_WEIGHT if name in MINOR else 1.0 for name in FIGURES])
-        return cls(
-            centre, spread, torch.from_numpy(inputs).float(), targets.clamp_(-INPUT_LIMIT, INPUT_LIMIT), trust
-        )
+        trust *= torch.tensor([MINOR_WEIGHT if name in MINOR else 1.0 for name in FEATURES])
+        return cls(centre, spread, torch.from_numpy(inputs).float(), targets.clamp_(-limit, limit), trust)
 
 
 class Network(nn.Module):
-    def __init__(self, tick_s: float) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
-        inputs = len(FIGURES) + 1
+        inputs = len(FEATURES) + 1
         self.lstm = nn.LSTM(inputs, WIDTH, batch_first=True)
         self.head = nn.Linear(WIDTH + inputs, LATENTS)
         self.log_deviation = nn.Parameter(torch.full((LATENTS,), -1.5))
-        self.decoder = nn.Linear(LATENTS, len(FIGURES), bias=False)
+        self.decoder = nn.Linear(LATENTS, len(FEATURES), bias=False)
         # Decay plus rotation is stable whatever the values. Both are per tick.
         self.log_decay = nn.Parameter(torch.linspace(-1.5, -4, LATENTS))
         self.coupling = nn.Parameter(torch.zeros(LATENTS, LATENTS))
-        self.windows = window_ticks(tick_s)
+        self.windows = settings.windows
 
     def encode(self, inputs: Tensor) -> Tensor:
         means: Tensor = self.head(torch.cat([self.lstm(inputs)[0], inputs], dim=-1))
@@ -108,10 +107,10 @@ class Network(nn.Module):
         return loss
 
 
-def fit_network(examples: Examples, tick_s: float, seed: int) -> Network:
+def fit_network(examples: Examples, settings: Settings, seed: int) -> Network:
     """Train for a fixed number of steps, so that a day of reference takes no longer than a minute of it."""
     with repeatable(seed):
-        return _fit(examples, Network(tick_s))
+        return _fit(examples, Network(settings))
 
 
 def _fit(examples: Examples, network: Network) -> Network:

@@ -8,28 +8,28 @@ from itertools import combinations, count
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from arenawatch.arrays import Floats
-from arenawatch.detection.figures import INDEX
-from arenawatch.detection.ticks import ticks_in
-from arenawatch_trainer.fitting.channels import FLOORS
+from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.core.arrays import Floats
+from arenawatch_trainer.data.references import MIN_REFERENCE_S, Piece, total_s
+from arenawatch_trainer.fitting.floors import FLOORS
 from arenawatch_trainer.fitting.series import measure
-from arenawatch_trainer.references import MIN_REFERENCE_S, Piece, total_s
 
-# Two references are apart when a figure's means differ by more than this many of its own standard deviations
+# Two references are apart when a feature's means differ by more than this many of its own standard deviations
 # and of its floors. Pooled, they would make everything in between and well beyond them look normal.
 APART_DEVIATIONS, APART_FLOORS = 3.0, 14.0
-TELLING = [INDEX[name] for name in ("speed", "acceleration", "still", "spread", "neighbour")]
+TELLING = [list(FEATURES).index(name) for name in ("speed", "acceleration", "still", "spread", "neighbour")]
 SMOOTHING_S = 3.0
 MOST_REGIMES = 8  # each is scored at every tick
-OTHER_LOOK = 1e6  # a distance beyond any between figures, so that looks are the last to be pooled
+OTHER_SCENE = 1e6  # a distance beyond any between features, so that scenes are the last to be pooled
 
 
 @dataclass(frozen=True)
 class _Group:
-    """Some of the pieces, by their numbers, and the sums of their telling figures over `ticks`."""
+    """Some of the pieces, by their numbers, and the sums of their telling features over `ticks`."""
 
     members: list[int]
-    looks: set[int]
+    scenes: set[int]
     duration_s: float
     ticks: int
     sums: Floats
@@ -38,7 +38,7 @@ class _Group:
     def __add__(self, other: "_Group") -> "_Group":
         return _Group(
             sorted(self.members + other.members),
-            self.looks | other.looks,
+            self.scenes | other.scenes,
             self.duration_s + other.duration_s,
             self.ticks + other.ticks,
             self.sums + other.sums,
@@ -46,23 +46,23 @@ class _Group:
         )
 
 
-def group_pieces(pieces: Sequence[Piece], tick_s: float) -> list[list[Piece]]:
-    """Keep looks apart, and references that differ clearly. What is too short joins its nearest."""
+def group_pieces(pieces: Sequence[Piece], settings: Settings) -> list[list[Piece]]:
+    """Keep scenes apart, and references that differ clearly. What is too short joins its nearest."""
     numbers: dict[tuple[str, int], list[int]] = {}
     for number, piece in enumerate(pieces):
-        numbers.setdefault((piece.name, piece.look), []).append(number)
+        numbers.setdefault((piece.name, piece.scene), []).append(number)
     if len(numbers) == 1:
         return [list(pieces)]
-    series, _ = measure(pieces, tick_s)
-    figures = series.figures[:, TELLING]
-    usual = np.nanmean(np.vstack([figures, np.zeros(len(TELLING))]), axis=0)
-    figures, groups = np.where(np.isfinite(figures), figures, usual), []
-    for (_, look), members in numbers.items():
-        own = figures[np.isin(series.piece, members) & (series.seen > 0)]
-        smooth = uniform_filter1d(own, ticks_in(SMOOTHING_S, tick_s), axis=0)
+    series, _ = measure(pieces, settings)
+    features = series.features[:, TELLING]
+    usual = np.nanmean(np.vstack([features, np.zeros(len(TELLING))]), axis=0)
+    features, groups = np.where(np.isfinite(features), features, usual), []
+    for (_, scene), members in numbers.items():
+        own = features[np.isin(series.piece, members) & (series.seen > 0)]
+        smooth = uniform_filter1d(own, settings.ticks(SMOOTHING_S), axis=0)
         duration_s = total_s([pieces[number] for number in members])
         groups.append(
-            _Group(members, {look}, duration_s, len(own), smooth.sum(axis=0), (smooth**2).sum(axis=0))
+            _Group(members, {scene}, duration_s, len(own), smooth.sum(axis=0), (smooth**2).sum(axis=0))
         )
     return [[pieces[number] for number in group.members] for group in _pooled(groups)]
 
@@ -87,7 +87,7 @@ def _pooled(singles: list[_Group]) -> list[_Group]:
 
 def _rated(first: _Group, second: _Group) -> tuple[bool, float]:
     """Return whether the two may stay apart, and how far apart they are."""
-    distance = OTHER_LOOK * (first.looks != second.looks)
+    distance = OTHER_SCENE * (first.scenes != second.scenes)
     if first.ticks and second.ticks:
         means = first.sums / first.ticks, second.sums / second.ticks
         variances = (

@@ -7,17 +7,18 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from arenawatch.arrays import Bools, Floats, Ints
-from arenawatch.detection.figures import FIGURES
-from arenawatch.detection.group import PLACE_CELLS, Scales, context_ticks, group_state, mover_sums, velocities
-from arenawatch.detection.residuals import BLIND_S
-from arenawatch.detection.ticks import Ticker, ticks_in
-from arenawatch.errors import InputError
+from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.behaviour.fast.group import PLACE_CELLS, Scales, group_features, mover_sums, velocities
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.behaviour.fast.ticks import Ticker
+from arenawatch.core.arrays import Bools, Floats, Ints
+from arenawatch.core.errors import InputError
 from arenawatch.observations import Tracks
-from arenawatch_trainer.references import Piece
+from arenawatch_trainer.data.references import Piece
 
 TICK_S = 0.2  # long enough for a step to outgrow the tracker's jitter, short enough to see a fish kick
 FOLDS = 4
+WARM_UP_S = 2.0  # the encoder, and the features with a memory, need this before a forecast can start
 # A poor tracker's jumps fill the top percent of the changes of velocity, so a sharp change is judged by the
 # bulk too. What is common, such as the hops of a water flea, is never taken for a jump.
 SHARP_BULKS = 2.2
@@ -30,13 +31,17 @@ NEVER_VISITED = 0.03  # of the usual density; bounds the rarity of a place
 class Series:
     """One row a tick. Runs are joined by unseen ticks, of `piece` -1, that no forecast reaches across."""
 
-    tick_s: float
-    figures: Floats
+    settings: Settings
+    features: Floats
     seen: Floats
     counts: Floats
     times_s: Floats
     piece: Ints
     fold: Ints
+
+    @property
+    def tick_s(self) -> float:
+        return self.settings.tick_s
 
     @property
     def usual_seen(self) -> float:
@@ -50,7 +55,7 @@ class Series:
         return replace(self, seen=np.where(ticks, 0, self.seen), piece=np.where(ticks, -1, self.piece))
 
 
-def choose_tick(pieces: Sequence[Piece]) -> float:
+def choose_settings(pieces: Sequence[Piece]) -> Settings:
     pieces = [piece for piece in pieces if len(piece.tracks) >= 10] or pieces  # a scrap shows no frame rate
     periods = [float(np.median(np.diff(piece.tracks.times_s))) for piece in pieces]
     tick_s = round(max(TICK_S, *periods), 3)
@@ -60,15 +65,19 @@ def choose_tick(pieces: Sequence[Piece]) -> float:
             f"{slow} has only {1 / max(periods):.2g} frames a second and would blunt what {fast} teaches; "
             "train on references of one frame rate."
         )
-    return tick_s
+    return Settings(tick_s)
 
 
-def learn_scales(pieces: Sequence[Piece], tick_s: float) -> Scales:
+def learn_scales(pieces: Sequence[Piece], settings: Settings) -> Scales:
     """Learn the usual speed and extent. The map of places is left blank."""
     share = SAMPLE_ROWS / max(sum(len(piece.tracks.ids) for piece in pieces), 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         stretches = (stretch for piece in pieces for stretch in _stretches(piece.tracks, share))
-        blocks = [velocities(t.samples, tick_s) for part in stretches for t in Ticker(tick_s, 2).push(part)]
+        blocks = [
+            velocities(t.samples[:, -len(t.times_s) - 2 :, 0], settings.tick_s)
+            for part in stretches
+            for t in Ticker(settings).push(part)
+        ]
     speeds = np.concatenate([np.empty(0), *(np.abs(block).ravel() for block in blocks)])
     speeds = speeds[np.isfinite(speeds)]
     names = ", ".join(dict.fromkeys(piece.name for piece in pieces))
@@ -100,36 +109,37 @@ def bounds_of(pieces: Sequence[Piece]) -> tuple[float, float, float, float]:
     return left, top, right, bottom
 
 
-def measure(pieces: Sequence[Piece], tick_s: float) -> tuple[Series, Scales]:
+def measure(pieces: Sequence[Piece], settings: Settings) -> tuple[Series, Scales]:
     """Run the monitor's own code over the pieces. A fold's places are rated by the map of the other folds."""
-    scales, parts = learn_scales(pieces, tick_s), list(_parts(pieces, tick_s))
+    scales, parts = learn_scales(pieces, settings), list(_parts(pieces, settings))
     visits = np.zeros((FOLDS, PLACE_CELLS**2))
     for fold in range(FOLDS):
         points = _points([part for _, f, _, part in parts if f == fold]).view(np.complex128).ravel()
         visits[fold] = np.bincount(scales.cells(points), minlength=PLACE_CELLS**2)
     without = [replace(scales, rarity=_rarity(visits.sum(axis=0) - own)) for own in visits]
 
-    blocks, joint = [], ticks_in(BLIND_S, tick_s) + 1
-    ticker = Ticker(tick_s, context_ticks(tick_s))
+    blocks, joint = [], settings.ticks(settings.blind_s) + 1
+    ticker = Ticker(settings)
     for index, fold, begins, part in parts:
         if begins:
-            ticker = Ticker(tick_s, context_ticks(tick_s))
-            blocks.append(np.tile([*[np.nan] * len(FIGURES), 0, 0, part.times_s[0], -1, fold], (joint, 1)))
+            ticker = Ticker(settings)
+            blocks.append(np.tile([*[np.nan] * len(FEATURES), 0, 0, part.times_s[0], -1, fold], (joint, 1)))
         for ticks in ticker.push(part):
-            figures, seen = group_state(ticks, without[fold], tick_s)
+            features, seen = group_features(ticks, without[fold], settings)
             labels = np.tile([index, fold], (len(seen), 1))
-            blocks.append(np.column_stack([figures, seen, ticks.counts, ticks.times_s, labels]))
+            blocks.append(np.column_stack([features[:, 0], seen, ticks.counts, ticks.times_s, labels]))
     table = np.concatenate(blocks)
     seen, counts, times_s, piece, folds = table[:, -5:].T
     series = Series(
-        tick_s, table[:, :-5], seen, counts, times_s, piece.astype(np.int64), folds.astype(np.int64)
+        settings, table[:, :-5], seen, counts, times_s, piece.astype(np.int64), folds.astype(np.int64)
     )
     return series, replace(scales, rarity=_rarity(visits.sum(axis=0)))
 
 
-def _parts(pieces: Sequence[Piece], tick_s: float) -> Iterator[tuple[int, int, bool, Tracks]]:
+def _parts(pieces: Sequence[Piece], settings: Settings) -> Iterator[tuple[int, int, bool, Tracks]]:
     """Cut at gaps and between folds; yield the piece, the fold, whether a run begins, and the frames."""
-    runs = [(i, run) for i, piece in enumerate(pieces) for run in _unbroken(piece.tracks, tick_s)]
+    runs = [(i, run) for i, piece in enumerate(pieces) for run in _unbroken(piece.tracks, settings)]
+    tick_s = settings.tick_s
     fold_s, before_s = sum(run.duration_s + tick_s for _, run in runs) / FOLDS, 0.0
     for index, run in runs:
         folds = ((before_s + run.times_s - run.times_s[0]) // fold_s).astype(int)
@@ -138,9 +148,12 @@ def _parts(pieces: Sequence[Piece], tick_s: float) -> Iterator[tuple[int, int, b
         before_s += run.duration_s + tick_s
 
 
-def _unbroken(tracks: Tracks, tick_s: float) -> list[Tracks]:
+def _unbroken(tracks: Tracks, settings: Settings) -> list[Tracks]:
     """Split frames where too many are missing to forecast across."""
-    gaps = np.flatnonzero(np.diff(tracks.times_s) > (ticks_in(BLIND_S, tick_s) + 0.5) * tick_s) + 1
+    gaps = (
+        np.flatnonzero(np.diff(tracks.times_s) > settings.stretched(settings.blind_s) + settings.tick_s / 2)
+        + 1
+    )
     return [tracks.cut(start, stop) for start, stop in pairwise(sorted({0, *gaps.tolist(), len(tracks)}))]
 
 

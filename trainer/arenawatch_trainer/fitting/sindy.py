@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 import pysindy
 
-from arenawatch.arrays import Bools, Floats
-from arenawatch.detection.equation import Equation
-from arenawatch_trainer.exporting import export_equation
+from arenawatch.behaviour.equation import Equation
+from arenawatch.core.arrays import Bools, Floats
+from arenawatch_trainer.fitting.conversion import export_equation
 
 COURSE_TICKS = 10
 SPARSITIES = (0.0, 0.15, 0.3, 0.5, 0.8, 10.0)  # a term is dropped below this share of its latent's whole rate

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.signal import savgol_filter
 
-from arenawatch.arrays import Floats, Ints
-from arenawatch.detection.paper import Columns
-from arenawatch.errors import InputError
+from arenawatch.behaviour.paper import Columns
+from arenawatch.core.arrays import Floats, Ints
+from arenawatch.core.errors import InputError
 from arenawatch.observations import Tracks
 
 MAX_POSITIONS = 10_000_000  # frames × objects: four hours of 20 objects at 30 frames a second

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from arenawatch import archive
-from arenawatch.arrays import Bools, Floats
-from arenawatch.detection.paper import MARGIN, PaperModel, Piece
-from arenawatch.errors import InputError
+from arenawatch.behaviour.paper import MARGIN, PaperModel, Piece
+from arenawatch.core.arrays import Bools, Floats
+from arenawatch.core.errors import InputError
+from arenawatch.model.schema import load_any_model
 from arenawatch.observations import Tracks
 from arenawatch_trainer.paper.coordinates import MAX_POSITIONS, filled, seen_paths
 
@@ -58,16 +58,16 @@ class Repair:
 
 
 def load_paper_model(path: Path) -> PaperModel:
-    if archive.method_of(path) != "paper":
+    if not isinstance(model := load_any_model(path), PaperModel):
         raise InputError(f"{path} is not a model of the published method; train with --method paper.")
-    return archive.load(path, {"paper": PaperModel})
+    return model
 
 
 def known_span(model: PaperModel) -> tuple[float, float]:
     """Return the times between which the reference lies. The decoder knows no other states."""
     first_s = min(piece.times_s[0] for piece in model.pieces)
     last_s = max(piece.times_s[-1] for piece in model.pieces)
-    return first_s - model.step_s / 2, last_s + model.step_s / 2
+    return first_s - model.tick_s / 2, last_s + model.tick_s / 2
 
 
 def leaves_training_s(model: PaperModel, course: Course) -> float | None:
@@ -99,7 +99,7 @@ def decoded(model: PaperModel, times_s: Floats, latent: Floats) -> Course:
 
 def piece_at(model: PaperModel, time_s: float) -> Piece:
     """Return the first piece of the reference that holds the moment, or else the last to end before it."""
-    begun = [piece for piece in model.pieces if piece.times_s[0] <= time_s + model.step_s / 2]
+    begun = [piece for piece in model.pieces if piece.times_s[0] <= time_s + model.tick_s / 2]
     if not begun:
         first_s = min(piece.times_s[0] for piece in model.pieces)
         raise InputError(f"The model's reference begins at {first_s:g} s; choose a time from then on.")
@@ -130,7 +130,7 @@ def latents_table(models: Sequence[PaperModel]) -> dict[str, Floats]:
 
 def forecast(model: PaperModel, from_s: float, duration_s: float, start: float | None = None) -> Course:
     """Solve from the latent `start`, or else from the reference's own latent at that moment."""
-    frames = round(min(duration_s / model.step_s, MAX_POSITIONS)) + 1
+    frames = round(min(duration_s / model.tick_s, MAX_POSITIONS)) + 1
     if frames * len(model.ids) > MAX_POSITIONS:
         raise InputError(f"That forecast is over the limit of {MAX_POSITIONS:,} positions; shorten it.")
     if start is None:
@@ -143,7 +143,7 @@ def forecast(model: PaperModel, from_s: float, duration_s: float, start: float |
                 f"The solution runs off to infinity before {from_s:g} s; start earlier, or give a SOURCE "
                 "to start from."
             )
-    times_s = from_s + np.arange(frames) * model.step_s
+    times_s = from_s + np.arange(frames) * model.tick_s
     return decoded(model, times_s, model.solve(start, times_s))
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from arenawatch.arrays import Floats
-from arenawatch.errors import InputError
+from arenawatch.core.arrays import Floats
+from arenawatch.core.errors import InputError
 from arenawatch.observations import Tracks
 from arenawatch_trainer.paper.coordinates import main_ids
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from arenawatch.arrays import Floats
-from arenawatch.detection.paper import PaperModel
+from arenawatch.behaviour.paper import PaperModel
+from arenawatch.core.arrays import Floats
+from arenawatch_trainer.exports.plotting import OBSERVED, SOLVED, panels
 from arenawatch_trainer.paper.decoding import Course, normal_course
 from arenawatch_trainer.paper.diffusion import Densities, Displacement
-from arenawatch_trainer.plotting import OBSERVED, SOLVED, panels
 
 SHOWN_OBJECTS, SHOWN_POINTS = 10, 200  # more would only hide each other
 VIEW_MARGIN = 0.1  # of what is shown

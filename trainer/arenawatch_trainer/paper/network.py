@@ -13,12 +13,12 @@ from scipy.spatial.distance import cdist
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from arenawatch.arrays import Floats
-from arenawatch.detection.lstm import Dense
-from arenawatch.detection.paper import Autoencoder
-from arenawatch_trainer.exporting import export_dense, export_lstm
+from arenawatch.behaviour.lstm import Dense
+from arenawatch.behaviour.paper import Autoencoder
+from arenawatch.core.arrays import Floats
+from arenawatch_trainer.fitting.conversion import export_dense, export_lstm
+from arenawatch_trainer.fitting.seeding import repeatable
 from arenawatch_trainer.paper.settings import PaperSettings
-from arenawatch_trainer.seeding import repeatable
 
 RECONSTRUCTION_WEIGHT = 1000  # the authors', against a weight of 1 for the KL term
 STEPS, BATCH_PER_UNIT, MIN_BATCH = 6000, 8, 256  # a batch must overdetermine the last layer

@@ -10,24 +10,24 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from arenawatch import archive
-from arenawatch.detection.paper import PaperModel, PaperScorer
-from arenawatch.errors import InputError
+from arenawatch.behaviour.paper import PaperModel, PaperScorer
+from arenawatch.core.errors import InputError
+from arenawatch.core.output_kinds import FIGURE, MODEL, REPRODUCTION, TRACKS, TRUTH, VIDEO
+from arenawatch.core.outputs import check_outputs, make_folder, replacing
+from arenawatch.model import archive
 from arenawatch.observations import Tracks
-from arenawatch.output_kinds import FIGURE, MODEL, REPRODUCTION, TRACKS, TRUTH, VIDEO
-from arenawatch.outputs import check_outputs, make_folder, replacing
 from arenawatch.sources.opening import open_source
-from arenawatch.sources.tracks_csv import write_tracks
-from arenawatch.tracking.following import follow
-from arenawatch.tracking.look import Overrides
-from arenawatch_trainer.disturbances import DISTURBANCES, Paths
+from arenawatch.sources.tables.tracks_csv import write_tracks
+from arenawatch.vision.following import follow
+from arenawatch.vision.scene.model import Overrides
+from arenawatch_trainer.data.recordings import recording
+from arenawatch_trainer.exports.results import write_figure
 from arenawatch_trainer.paper import decoding, figures
 from arenawatch_trainer.paper.coordinates import filled
 from arenawatch_trainer.paper.diffusion import correlation, densities, displacement, even_moments
 from arenawatch_trainer.paper.settings import PaperSettings
 from arenawatch_trainer.paper.training import train_paper
-from arenawatch_trainer.recordings import recording
-from arenawatch_trainer.results import write_figure
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, Paths
 from arenawatch_trainer.simulation.scene import Scene
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ SYSTEMS = {  # the settings that the paper gives for each
 }
 BALLS = Scene("balls", objects=5, body_px=30)
 UNFORMED_EPOCHS = 10  # of the under-trained model, whose reconstruction is to be repaired
-FIGURES = (  # of each system
+FEATURES = (  # of each system
     *("paths", "latent", "forecast", "density", "displacement"),
     *("repair_under-trained", "repair_frozen", "anomaly"),
 )
@@ -93,7 +93,7 @@ def _check_folder(folder: Path, frames: int, inputs: Iterable[Path], overwrite: 
         "results.md": REPRODUCTION,
     }
     kinds |= {f"{name}_{count}.model": MODEL for name in SYSTEMS for count in (frames, 2 * frames)}
-    kinds |= {f"{name}_{figure}.png": FIGURE for name in SYSTEMS for figure in FIGURES}
+    kinds |= {f"{name}_{figure}.png": FIGURE for name in SYSTEMS for figure in FEATURES}
     make_folder(folder)
     check_outputs([(folder / name, kind) for name, kind in kinds.items()], inputs, overwrite=overwrite)
 

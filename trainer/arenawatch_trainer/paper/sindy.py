@@ -7,10 +7,10 @@ from itertools import pairwise, product
 import numpy as np
 import pysindy
 
-from arenawatch.arrays import Floats
-from arenawatch.detection.equation import Equation
-from arenawatch.detection.paper import RUNAWAY, STEPS_PER_SPAN, PaperModel, Piece
-from arenawatch_trainer.exporting import export_equation
+from arenawatch.behaviour.equation import Equation
+from arenawatch.behaviour.paper import RUNAWAY, STEPS_PER_SPAN, PaperModel, Piece
+from arenawatch.core.arrays import Floats
+from arenawatch_trainer.fitting.conversion import export_equation
 
 FOLDS = 5
 HORIZON_SHARES = np.array([0.1, 0.25, 0.5])  # of a fold
@@ -37,7 +37,7 @@ def cross_validate(model: PaperModel) -> tuple[Floats, Floats, Floats]:
     and of the mean; and the coefficients (folds, 1, terms). The network has seen every fold.
     """
     edges = np.linspace(0, sum(len(piece.times_s) for piece in model.pieces), FOLDS + 1).astype(int)
-    lags = np.maximum(1, (HORIZON_SHARES * min(edges[1], model.span_s / model.step_s)).astype(int))
+    lags = np.maximum(1, (HORIZON_SHARES * min(edges[1], model.span_s / model.tick_s)).astype(int))
     degree, max_step_s = int(model.equation.powers.max()), model.span_s / STEPS_PER_SPAN
     squares, coefficients = np.zeros((3, len(lags))), []
     for start, stop in pairwise(edges):
@@ -47,10 +47,10 @@ def cross_validate(model: PaperModel) -> tuple[Floats, Floats, Floats]:
         mean = np.concatenate([piece.latent for piece in rest]).mean()
         for piece, (i, lag) in product(_cut(model.pieces, start, stop), enumerate(lags)):
             before, after = piece.latent[:-lag], piece.latent[lag:]
-            solved = equation.advance(before[:, None], lag * model.step_s, max_step_s)[:, 0]
+            solved = equation.advance(before[:, None], lag * model.tick_s, max_step_s)[:, 0]
             solved = np.where(np.abs(solved) < RUNAWAY, solved, RUNAWAY)
             squares[:, i] += [((after - guess) ** 2).sum() for guess in (solved, before, mean)]
-    return lags * model.step_s, squares, np.array(coefficients)
+    return lags * model.tick_s, squares, np.array(coefficients)
 
 
 def _cut(pieces: Sequence[Piece], start: int, stop: int) -> list[Piece]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenawatch.detection.paper import MARGIN, RUNAWAY, PaperModel, PaperScorer, Piece, span_of
-from arenawatch.errors import InputError
+from arenawatch.behaviour.paper import MARGIN, RUNAWAY, PaperModel, PaperScorer, Piece, span_of
+from arenawatch.core.errors import InputError
 from arenawatch.observations import Tracks
-from arenawatch.tracking.look import Look
+from arenawatch.vision.scene.model import SceneModel
 from arenawatch_trainer.paper.coordinates import filled, main_ids, seen_paths, smoothed
 from arenawatch_trainer.paper.network import fit_autoencoder
 from arenawatch_trainer.paper.settings import PaperSettings
@@ -23,7 +23,7 @@ def train_paper(
     settings: PaperSettings | None = None,
     *,
     seed: int = 0,
-    looks: Sequence[Look] = (),
+    scenes: Sequence[SceneModel] = (),
 ) -> PaperModel:
     """Train on unbroken pieces that show the same objects. The longest says which those are."""
     settings = settings or PaperSettings()
@@ -54,6 +54,6 @@ def train_paper(
     )
     equation = fit_equation(pieces, span_of(pieces), settings.degree, settings.sparsity)
     mse = autoencoder.mse(autoencoder.decode(np.concatenate(latents)), paths)
-    model = PaperModel(ids, autoencoder, equation, pieces, settings.sparsity, mse, looks=tuple(looks))
+    model = PaperModel(ids, autoencoder, equation, pieces, settings.sparsity, mse, scenes=tuple(scenes))
     residuals = np.concatenate([PaperScorer(model).residuals(tracks) for tracks in references])
     return replace(model, tolerance=MARGIN * float(residuals.max(where=residuals < RUNAWAY, initial=1e-6)))

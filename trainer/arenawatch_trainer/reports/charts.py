@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arenawatch.arrays import Floats
-from arenawatch.wording import clock
+from arenawatch.core.arrays import Floats
+from arenawatch.core.wording import clock
 
 COLUMNS = 600
 TIME_LABELS, VALUE_LABELS = 6, 4  # at most, which a phone has room for

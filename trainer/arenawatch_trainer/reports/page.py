@@ -7,10 +7,10 @@ from pathlib import Path
 
 import jinja2
 
-from arenawatch import wording
-from arenawatch.outputs import replacing
+from arenawatch.core import wording
+from arenawatch.core.outputs import replacing
 
-LIVE_PAGE = files("arenawatch.service") / "page"  # whose colours, type and icon the reports share
+LIVE_PAGE = files("arenawatch.service.web") / "page"  # whose colours, type and icon the reports share
 
 
 def write_page(path: Path, template: str, **content: object) -> None:

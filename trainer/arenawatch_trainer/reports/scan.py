@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arenawatch.detection.model import Model
-from arenawatch.detection.paper import PaperModel
+from arenawatch.behaviour.detector import Outcome
+from arenawatch.behaviour.paper import PaperModel
 from arenawatch.events import Event
+from arenawatch.model.schema import Model
 from arenawatch.observations import Frame, Tracks
-from arenawatch.pipeline import Outcome
-from arenawatch.scan_job import Job, Summary, step_of
+from arenawatch.scanning.job import Job, Summary
 from arenawatch.sources.footage import Footage
-from arenawatch.tracking.drawing import Trails
+from arenawatch.vision.drawing import Trails
+from arenawatch.vision.views import Canvas, View
+from arenawatch_trainer.data.snapshots import Snapshot, view_of
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
 from arenawatch_trainer.reports.page import write_page
-from arenawatch_trainer.reports.snapshots import Canvas, Moment, Snapshot
 
 if TYPE_CHECKING:
-    from arenawatch.tracking.vision import Sight
+    from arenawatch.vision.front_end import Observation
 
 MOMENT_EVERY_S = 0.5
 # So that the page opens at once whatever was found: incidents with a picture, and incidents in all.
@@ -54,15 +55,15 @@ class ScanReport:
         self._model, self._job = model, job
         self._canvas = Canvas(source) if isinstance(source, Tracks) else None
         self._trails = Trails()
-        self._moments: list[Moment] = []
+        self._moments: list[View] = []
         self._times_s, self._scores = array("d"), array("d")
         self._incidents: dict[str, Incident] = {}
 
-    def see(self, frame: Frame, sight: "Sight") -> None:
+    def see(self, frame: Frame, observation: "Observation") -> None:
         if len(self._incidents) < MOST_PICTURED:
-            trail = self._trails.add(sight.positions)
+            trail = self._trails.add(observation.positions)
             if not self._moments or frame.time_s - self._moments[-1].time_s >= MOMENT_EVERY_S:
-                self._moments.append(Moment.of(frame, trail, self._model.looks, sight.look))
+                self._moments.append(view_of(frame, trail, self._model.scenes, observation.scene))
 
     def add(self, outcome: Outcome) -> None:
         self._times_s.extend(outcome.times_s)
@@ -104,15 +105,15 @@ class ScanReport:
 
     def _snapshot(self, time_s: float) -> Snapshot:
         if self._canvas:
-            return self._canvas.moment(time_s).snapshot(self._job.name)
+            return Snapshot.of(self._job.name, self._canvas.at(time_s))
         moment = next((each for each in self._moments if each.time_s >= time_s - 1e-3), self._moments[-1])
-        return moment.snapshot(self._job.name)
+        return Snapshot.of(self._job.name, moment)
 
     def _chart(self, times_s: np.ndarray, scores: np.ndarray, incidents: list[Incident]) -> Chart:
         start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)
         timeline = Timeline([Part(self._job.name, start_s, end_s)])
         chart = Chart.of_scores(
-            "Anomaly score", timeline, timeline.place(times_s), scores, step_of(self._model)
+            "Anomaly score", timeline, timeline.place(times_s), scores, self._model.tick_s
         )
         for kind in ("behaviour", "camera"):
             spans_s = [(i.first.onset_s, i.last.source_s) for i in incidents if i.first.kind == kind]

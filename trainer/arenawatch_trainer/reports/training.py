@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from arenawatch.arrays import Floats
-from arenawatch.detection.figures import FIGURES
-from arenawatch.detection.model import Model, Regime
-from arenawatch.detection.reasons import figures_at
-from arenawatch.detection.scoring import Scorer
-from arenawatch.detection.ticks import ticks_in
+from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.behaviour.fast.reasons import figures_at
+from arenawatch.behaviour.fast.regime import Regime
+from arenawatch.behaviour.fast.scorer import FastScorer
+from arenawatch.core.arrays import Floats
+from arenawatch.model.schema import Model
 from arenawatch.observations import Tracks
-from arenawatch_trainer.advice import Appraisal
+from arenawatch.vision.views import Canvas
+from arenawatch_trainer.data.references import Piece, Reference, total_s
+from arenawatch_trainer.data.snapshots import Snapshot
 from arenawatch_trainer.evaluation.trials import DEADLINE_S
-from arenawatch_trainer.fitting.training import Findings, Training
-from arenawatch_trainer.references import Piece, Reference, total_s
+from arenawatch_trainer.reports.advice import Appraisal
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
 from arenawatch_trainer.reports.page import write_page
-from arenawatch_trainer.reports.snapshots import Canvas, Snapshot
+from arenawatch_trainer.training import Findings, Training
 
 SNAPSHOTS, DRAWINGS = 4, 3  # of videos, and of tables
 SHOWN_S, SETTLING_S = 60.0, 4.0  # the stretch whose forecast is drawn, and the time scored before it
@@ -58,7 +59,7 @@ def write_training_report(
         used_s={name: total_s(by_name[name]) for name in reference.spans_s},
         snapshots=_snapshots(reference),
         sections=[_section(model, *pair) for pair in zip(model.regimes, training.findings, strict=True)],
-        ahead_s=ticks_in(AHEAD_S, model.tick_s) * model.tick_s,
+        ahead_s=model.regimes[0].settings.stretched(AHEAD_S),
         deadline_s=DEADLINE_S,
     )
 
@@ -76,7 +77,7 @@ def _snapshots(reference: Reference) -> list[Snapshot]:
         index = int(ends.searchsorted(frame, "right"))
         piece = reference.pieces[index]
         drawn.append(
-            Canvas(piece.tracks).moment(piece.tracks.times_s[frame - ends[index]]).snapshot(piece.name)
+            Snapshot.of(piece.name, Canvas(piece.tracks).at(piece.tracks.times_s[frame - ends[index]]))
         )
     return drawn
 
@@ -96,7 +97,7 @@ def _section(model: Model, regime: Regime, found: Findings) -> Section:
     scores.shade("camera", odd)
 
     effects = np.abs(regime.dynamics.decoder.weight / regime.dynamics.spread)
-    meanings = [list(FIGURES.values())[figure].label for figure in effects.argmax(axis=1)]
+    meanings = [FEATURES[regime.settings.features[i]].label for i in effects.argmax(axis=1)]
     longest = max(found.pieces, key=lambda piece: piece.tracks.duration_s)
     speed, latents = _forecasts(model, regime, longest, meanings)
     peak = float(np.nanmax(found.scores, initial=0))
@@ -111,7 +112,7 @@ def _part(name: str, pieces: Sequence[Piece]) -> Part:
 def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) -> tuple[Chart, list[Chart]]:
     """Chart the middle of a piece as the monitor would see it."""
     tick_s, all_s = model.tick_s, piece.tracks.times_s
-    length_s, middle_s = ticks_in(SHOWN_S + SETTLING_S, tick_s) * tick_s, all_s[len(all_s) // 2]
+    length_s, middle_s = regime.settings.stretched(SHOWN_S + SETTLING_S), all_s[len(all_s) // 2]
     shown = piece.tracks.between(middle_s - length_s / 2, middle_s + length_s / 2)
     times_s, speeds, latents, forecasts = _replayed(model, regime, shown)
     timeline = Timeline([Part(piece.name, times_s[0], times_s[-1])])
@@ -125,7 +126,7 @@ def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) 
         made.line("observed", places, observed, tick_s)
         return made
 
-    speed = chart(f"Mean speed, {'px' if model.looks else 'units'}/s", *speeds.T)
+    speed = chart(f"Mean speed, {'px' if model.scenes else 'units'}/s", *speeds.T)
     titles = [
         f"{name}: mostly {meaning}"
         for name, meaning in zip(regime.dynamics.equation.names, meanings, strict=True)
@@ -137,21 +138,18 @@ def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) 
 
 def _replayed(model: Model, regime: Regime, tracks: Tracks) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the times, the speed with its forecast and band, the latents, and their earlier forecasts."""
-    alone = replace(model, regimes=(replace(regime, looks=()),), looks=())
-    ahead, blocks = ticks_in(AHEAD_S, model.tick_s), []
-    for verdicts in Scorer(alone).push(tracks):
+    ahead, blocks = regime.settings.ticks(AHEAD_S), []
+    for verdicts in FastScorer([regime], model.false_alarms_per_day).push(replace(tracks, scene=None)):
         comparison, size = verdicts.comparisons[0], len(verdicts.times_s)
         speeds = np.full((size, 4), np.nan)
         for tick in range(size):
-            if speed := figures_at(comparison, tick, "").get("speed"):
+            if speed := figures_at(comparison, tick, 0, "").get("speed"):
                 speeds[tick] = speed.observed, speed.expected, speed.low, speed.high
-        latents = comparison.residuals.latents
+        latents = comparison.residuals.latents[:, 0]
         forecasts = regime.dynamics.ahead(ahead)(latents[-size - ahead : -ahead])
-        values = np.where(
-            np.isnan(verdicts.scores)[:, None], np.nan, np.c_[speeds, latents[-size:], forecasts]
-        )
+        values = np.where(np.isnan(verdicts.scores), np.nan, np.c_[speeds, latents[-size:], forecasts])
         blocks.append(np.c_[verdicts.times_s, values])
     table = np.concatenate(blocks)
-    table = table[min(ticks_in(SETTLING_S, model.tick_s), len(table) // 4) :]
+    table = table[min(regime.settings.ticks(SETTLING_S), len(table) // 4) :]
     latents, forecasts = np.hsplit(table[:, 5:], 2)
     return table[:, 0], table[:, 1:5], latents, forecasts

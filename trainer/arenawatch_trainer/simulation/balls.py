@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import cKDTree
 
-from arenawatch.arrays import Floats
-from arenawatch.errors import InputError
+from arenawatch.core.arrays import Floats
+from arenawatch.core.errors import InputError
 
 TICK_S = 1 / 60  # a ball moves a twentieth of its width, so none passes through another
 BLOCK_TICKS = 300

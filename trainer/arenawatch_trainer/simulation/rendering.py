@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from arenawatch.arrays import Floats
+from arenawatch.core.arrays import Floats
 from arenawatch.observations import Frame
-from arenawatch.sources.encoding import VideoWriter
+from arenawatch.sources.video.encoding import VideoWriter
 
 BODY_ASPECT = 0.4  # width over length
 DARK_ON_BRIGHT, BRIGHT_ON_DARK = (195.0, 45.0), (40.0, 215.0)  # grey levels of the floor and of a body

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from arenawatch.arrays import Floats
+from arenawatch.core.arrays import Floats
 
 Chunk = tuple[Floats, Floats]  # times in seconds (frames,), and paths in pixels (frames, objects, 2)
 

@@ -11,17 +11,17 @@ from typing import Literal, Self
 import numpy as np
 from tqdm import tqdm
 
-from arenawatch.arrays import Floats
-from arenawatch.durations import span_s
-from arenawatch.errors import InputError
-from arenawatch.limits import MAX_FRAME_PIXELS
+from arenawatch.core.arrays import Floats
+from arenawatch.core.durations import span_s
+from arenawatch.core.errors import InputError
+from arenawatch.core.limits import MAX_FRAME_PIXELS
+from arenawatch.core.output_kinds import TRACKS, TRUTH, VIDEO
+from arenawatch.core.outputs import check_outputs, replacing
 from arenawatch.observations import Tracks
-from arenawatch.output_kinds import TRACKS, TRUTH, VIDEO
-from arenawatch.outputs import check_outputs, replacing
-from arenawatch.sources.encoding import CONTAINERS
-from arenawatch.sources.tracks_csv import write_tracks
-from arenawatch_trainer.disturbances import DISTURBANCES, Paths
+from arenawatch.sources.tables.tracks_csv import write_tracks
+from arenawatch.sources.video.encoding import CONTAINERS
 from arenawatch_trainer.simulation import balls, swarm
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, Paths
 from arenawatch_trainer.simulation.rendering import BODY_ASPECT, render, write_video
 from arenawatch_trainer.simulation.sampling import Chunk, joined, sample_frames
 

@@ -12,8 +12,8 @@ from scipy.signal import lfilter
 from scipy.spatial import cKDTree
 from scipy.special import expit, ndtri
 
-from arenawatch.arrays import Floats
-from arenawatch.errors import InputError
+from arenawatch.core.arrays import Floats
+from arenawatch.core.errors import InputError
 
 TICK_S = 0.1
 BLOCK_TICKS = 300

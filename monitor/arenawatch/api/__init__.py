@@ -1,0 +1,1 @@
+"""The Python API, and the checks on what its callers hand over."""

@@ -1,0 +1,115 @@
+"""The commands that take a whole recording, as functions."""
+
+import os
+import warnings
+from array import array
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from arenawatch.api.arguments import FileName, Source, model_of, overrides_of, source_of
+from arenawatch.core.arrays import Floats
+from arenawatch.core.errors import EndedEarlyError, InputError
+from arenawatch.core.names import check_camera_name, printable
+from arenawatch.core.output_kinds import SCAN_REPORT
+from arenawatch.core.outputs import check_outputs
+from arenawatch.events import Event
+from arenawatch.model.schema import Model
+from arenawatch.observations import Positions, Tracks
+from arenawatch.scanning.job import Job, Summary
+from arenawatch.scanning.recording import Stamper, check_recording
+from arenawatch.scanning.run import run_job
+from arenawatch.sources.opening import open_source
+from arenawatch.vision.scene.model import Overrides
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+PACKED_FRAMES = 2000  # at a time, so that hours of video cost only their positions
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What a scan found. `scores` has an entry for each of `times_s`: NaN where there is no verdict."""
+
+    times_s: Floats
+    scores: Floats
+    events: list[Event]
+    verdict_share: float  # of the recording's time, from 0 to 1
+    complete: bool  # False if the recording is damaged and was read only in part
+
+
+def track(video: FileName, *, fps: float | None = None, overrides: Overrides | None = None) -> "DataFrame":
+    """Track a video or a folder of images, and return the columns frame, time_s, id, x and y.
+
+    A frame in which nothing was seen is one row without id, x and y. A damaged recording gives the tracks
+    so far, with a RuntimeWarning.
+    """
+    from arenawatch.vision.following import follow
+
+    source, settings = source_of(video, fps), overrides_of(overrides)
+    footage = source if isinstance(source, Tracks) else open_source(source, fps=fps)
+    check_recording(footage)
+    if isinstance(footage, Tracks):
+        raise InputError("That already holds tracks; give it to train or scan, or track a video.")
+    parts: list[Tracks] = []
+    batch: list[Positions] = []
+    with closing(follow(footage, settings)) as frames:
+        try:
+            for positions in frames:
+                batch.append(positions)
+                if len(batch) == PACKED_FRAMES:
+                    parts.append(Tracks.from_positions(batch))
+                    batch.clear()
+        except EndedEarlyError as error:
+            warn_of(error)
+    return _table(Tracks.joined([*parts, Tracks.from_positions(batch)]))
+
+
+def scan(
+    source: Source,
+    model: Model | FileName,
+    *,
+    camera: str = "camera",
+    fps: float | None = None,
+    false_alarms_per_day: float | None = None,
+    report: FileName | None = None,
+    overwrite: bool = False,
+) -> Scan:
+    """Check a video, a folder of images, a track file or a DataFrame at full speed.
+
+    `report` names an HTML page to write. A damaged recording gives what was read, with a RuntimeWarning.
+    """
+    opened, page = source_of(source, fps), None if report is None else Path(report)
+    inputs = [name for name in (opened, model) if isinstance(name, str | os.PathLike)]
+    check_outputs([(page, SCAN_REPORT)], inputs, overwrite=overwrite)
+    name = "The table" if isinstance(opened, Tracks) else printable(opened)
+    job = Job(opened, name, check_camera_name(camera), None, page, fps, false_alarms_per_day)
+    summary, stamped, times_s, scores = Summary(), Stamper(), array("d"), array("d")
+    events: list[Event] = []
+    for outcome in run_job(model_of(model), job, summary):
+        times_s.extend(outcome.times_s)
+        scores.extend(outcome.scores)
+        events += map(stamped, outcome.events)
+    if summary.damage:
+        warn_of(summary.damage)
+    return Scan(np.array(times_s), np.array(scores), events, summary.verdict_share, not summary.damage)
+
+
+def warn_of(damage: EndedEarlyError) -> None:
+    """Warn at the line that called the API."""
+    warnings.warn(str(damage), RuntimeWarning, stacklevel=3)
+
+
+def _table(tracks: Tracks) -> "DataFrame":
+    import pandas as pd
+
+    rows = np.maximum(tracks.counts, 1)
+    seen = np.repeat(tracks.counts > 0, rows)
+    ids, xy = np.zeros(len(seen), np.int64), np.full((len(seen), 2), np.nan)
+    ids[seen], xy[seen] = tracks.ids, tracks.xy
+    columns = {"frame": tracks.frames.repeat(rows), "time_s": tracks.times_s.repeat(rows)}
+    return pd.DataFrame(columns | {"id": pd.arrays.IntegerArray(ids, ~seen), "x": xy[:, 0], "y": xy[:, 1]})

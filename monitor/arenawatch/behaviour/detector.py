@@ -1,0 +1,112 @@
+"""Scorers and incidents joined: positions and camera faults in, scores and events out."""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from arenawatch.behaviour.incidents.behaviour import BehaviourIncidents
+from arenawatch.behaviour.incidents.camera import BlindTime, CameraIncident
+from arenawatch.behaviour.incidents.incident import Rules
+from arenawatch.behaviour.scorer import Explanation, Scorer, Verdicts
+from arenawatch.events import Event
+from arenawatch.observations import Tracks
+
+NO_MOTION = "No motion can be measured: nothing is being tracked, or too many frames are missing."
+
+Amend = Callable[[float, Explanation], Explanation]  # adds what the picture showed at that time
+
+
+@dataclass
+class Outcome:
+    """The scores (NaN for no verdict) and the events that some frames gave."""
+
+    times_s: list[float] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+    def extend(self, later: "Outcome") -> None:
+        self.times_s += later.times_s
+        self.scores += later.scores
+        self.events += later.events
+
+
+class Detector:
+    """The first scorer sets the pace: there is a score at each of its steps, the highest of them all."""
+
+    def __init__(
+        self,
+        scorers: Sequence[Scorer],
+        rules: Rules,
+        blind_time: BlindTime,
+        camera: str,
+        arenas: Sequence[str | None],
+        open_events: Sequence[Event],
+    ) -> None:
+        self.muted = False
+        self.latest: Verdicts | None = None  # of the first scorer
+        self.score = math.nan
+        self.blind_time = blind_time
+        self._scorers, self._scores = scorers, [math.nan] * len(scorers)
+        self._behaviour = BehaviourIncidents(
+            camera, rules, arenas, [event for event in open_events if event.kind == "behaviour"]
+        )
+        self.camera = CameraIncident(
+            camera, rules, next((e for e in open_events if e.kind == "camera"), None)
+        )
+
+    @property
+    def in_alert(self) -> bool:
+        return bool(self._behaviour.open) or self.score >= 1
+
+    def push(self, block: Tracks, amend: Amend) -> Outcome:
+        outcome = Outcome()
+        steps = heapq.merge(*(self._steps(rank, block, amend) for rank in range(len(self._scorers))))
+        for time_s, rank, row, score, blind, verdicts in steps:
+            self._scores[rank] = score
+            if rank == 0:
+                # Where the first scorer cannot see, the others' low scores are old news.
+                self.score = max([score, *(other for other in self._scores[1:] if other > score)])
+                self.latest = verdicts
+                outcome.times_s.append(time_s)
+                outcome.scores.append(self.score)
+                outcome.events += self._watch_sight(time_s, blind)
+            if score >= 1 or self._behaviour.open:
+                outcome.events += self._behaviour.step(self._scorers[rank], verdicts, row, self.muted)
+        return outcome
+
+    def withhold(self) -> None:
+        """Give no verdict until the next is made."""
+        self.latest, self.score = None, math.nan
+
+    def lose_sight(self, time_s: float, code: str, reason: str, onset_s: float) -> list[Event]:
+        self.camera.interrupt()
+        self.blind_time.clear()
+        return [] if self.muted else self.camera.lost(time_s, code, reason, onset_s)
+
+    def finish(self, time_s: float) -> list[Event]:
+        return self._behaviour.finish(time_s) + self.camera.finish(time_s)
+
+    def _steps(
+        self, rank: int, block: Tracks, amend: Amend
+    ) -> Iterator[tuple[float, int, int, float, bool, Verdicts]]:
+        for verdicts in self._scorers[rank].push(block):
+            amended = replace(verdicts, explain=partial(_explain, verdicts, amend))
+            columns = verdicts.times_s, np.fmax.reduce(verdicts.scores, axis=1), verdicts.blind
+            for row, (time_s, score, blind) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
+                yield time_s, rank, row, score, blind, amended
+
+    def _watch_sight(self, time_s: float, blind: bool) -> list[Event]:
+        self.blind_time.add(time_s, not blind)
+        if self.blind_time.too_long and not self.muted:
+            self.camera.interrupt()
+            if not self.camera.open:
+                return self.camera.lost(time_s, "no_motion_measured", NO_MOTION, self.blind_time.since_s)
+        return [] if blind else self.camera.seen(time_s)
+
+
+def _explain(verdicts: Verdicts, amend: Amend, row: int, arena: int, cause: int) -> Explanation:
+    return amend(float(verdicts.times_s[row]), verdicts.explain(row, arena, cause))

@@ -1,0 +1,1 @@
+"""The scorer of seconds: ticks → features → latent → forecast → residuals → channels → a score."""

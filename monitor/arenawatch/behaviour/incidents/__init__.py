@@ -1,0 +1,1 @@
+"""Scores and camera faults to events. One episode is one incident, however it flickers."""

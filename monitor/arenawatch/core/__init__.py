@@ -1,0 +1,1 @@
+"""What every package needs: errors, limits, durations, names and safe writing."""

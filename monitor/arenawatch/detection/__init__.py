@@ -1,1 +1,0 @@
-"""Positions to group state, latent, forecast, score and incidents."""

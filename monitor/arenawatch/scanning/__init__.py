@@ -1,0 +1,1 @@
+"""Recordings through the pipeline, at full speed and on all cores."""

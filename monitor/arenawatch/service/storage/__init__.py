@@ -1,0 +1,1 @@
+"""The state folder: the journal of events, and the snapshots and clips."""

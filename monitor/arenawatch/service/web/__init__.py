@@ -1,0 +1,1 @@
+"""The HTTP server: the page, its JSON and the metrics."""

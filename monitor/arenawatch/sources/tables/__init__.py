@@ -1,0 +1,1 @@
+"""Tables of tracks, ours and other trackers'."""

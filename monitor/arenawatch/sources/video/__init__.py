@@ -1,0 +1,1 @@
+"""Video files, and the decoding and encoding that cameras share with them."""

@@ -1,0 +1,1 @@
+"""Frames to positions and camera faults."""

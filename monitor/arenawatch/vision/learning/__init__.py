@@ -1,0 +1,1 @@
+"""Learning a scene model from footage."""

@@ -1,0 +1,1 @@
+"""What is known of the empty scene and of a typical body."""

@@ -1,0 +1,1 @@
+"""From held-out residuals to the channels that are watched, and their scales."""

@@ -1,0 +1,83 @@
+"""How the features of this particular group would move together if its pace changed.
+
+Replaying stretches of the reference shows it. Residuals are then matched against these patterns, which finds
+a change too small to stand out in any one feature.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.behaviour.fast.group import Scales, group_features
+from arenawatch.behaviour.fast.residuals import weighted
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.behaviour.fast.ticks import Ticker
+from arenawatch.core.arrays import Floats
+from arenawatch.observations import Tracks
+from arenawatch_trainer.data.references import Piece
+from arenawatch_trainer.simulation.disturbances import Disturbance, Paths
+
+
+class Replay(NamedTuple):
+    """The shares are of a stretch's duration, chosen so that the two replays cover the same ground."""
+
+    change: Disturbance
+    usual_share: float = 1.0
+    share: float = 1.0
+
+
+# A replay parts the motion from its own jitter, which alters the features a little. So each is compared with
+# a replay at the usual pace.
+USUAL = Disturbance("out of step with its jitter", delay_frames=-7.5)
+REPLAYS = {
+    "faster": Replay(replace(USUAL, pace=lambda _: 1.6), share=1 / 1.6),
+    "slower": Replay(replace(USUAL, pace=lambda _: 0.6), usual_share=0.6),
+    "stopped": Replay(replace(USUAL, pace=lambda _: 0.0, share=0.25)),
+    "steadier": Replay(replace(USUAL, jitter=0.5)),
+    "noisier": Replay(replace(USUAL, jitter=1.5)),
+    "original": Replay(Disturbance("as recorded")),
+}
+NUISANCES = ("steadier", "noisier", "original")  # changes in the tracker's noise, which are not behaviour
+STRETCHES, STRETCH_S = 24, 20.0
+MAX_CELLS = 4_000_000  # frames × ids replayed in all, which bounds the time
+
+
+def learn_patterns(pieces: Sequence[Piece], scales: Scales, settings: Settings) -> dict[str, Floats]:
+    """Return, for each replay, the mean change in every feature."""
+    span_s = settings.stretched(STRETCH_S)
+    starts = [
+        (piece.tracks, start_s)
+        for piece in pieces
+        for start_s in np.arange(piece.tracks.times_s[0], piece.tracks.times_s[-1] - span_s / 8, span_s)
+    ]
+    changes: dict[str, list[Floats]] = {name: [np.zeros(len(FEATURES))] for name in REPLAYS}
+    cells = 0
+    for seed, index in enumerate(np.random.default_rng(0).permutation(len(starts))[:STRETCHES]):
+        tracks, from_s = starts[index]
+        part = tracks.between(from_s, from_s + span_s)
+        size = len(part) * len(np.unique(part.ids))
+        if len(part) < 8 or not 0 < size <= MAX_CELLS - cells:
+            continue
+        cells += size
+        paths, start_s = Paths(part.times_s, part.to_paths()), part.times_s[0]
+        usual = Tracks.from_paths(part.times_s, paths.disturbed(USUAL, start_s))
+        for name, replay in REPLAYS.items():
+            before = usual.between(start_s, start_s + replay.usual_share * part.duration_s)
+            after = Tracks.from_paths(part.times_s, paths.disturbed(replay.change, start_s, seed=seed))
+            after = after.between(start_s, start_s + replay.share * part.duration_s)
+            changes[name].append(
+                _mean_features(after, scales, settings) - _mean_features(before, scales, settings)
+            )
+    return {name: np.nanmean(rows, axis=0) for name, rows in changes.items()}
+
+
+def _mean_features(tracks: Tracks, scales: Scales, settings: Settings) -> Floats:
+    total, weight = np.zeros((2, len(FEATURES)))
+    for ticks in Ticker(settings).push(tracks):
+        values, weights = weighted(*group_features(ticks, scales, settings), np.zeros(len(FEATURES)))
+        total, weight = total + values.sum(axis=(0, 1)), weight + weights.sum(axis=(0, 1))
+    mean: Floats = total / np.where(weight > 0, weight, np.nan)
+    return mean

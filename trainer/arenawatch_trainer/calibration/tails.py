@@ -1,0 +1,181 @@
+"""Calibration: each channel's scale from its own held-out tail, and how far that scale can be trusted."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from arenawatch.behaviour.fast.channels import Calibration, Channel
+from arenawatch.behaviour.fast.counts import CountMonitor
+from arenawatch.behaviour.fast.residuals import motionless
+from arenawatch.behaviour.fast.settings import Settings
+from arenawatch.core.arrays import Floats, run_lengths
+from arenawatch_trainer.calibration.matched_filters import NUISANCES
+from arenawatch_trainer.calibration.signs import MAIN, PACE, SIGNS, WINDOW_WEIGHTS, Sign
+from arenawatch_trainer.fitting.chain import OutOfFold
+from arenawatch_trainer.fitting.floors import FLOORS
+from arenawatch_trainer.fitting.series import WARM_UP_S, Series
+
+TAIL = 0.02  # the share of the residuals whose mean sets the scale
+TAIL_MEAN = 2.421  # that mean for the standard normal distribution
+TAIL_PRIOR = 2.0  # a tail is believed to be light only after more independent samples of it than this
+FREEDOM = 4.0  # for each independent sample; the scale is already the largest of three estimates
+NUISANCE = 0.15  # the variance of the tracker's noise level, in squares of the changes that were replayed
+# However long the reference, the mean of a few objects has a heavier tail than the normal distribution.
+LEAST_FREEDOM, FREEDOM_PER_OBJECT = 55.0, 5.0
+NORMAL_FREEDOM = 1000.0  # as good as the normal distribution, for a scale that is mostly a set limit
+SHRINKAGE = 0.03  # of a covariance toward its diagonal
+FITTED_WEIGHTS = 1.5  # in effect, after floors and shrinkage
+MATCHED_FLOOR = 0.5  # a pattern rests on many features at once, so each needs less of a floor
+COVARIANCE_WINDOW = 3  # longer windows are too few to estimate a covariance, so they borrow this one's
+CORRELATION_TICKS = 100_000  # enough to measure how long a channel remembers
+# A count's least scale, so that one object lost from up to 25, or a twenty-fifth of more, is an alert.
+COUNT_FLOOR, COUNT_FLOOR_SHARE = 0.14, 0.0056
+STANDSTILL_S, USUAL_THRESHOLD = 15.0, 5.5  # a standstill alerts after this, or twice the reference's longest
+
+
+def calibrate(series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats]) -> Calibration:
+    """Calibrate each channel on the ticks whose age shows a whole window of footage behind them."""
+    settings = series.settings
+    channels = [
+        _channel(
+            sign, window, settings, out_of_fold, *_mixture(sign, window, settings, out_of_fold, patterns)
+        )
+        for sign in SIGNS
+        for window in sign.windows
+    ]
+    channels += _rhythms(settings, out_of_fold)
+    most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * series.usual_seen
+    channels = [replace(channel, freedom=min(channel.freedom, most)) for channel in channels]
+    return Calibration((*channels, _standstill(series), *_counts(series)), settings)
+
+
+def usual_count(series: Series) -> float:
+    counts = maximum_filter1d(
+        series.counts[series.piece >= 0], series.settings.ticks(series.settings.present_s / 2)
+    )
+    return float(np.round(np.median(counts)))
+
+
+def _span_and_age(window: int, settings: Settings) -> tuple[int, int]:
+    span = settings.windows[min(window, settings.lasting - 1)]
+    return span, span + settings.ticks(WARM_UP_S)
+
+
+def _rows(out_of_fold: OutOfFold, window: int, columns: list[int], settings: Settings) -> Floats:
+    _, age = _span_and_age(window, settings)
+    return out_of_fold.values[:, window, columns][out_of_fold.ages >= age].astype(np.float64)
+
+
+def _mixture(
+    sign: Sign, window: int, settings: Settings, out_of_fold: OutOfFold, patterns: dict[str, Floats]
+) -> tuple[list[int], Floats]:
+    """Return the features that a sign rests on, and their weights."""
+    names = PACE if sign.matched else [sign.feature, sign.together[0]] if sign.together else [sign.feature]
+    columns = [settings.index[name] for name in names]
+    rows = _rows(out_of_fold, min(window, COVARIANCE_WINDOW), columns, settings)
+    moments = rows.T @ rows / max(len(rows), 1) + np.diag(_floors(sign, columns) ** 2)
+    if sign.matched:
+        nuisances = np.array([patterns[name][columns] for name in NUISANCES])
+        moments += NUISANCE * nuisances.T @ nuisances
+        mixture = np.linalg.solve(
+            moments + SHRINKAGE * np.diag(np.diag(moments)), patterns[sign.cause][columns] + 1e-9
+        )
+    else:
+        mixture = np.array([sign.direction, *(sign.together or ())[1:]]) / np.sqrt(np.diag(moments))
+    return columns, mixture / np.linalg.norm(mixture)
+
+
+def _floors(sign: Sign, columns: list[int]) -> Floats:
+    floors: Floats = FLOORS[columns] * (MATCHED_FLOOR if sign.matched else 1)
+    return floors
+
+
+def _channel(
+    sign: Sign, window: int, settings: Settings, out_of_fold: OutOfFold, columns: list[int], mixture: Floats
+) -> Channel:
+    span, age = _span_and_age(window, settings)
+    values = _rows(out_of_fold, window, columns, settings) @ mixture
+    samples, rate = _effective_size(values, span)
+    scale = np.hypot(
+        _tail_scale(values, samples, rate * len(values)), np.linalg.norm(mixture * _floors(sign, columns))
+    )
+    if sign.matched:  # its weights were chosen on these very residuals, which flatters them
+        scale *= 1 + FITTED_WEIGHTS / (len(values) / max(span, 10) + 1)
+    weight = sign.weight * WINDOW_WEIGHTS[window]
+    weights = {settings.features[column]: float(w) for column, w in zip(columns, mixture, strict=True)}
+    spread = float(scale), FREEDOM * samples, weight, rate / settings.tick_s
+    return Channel("residual", window, weights, sign.feature, sign.cause, age, *spread)
+
+
+def _effective_size(values: Floats, span: int) -> tuple[float, float]:
+    """Return how many independent samples a variance rests on, and the upward crossings per tick."""
+    if len(values) < 6 or not values.any():
+        return 0.1, 1 / (4 * span)
+    sample = values[:CORRELATION_TICKS]
+    size = next_fast_len(len(sample) * 4 // 3 + 1)
+    products = irfft(np.abs(rfft(sample, size)) ** 2, size)
+    correlation = products[1 : len(sample) // 3] / (sample @ sample + 1e-30)
+    ticks = 1 + 2 * (np.maximum(np.minimum.accumulate(correlation), 0) ** 2).sum()
+    return float(len(values) / max(ticks, span / 2)), float(np.sqrt(2 * (1 - correlation[0])) / (2 * np.pi))
+
+
+def _tail_scale(values: Floats, samples: float, swings: float) -> float:
+    """Return the deviation of the normal distribution that covers the upper tail and the largest value."""
+    if not len(values):
+        return 1.0
+    whole, start = float(np.sqrt(np.mean(values**2))), int((1 - TAIL) * len(values))
+    tail = float(np.partition(values, start)[start:].mean()) / TAIL_MEAN
+    belief = samples * TAIL / (samples * TAIL + TAIL_PRIOR)
+    return max(tail, belief * tail + (1 - belief) * whole, float(values.max()) / _highest(swings))
+
+
+def _highest(swings: float) -> float:
+    """Return how many deviations the highest of so many swings reaches as often as not."""
+    return float(np.sqrt(2 * np.log(2 * (swings + 1))))
+
+
+def _rhythms(settings: Settings, out_of_fold: OutOfFold) -> list[Channel]:
+    """The amplitude of noise at one period follows Rayleigh's law, which has the form of Rice's formula."""
+    memory, age = settings.ticks(settings.rhythm_memory_s), settings.ticks(2 * WARM_UP_S)
+    amplitudes, ages = out_of_fold.rhythms[out_of_fold.ages >= age], out_of_fold.ages[out_of_fold.ages >= age]
+    samples = max(len(amplitudes) / (memory / 2), 0.1)
+    filled = 1 - np.exp(-2 * np.minimum(ages, 2 * memory) / memory)
+    power = uniform_filter1d((amplitudes**2).sum(axis=0) / max(filled.sum(), 1), 3, mode="nearest")
+    peaks = amplitudes.max(axis=0, initial=0) / _highest(2 * samples + 3)
+    scales = np.hypot(
+        np.maximum(np.sqrt(power / 2), peaks), FLOORS[settings.index["surge"]] * np.sqrt(memory / 4)
+    )
+    spread = 2 * FREEDOM * samples, MAIN, 2 / (memory * settings.tick_s)
+    return [
+        Channel("rhythm", period, {"surge": 1.0}, "surge", "rhythm", age, scale, *spread)
+        for period, scale in enumerate(scales.tolist())
+    ]
+
+
+def _standstill(series: Series) -> Channel:
+    """Where long rests are normal no feature tells of a frozen camera, so a standstill is also timed."""
+    longest = int(run_lengths(motionless(series.features, series.settings) & (series.piece >= 0)).max())
+    limit = max(series.settings.ticks(STANDSTILL_S), 2 * longest)
+    age, scale = _span_and_age(0, series.settings)[1], limit / USUAL_THRESHOLD
+    return Channel(
+        "standstill", 0, {"speed": 1.0}, "speed", "stopped", age, scale, NORMAL_FREEDOM, MAIN, 1e-6
+    )
+
+
+def _counts(series: Series) -> list[Channel]:
+    """A count that never moved has no tail, so its scale also rests on how much it flickered."""
+    usual, counts = usual_count(series), series.counts[series.piece >= 0]
+    found, small_s = CountMonitor(usual, series.settings).push(counts[:, None]), series.settings.small_s
+    changes = found.changes[:, 0]
+    samples = len(changes) / series.settings.ticks(small_s)
+    floor = max(COUNT_FLOOR, COUNT_FLOOR_SHARE * usual)
+    flicker = 0.5 * np.sqrt(np.mean((found.present[-len(counts) :] - usual) ** 2))
+    scales = [
+        float(np.hypot(floor, max(_tail_scale(way * changes, samples, samples), flicker))) for way in (-1, 1)
+    ]
+    return [
+        Channel("count", 0, {"count": way}, "count", cause, 0, scale, NORMAL_FREEDOM, MAIN, 1 / small_s)
+        for way, cause, scale in zip((-1.0, 1.0), ("fewer", "more"), scales, strict=True)
+    ]

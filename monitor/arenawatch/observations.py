@@ -51,6 +51,16 @@ class Positions:
     ids: Ints
     xy: Floats
     local_s: float = math.nan
+    arenas: NDArray[np.int16] | None = None  # one a row
+
+
+@dataclass(frozen=True)
+class Legend:
+    """What a table calls things. Ids and arenas are indices into these names, where there are any."""
+
+    ids: tuple[str, ...] = ()
+    arenas: tuple[str, ...] = ()
+    unit: str = ""  # of length, if the source says
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +68,8 @@ class Tracks:
     """The positions of many frames, in rising time, stored compactly enough to hold a day.
 
     Frame `i` owns the rows `offsets[i]:offsets[i + 1]` of `ids` and `xy`; a frame in which nothing was
-    seen owns none. Coordinates are finite, and an id occurs at most once in a frame.
+    seen owns none. Coordinates are finite, and an id occurs at most once in a frame and belongs to
+    one arena.
     """
 
     frames: Ints
@@ -69,10 +80,12 @@ class Tracks:
     local_s: Floats | None = None  # one a frame
     arenas: NDArray[np.int16] | None = None  # one a row; without them there is one arena
     scene: int | None = None  # the scene model with which a picture was tracked
+    legend: Legend = Legend()
 
     @classmethod
     def from_positions(cls, positions: Iterable[Positions], scene: int | None = None) -> Self:
         rows = list(positions)
+        arenas = [row.arenas for row in rows if row.arenas is not None]
         dated = rows and not math.isnan(rows[0].local_s)
         return cls(
             np.array([row.frame for row in rows], np.int64),
@@ -81,7 +94,8 @@ class Tracks:
             np.concatenate([np.empty(0, np.int32), *(row.ids for row in rows)], dtype=np.int32),
             np.concatenate([np.empty((0, 2)), *(row.xy for row in rows)], dtype=np.float32),
             np.array([row.local_s for row in rows]) if dated else None,
-            scene=scene,
+            np.concatenate(arenas, dtype=np.int16) if arenas else None,
+            scene,
         )
 
     @classmethod
@@ -100,19 +114,18 @@ class Tracks:
     def joined(cls, parts: Sequence["Tracks"]) -> Self:
         """Put consecutive runs of frames end to end."""
         parts = [part for part in parts if len(part)] or parts
-        local_s, arenas = (
-            None if any(each is None for each in column) else np.concatenate(column)
-            for column in zip(*((part.local_s, part.arenas) for part in parts), strict=True)
-        )
+        local_s = [part.local_s for part in parts if part.local_s is not None]
+        arenas = [part.arenas for part in parts if part.arenas is not None]  # an empty frame may have none
         return cls(
             np.concatenate([part.frames for part in parts]),
             np.concatenate([part.times_s for part in parts]),
             np.cumsum(np.concatenate([[0], *(part.counts for part in parts)])),
             np.concatenate([part.ids for part in parts]),
             np.concatenate([part.xy for part in parts]),
-            local_s,
-            arenas,
+            np.concatenate(local_s) if len(local_s) == len(parts) else None,
+            np.concatenate(arenas) if arenas else None,
             parts[-1].scene,
+            parts[-1].legend,
         )
 
     def to_paths(self) -> Floats:
@@ -143,6 +156,7 @@ class Tracks:
             None if self.local_s is None else self.local_s[start:stop],
             None if self.arenas is None else self.arenas[rows],
             self.scene,
+            self.legend,
         )
 
     def between(self, start_s: float, end_s: float) -> Self:
@@ -157,4 +171,33 @@ class Tracks:
             rows = slice(self.offsets[i], self.offsets[i + 1])
             ids, xy = self.ids[rows].astype(np.int64), self.xy[rows].astype(np.float64)
             local_s = math.nan if self.local_s is None else float(self.local_s[i])
-            yield Positions(int(self.frames[i]), float(self.times_s[i]), ids, xy, local_s)
+            arenas = None if self.arenas is None else self.arenas[rows]
+            yield Positions(int(self.frames[i]), float(self.times_s[i]), ids, xy, local_s, arenas)
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    """An activity table: how much each animal moved in each bin. Bins may be uneven, and have gaps."""
+
+    times_s: Floats  # (bins,): the start of each, from the first
+    widths_s: Floats
+    local_s: Floats  # NaN if unknown
+    amounts: Floats  # (bins, animals); NaN where the table has no row
+    arenas: Ints  # (animals,)
+    legend: Legend = Legend()  # without ids, a column is the mean of an arena's animals
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.times_s[-1] + self.widths_s[-1] - self.times_s[0]) if len(self) else 0.0
+
+    def cut(self, start: int, stop: int) -> Self:
+        columns = self.times_s, self.widths_s, self.local_s, self.amounts
+        times_s, widths_s, local_s, amounts = (column[start:stop] for column in columns)
+        return type(self)(times_s, widths_s, local_s, amounts, self.arenas, self.legend)
+
+    def between(self, start_s: float, end_s: float) -> Self:
+        start, stop = np.searchsorted(self.times_s, [start_s, end_s])
+        return self.cut(int(start), int(max(start, stop)))
+
+    def __len__(self) -> int:
+        return len(self.times_s)

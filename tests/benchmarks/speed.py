@@ -87,7 +87,7 @@ def commands(given):
     cost(
         "`forecast`, after 60 min of tracks", timed("forecast", model, hour, "-o", CACHE / "forecast.csv"), ""
     )
-    cost("`simulate`, 720×480, 1 min", timed("simulate", CACHE / "out.mp4"), "")
+    cost("`simulate`, 720×480, 1 min", timed("simulate", CACHE / "out.mp4", "--overwrite"), "")
     cost("`demo`", timed("demo"), "")
 
 

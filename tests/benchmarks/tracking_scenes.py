@@ -37,7 +37,7 @@ def drawn(name, make_paths, size, body_px=18, seed=0, **look):
         CACHE.mkdir(parents=True, exist_ok=True)
         paths = make_paths()
         frames = render(np.arange(len(paths)) / FPS, paths, size=size, body_px=body_px, seed=seed, **look)
-        write_video(video, frames, FPS)
+        write_video(video, frames, FPS, overwrite=True)
         np.save(truth, paths)
     return Scene(name, video, truth, body_px, (2 * round(1.1 * body_px) + 1, 70, body_px**2 / 22))
 

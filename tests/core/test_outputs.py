@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -221,3 +222,9 @@ def test_a_name_of_unknown_origin_or_in_another_case_is_not_taken(tmp_path):
     for _ in range(2):
         stems = [claim_stems(tmp_path, [s], [w], [".html"]) for s, w in zip(sources, wishes, strict=True)]
         assert stems == [["x-tank"], ["tank-2"], ["x-TANK-2"]]
+
+
+@pytest.mark.parametrize("name", ["tracks", "video", "paper"])
+def test_a_model_of_the_first_release_is_known_as_one(tmp_path, name):
+    stored = Path(__file__).parent / "stored" / f"{name}.model"
+    assert replaced_by(shutil.copy(stored, tmp_path / "old")) == [kinds.MODEL]

@@ -138,10 +138,8 @@ def test_downtime_several_open_incidents_and_a_later_cause_all_show(page, monito
     expect(page.locator("#headline p")).to_contain_text("And 1\u00a0more open incident.")
     expect(page.locator(".incident .badge")).to_have_text(["Behaviour · open"] * 2 + ["Monitor down"])
     expect(page.locator(".incident").last).to_contain_text("the monitor was stopped")
-    page.screenshot(path="/tmp/svc/a.png", full_page=True)
     page.locator(".incident").first.click()
     expect(page.locator("#incident-dialog img")).to_have_attribute("src", "evidence/b.jpg")
     page.get_by_role("button", name="Show", exact=True).click()
     expect(page.locator("#incident-dialog img")).to_have_attribute("src", "evidence/b-60000ms.jpg")
-    page.screenshot(path="/tmp/svc/b.png")
     assert page.errors == []

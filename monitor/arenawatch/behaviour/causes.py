@@ -14,12 +14,13 @@ class CauseOfAlert:
     phrase: str
     family: str
     specificity: float = 1.0
+    way: str = ""  # shared by causes that different scorers may give for one change
 
 
 CAUSES = {
     "faster": CauseOfAlert("Moving faster", "motion"),
-    "slower": CauseOfAlert("Moving more slowly", "motion"),
-    "stopped": CauseOfAlert("Stopped moving", "motion", 1.35),
+    "slower": CauseOfAlert("Moving more slowly", "motion", way="down"),
+    "stopped": CauseOfAlert("Stopped moving", "motion", 1.35, way="down"),
     "rhythm": CauseOfAlert("Speeding up and slowing down in a rhythm", "motion", 1.3),
     "gait": CauseOfAlert("Moving in an unusual manner", "motion", 0.8),
     "direction": CauseOfAlert("Moving in an unusual direction", "motion", 1.2),

@@ -9,7 +9,7 @@ from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.lstm import Dense, Lstm
 from arenawatch.behaviour.scorer import Explanation, Verdicts
 from arenawatch.core.arrays import Floats, Ints
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
 from arenawatch.vision.scene.model import SceneModel
 
 RUNAWAY = 1e3  # latents have a spread near 1, so a solution that gets this far has run off to infinity
@@ -187,8 +187,10 @@ class PaperScorer:
         """Return a score for each of the next frames: finite, with threshold 1, or NaN for no verdict."""
         return self.residuals(tracks) / self._model.tolerance
 
-    def push(self, block: Tracks) -> Iterator[Verdicts]:
-        def explain(frame: int, _arena: int, _cause: int) -> Explanation:
+    def push(self, block: Tracks | Activity) -> Iterator[Verdicts]:
+        assert isinstance(block, Tracks)
+
+        def explain(frame: int, _arena: int, _cause: int, _subject: str) -> Explanation:
             return Explanation(
                 "The latent has left the solution of the equation.", float(block.times_s[frame]), {}
             )
@@ -196,3 +198,9 @@ class PaperScorer:
         scores = self.score(block)[:, None]
         causes = np.nan_to_num(scores)[..., None]
         yield Verdicts(block.times_s, scores, causes, causes, np.isfinite(scores), explain)
+
+    def remember(self) -> bytes:
+        return b""
+
+    def recall(self, memory: bytes) -> None:
+        """It is for scans, which never restart."""

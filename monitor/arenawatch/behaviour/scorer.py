@@ -8,8 +8,10 @@ import numpy as np
 
 from arenawatch.core.arrays import Bools, Floats
 from arenawatch.core.errors import InputError
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
 
+# What is in alert on its own account, such as one animal: the score by arena, cause and a lasting name.
+Subjects = dict[tuple[int, int, str], float]
 BUDGET_RANGE = (1e-4, 1000.0)  # false alarms a day; beyond this incidents would run into each other
 
 
@@ -37,7 +39,9 @@ class Verdicts:
     causes: Floats  # (steps, arenas, causes); 0 where nothing is known
     holds: Floats  # the same shape: a cause that has alerted stays in force while this is 1 or more
     settled: Bools  # (steps, arenas): enough has been seen that a low hold means that all is well
-    explain: Callable[[int, int, int], Explanation]  # of a step, an arena and a cause
+    explain: Callable[[int, int, int, str], Explanation]  # of a step, an arena, a cause and a subject or ""
+    subjects: Callable[[int], Subjects] = lambda _: {}  # at a step
+    only_subjects: bool = False  # `causes` sums up the subjects, and is no evidence of its own
 
     @property
     def blind(self) -> Bools:
@@ -51,5 +55,11 @@ class Scorer(Protocol):
     scale: str  # names the scorer in an event's details
     causes: tuple[str, ...]  # from `causes.CAUSES`
 
-    def push(self, block: Tracks) -> Iterator[Verdicts]:
+    def push(self, block: Tracks | Activity) -> Iterator[Verdicts]:
         """Take the next frames, of all arenas. Time in which the camera could not see is simply absent."""
+
+    def remember(self) -> bytes:
+        """Return what must survive a restart."""
+
+    def recall(self, memory: bytes) -> None:
+        """Take that back, from a scorer of the same model."""

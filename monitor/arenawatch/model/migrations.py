@@ -28,10 +28,12 @@ _SETTINGS_1: Tree = {
     "present_s": 4, "brief_s": 16, "small_s": 40,
     "blind_s": 2, "carry_s": 12, "long_window_s": 8, "least_coverage": 0.3, "patience": 3,
     "backing": 2.2, "hold_score": 0.65, "hold_deviations": 3.3, "handover_s": 12, "passage_margin": 1.25,
+    "adapts": False,
 }  # fmt: skip
 _RULES_1 = {
     "calm_s": 5, "longest_calm_s": 20, "steady_s": 10, "longest_steady_s": 300, "relapse_s": 120,
     "worse": 1.6, "update_gap_s": 4, "joining_s": 20, "joining_hold": 1.15, "fault_s": 2,
+    "together_s": 120, "longest_lag_s": 3600,
 }  # fmt: skip
 _WHOLE_NUMBERS_1 = {"width", "height", "count", "max_objects", "gap", "looks"}
 
@@ -51,6 +53,10 @@ def _from_1(method: str, content: Tree, fetch: Callable[[str], np.ndarray]) -> T
             "scenes": regime["looks"],
             "dynamics": regime["dynamics"]
             | {"settings": _SETTINGS_1 | {"tick_s": regime["dynamics"]["tick_s"]}},
+            "usual_counts": np.array([regime["usual_count"]]),
+            "usual_seen": np.array([regime["usual_seen"]]),
+            "origins": np.zeros((1, 2)),
+            "levels": np.zeros((1, len(_FEATURES_1))),
             "channels": _channels_1(regime["calibration"]),
         }
         for regime in tree["regimes"]

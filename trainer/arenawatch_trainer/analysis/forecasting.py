@@ -93,7 +93,7 @@ def forecast_group(model: Model, tracks: Tracks, from_s: float, duration_s: floa
     latents = [comparison.residuals.latents[-1, 0]]
     for _ in range(ticks):
         latents.append(dynamics.equation.advance(latents[-1], model.tick_s, model.tick_s / 2))
-    present, *later = dynamics.centre + dynamics.decoder(np.array(latents))
+    present, *later = comparison.centres[0] + dynamics.decoder(np.array(latents))
     ahead_s = model.tick_s * np.arange(1, ticks + 1, dtype=np.float64)
     kept, errors = _memory_and_errors(regime, ahead_s)
     # A few latents cannot hold every figure. What they miss now is carried along, and fades.
@@ -131,10 +131,11 @@ def _memory_and_errors(regime: Regime, ahead_s: Floats) -> tuple[Floats, Floats]
 
 
 def _features(verdicts: FastVerdicts, regime: Regime) -> Floats:
-    residuals = next(one.residuals for one in verdicts.comparisons if one.regime is regime)
+    own = next(one for one in verdicts.comparisons if one.regime is regime)
+    residuals = own.residuals
     rows = slice(-len(verdicts.times_s), None), 0
     weights = np.where(residuals.weights[rows] > 0, residuals.weights[rows], np.nan)
-    return regime.dynamics.centre + residuals.deviations[rows] / weights
+    return own.centres + residuals.deviations[rows] / weights
 
 
 def _natural(regime: Regime, stored: Floats) -> Floats:

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints
+from arenawatch.core.arrays import Floats, Ints
 from arenawatch.behaviour.animals.evidence import Evidence
 from arenawatch.behaviour.animals.model import AnimalModel, Rests, Rules
-from arenawatch.behaviour.animals.roster import EXTRA, SLOW
+from arenawatch.behaviour.animals.members import EXTRA, SLOW
 from arenawatch.behaviour.animals.steps import Step, Stepper
 from arenawatch.observations import Activity, Tracks
 
@@ -37,7 +37,7 @@ def fit_animals(
     for reference in references:
         evidence, steps = Evidence(draft), 0
         evidence.learning_s = math.inf
-        animals, regular = evidence.roster.animals, evidence.roster.regular
+        animals, regular = evidence.members.animals, evidence.members.regular
         highest = np.zeros_like(animals.evidence)
         for step in _steps(reference, draft.tick_s):
             evidence.push(step)

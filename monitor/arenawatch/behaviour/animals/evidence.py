@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats
+from arenawatch.core.arrays import Bools, Floats
 from arenawatch.behaviour.animals.following import Follower
 from arenawatch.behaviour.animals.model import DAY_S, AnimalModel, Rests
-from arenawatch.behaviour.animals.roster import EXTRA, QUIET, Roster
+from arenawatch.behaviour.animals.members import EXTRA, QUIET, Members
 from arenawatch.behaviour.animals.steps import Step
 
 
 class Evidence:
-    """Brings the roster's evidence up to date, a step at a time. The trainer runs it too, with no limits."""
+    """Brings the members's evidence up to date, a step at a time. The trainer runs it too, with no limits."""
 
     def __init__(self, model: AnimalModel) -> None:
         self._model, self._rules = model, model.rules
-        self.roster = Roster(model)
-        self._follower = Follower(model, self.roster)
-        self._groups = np.zeros_like(self.roster.arenas) if model.pooled else self.roster.arenas
+        self.members = Members(model)
+        self._follower = Follower(model, self.members)
+        self._groups = np.zeros_like(self.members.arenas) if model.pooled else self.members.arenas
         self.limits = np.array([[model.rest_limit_s], [model.slowness_limit], [model.added_limit_s]])
         self._release = self._rules.release * self.limits
         self._begun = np.array([[0], [self._rules.suspect_slowness], [0]])
@@ -26,18 +26,18 @@ class Evidence:
 
     def push(self, step: Step) -> bool:
         """Take a step. Say whether it showed how any animal moves."""
-        roster, animals, rules = self.roster, self.roster.animals, self._rules
-        roster.match(step)
+        members, animals, rules = self.members, self.members.animals, self._rules
+        members.match(step)
         if step.paths is None:
-            speeds = np.concatenate([step.speeds, [np.nan]])[roster.columns]
+            speeds = np.concatenate([step.speeds, [np.nan]])[members.columns]
         else:
             speeds = self._follower.speeds(step, step.paths)
-        roster.call(step)
+        members.call(step)
 
         # How far each has gone beyond a body's drift, as the time for which that is usual travel.
         travel_s = (speeds / self._model.usual_speed - rules.still_share) * step.width_s
         moving, still = travel_s > 0, travel_s <= 0
-        quiet = (still & (roster.regular | animals.alerted[EXTRA])) | roster.absent
+        quiet = (still & (members.regular | animals.alerted[EXTRA])) | members.absent
         company = self._company(moving, moving | (quiet & ~animals.alerted[QUIET]))
         # However wide a table's bins are, one or two of them are no proof.
         width_s = min(step.width_s, self.limits[QUIET, 0] / rules.lasting_steps)
@@ -51,16 +51,16 @@ class Evidence:
         # Debris is no animal: only a newcomer that moves gains evidence. Once it is named, it or another may
         # be out of sight for as long as a rest.
         fading = np.where(animals.alerted[EXTRA], company * self.limits[EXTRA] / self.limits[QUIET], 1)
-        extra_s += np.where(roster.extra, moving, -fading) * width_s
-        if roster.complete is None:  # an animal that is not seen, and not lacking either, is in another row
-            vacant = (animals.unseen >= rules.lasting_steps) & ~roster.absent
+        extra_s += np.where(members.extra, moving, -fading) * width_s
+        if members.complete is None:  # an animal that is not seen, and not lacking either, is in another row
+            vacant = (animals.unseen >= rules.lasting_steps) & ~members.absent
             animals.evidence[:EXTRA, vacant] *= rules.release
             animals.parked[vacant & ~animals.alerted[QUIET]] = False
         self._judge(step, quiet)
         return bool(np.count_nonzero(moving | still))
 
     def _judge(self, step: Step, quiet: Bools) -> None:
-        animals = self.roster.animals
+        animals = self.members.animals
         evidence, alerted, lasted_s = animals.evidence, animals.alerted, animals.lasted_s
         np.minimum(np.maximum(evidence, 0), self._rules.most_score * self.limits, out=evidence)
         lasted_s += max(step.end_s - self._end_s, step.width_s)
@@ -92,10 +92,10 @@ class Evidence:
 
     def _learn(self, ended_s: Floats, width_s: float) -> None:
         """Note the rests that ended without an alert. One that never ends, a death, teaches nothing."""
-        longest_s, known = self.roster.animals.longest_s, self._model.rests
+        longest_s, known = self.members.animals.longest_s, self._model.rests
         np.maximum(longest_s, ended_s, out=longest_s)
         self.rested_s += float(ended_s.sum() / self._model.most.sum())
         watched_s = known.watched_s + self.watched_s + width_s
         share = (known.share * known.watched_s + self.rested_s) / watched_s
-        seen = Rests.of(np.maximum(longest_s[self.roster.regular], known.longest_s), share, watched_s)
+        seen = Rests.of(np.maximum(longest_s[self.members.regular], known.longest_s), share, watched_s)
         self.limits[QUIET] = max(self._model.rest_limit_s, self._model.margin * seen.doubt * seen.longest_s)

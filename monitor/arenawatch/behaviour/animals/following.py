@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.behaviour.animals.model import AnimalModel
-from arenawatch.behaviour.animals.roster import QUIET, SLOW, Roster
+from arenawatch.behaviour.animals.members import QUIET, SLOW, Members
 from arenawatch.behaviour.animals.steps import Label, Points, Step, first_points
 
 
 class Follower:
-    def __init__(self, model: AnimalModel, roster: Roster) -> None:
-        self._rules, self._roster, self._animals = model.rules, roster, roster.animals
+    def __init__(self, model: AnimalModel, members: Members) -> None:
+        self._rules, self._roster, self._animals = model.rules, members, members.animals
         self._still = model.rules.still_share * model.usual_speed
         self._sluggish = model.rules.sluggish_share * model.usual_speed
         self._contact = model.rules.contact_s * model.usual_speed
@@ -20,51 +20,51 @@ class Follower:
 
     def speeds(self, step: Step, paths: Points) -> Floats:
         """Put the ids in their right rows, and return each row's speed. NaN is unknown."""
-        roster, animals = self._roster, self._animals
+        members, animals = self._roster, self._animals
         # Each ends with a NaN, for the rows whose column is -1.
         speeds, ends = np.append(step.speeds, np.nan), np.append(first_points(paths[::-1]), np.nan)
         found, held = self._find_resting(paths, speeds, ends)
         self._keep_absent(found)
         self._find_slow(step, speeds)
-        self._before, ends = step, np.where(held, animals.places, ends[roster.columns])
+        self._before, ends = step, np.where(held, animals.places, ends[members.columns])
         # One that is found in its place has gone no further than this, whatever its id did meanwhile.
         shifts = np.where(found, np.abs(ends - animals.places) / step.width_s, np.inf)
-        speeds = np.where(held, 0, np.minimum(speeds[roster.columns], shifts))
+        speeds = np.where(held, 0, np.minimum(speeds[members.columns], shifts))
 
         # The end of a long rest is believed only after some steps: it may be a swap, with the body unseen.
         long = animals.parked & (animals.evidence[QUIET] >= self._lasting_s)
-        away = long & ~found & (roster.columns >= 0) & ((speeds > self._still) | (animals.away > 0))
+        away = long & ~found & (members.columns >= 0) & ((speeds > self._still) | (animals.away > 0))
         animals.away[:] = (animals.away + 1) * away
         animals.owed[:] = np.fmax(animals.owed, speeds) * away
         doubted = away & (animals.away < self._rules.lasting_steps)
         animals.away[~doubted] = 0
         speeds = np.where(doubted, np.nan, np.where(away, animals.owed, speeds))
 
-        np.copyto(animals.places, ends, where=(roster.columns >= 0) & ~doubted)
-        for row in np.flatnonzero((roster.columns < 0) & ~animals.parked).tolist():
-            label = int(roster.arenas[row]), animals.ids[row]
+        np.copyto(animals.places, ends, where=(members.columns >= 0) & ~doubted)
+        for row in np.flatnonzero((members.columns < 0) & ~animals.parked).tolist():
+            label = int(members.arenas[row]), animals.ids[row]
             animals.places[row] = step.glimpses.get(label, animals.places[row])
         np.copyto(animals.parked, speeds <= np.where(found, self._sluggish, self._still), where=speeds >= 0)
         return speeds
 
     def _find_resting(self, paths: Points, speeds: Floats, ends: Points) -> tuple[Bools, Bools]:
         """Return the resting animals that are still there, and those whose place is held by several ids."""
-        roster, animals = self._roster, self._animals
+        members, animals = self._roster, self._animals
         places, quiet = animals.places, animals.evidence[QUIET]
         idle, held = speeds <= self._sluggish, np.zeros(len(places), bool)
-        stayed = np.abs(ends[roster.columns] - places) <= self._contact
-        found = animals.parked & idle[roster.columns] & stayed
+        stayed = np.abs(ends[members.columns] - places) <= self._contact
+        found = animals.parked & idle[members.columns] & stayed
         for row in _worst_first(animals.parked & ~found, quiet):
             taken = found & (quiet >= min(quiet[row], self._lasting_s))
-            others = roster.rows(roster.arenas[row], (roster.columns >= 0) & ~taken)
-            columns = roster.columns[others]
+            others = members.rows(members.arenas[row], (members.columns >= 0) & ~taken)
+            columns = members.columns[others]
             reach = self._contact * (1 + animals.away[row]) ** 2  # it may have been nudged again meanwhile
             there = idle[columns] & (np.abs(ends[columns] - places[row]) <= reach)
             if not there.any() and (place := self._shared_place(paths, columns, places[row])) is not None:
                 there, held[row], places[row] = ~there, True, place
             if there.any():
                 other = others[there][np.abs(ends[columns][there] - places[row]).argmin()]
-                roster.exchange(row, other)
+                members.exchange(row, other)
                 found[other], found[row] = False, True
         return found, held
 
@@ -81,34 +81,34 @@ class Follower:
 
     def _keep_absent(self, found: Bools) -> None:
         """If one returns just as another goes, the tracker may only have passed the unused id around."""
-        roster, animals = self._roster, self._animals
+        members, animals = self._roster, self._animals
         quiet = animals.evidence[QUIET]
-        returned = (animals.unseen > 0) & roster.regular & (roster.columns >= 0) & ~found
+        returned = (animals.unseen > 0) & members.regular & (members.columns >= 0) & ~found
         for row in _worst_first(returned, quiet):
-            lost = (roster.columns < 0) & roster.regular & (quiet < quiet[row]) & ~animals.alerted[QUIET]
-            for other in roster.rows(roster.arenas[row], lost)[:1]:
-                roster.exchange(row, other)
+            lost = (members.columns < 0) & members.regular & (quiet < quiet[row]) & ~animals.alerted[QUIET]
+            for other in members.rows(members.arenas[row], lost)[:1]:
+                members.exchange(row, other)
                 if animals.unseen[row] < self._rules.lasting_steps:
                     animals.places[row] = animals.places[other]
 
     def _find_slow(self, step: Step, speeds: Floats) -> None:
         """A slow animal whose id is suddenly quick takes a slow id that it met, or that goes its way."""
-        roster, slowness = self._roster, self._animals.evidence[SLOW]
-        travelling = (roster.columns >= 0) & ~self._animals.parked
+        members, slowness = self._roster, self._animals.evidence[SLOW]
+        travelling = (members.columns >= 0) & ~self._animals.parked
         suspects = _worst_first(travelling & (slowness > self._rules.suspect_slowness), slowness)
         if not suspects or not (moving := speeds > self._still).any():
             return
         slow = moving & (speeds < self._rules.slow_share * np.median(speeds[moving]))
         reach = self._sluggish * step.width_s
         for row in suspects:
-            if not slow[roster.columns[row]]:
-                free = slow[roster.columns] & (slowness < slowness[row]) & roster.regular & travelling
-                arena, ids = int(roster.arenas[row]), self._animals.ids
-                for other in roster.rows(arena, free):
+            if not slow[members.columns[row]]:
+                free = slow[members.columns] & (slowness < slowness[row]) & members.regular & travelling
+                arena, ids = int(members.arenas[row]), self._animals.ids
+                for other in members.rows(arena, free):
                     path = self._path(step, (arena, ids[other]))
                     carried_on = (np.abs(path - self._animals.places[row]) <= reach).any()
                     if carried_on or self._met((arena, ids[row]), (arena, ids[other]), step):
-                        roster.exchange(row, other)
+                        members.exchange(row, other)
                         break
 
     def _met(self, one: Label, other: Label, step: Step) -> bool:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints, require
+from arenawatch.core.arrays import Floats, Ints, require
+from arenawatch.core.durations import DAY_S
 
-DAY_S = 86_400.0
 MOST_ANIMALS = 100_000  # so that a damaged file cannot fill memory
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arenawatch.behaviour.scorer import Explanation
-from arenawatch.wording import duration
+from arenawatch.core.wording import duration
 
 SENTENCES = {
     "stopped": "{who} has not moved for {span}, while others have. It may be dead.",

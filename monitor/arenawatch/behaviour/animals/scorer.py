@@ -8,18 +8,18 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from arenawatch.arrays import Floats
+from arenawatch.core.arrays import Floats
 from arenawatch.behaviour.animals import reasons
 from arenawatch.behaviour.animals.evidence import Evidence
 from arenawatch.behaviour.animals.model import AnimalModel
-from arenawatch.behaviour.animals.roster import QUIET, SLOW
+from arenawatch.behaviour.animals.members import QUIET, SLOW
 from arenawatch.behaviour.animals.steps import Step, Stepper
-from arenawatch.behaviour.scorer import Explanation, Verdicts
+from arenawatch.behaviour.scorer import Explanation, Subjects, Verdicts
 from arenawatch.observations import Activity, Tracks
 
 CAUSES = ("stopped", "slower", "more", "fewer")  # the kinds of evidence, and then quiet through absence
 FEWER = CAUSES.index("fewer")
-MOST_CELLS = 50_000  # steps × rows of the roster in one block, which bounds memory
+MOST_CELLS = 50_000  # steps × rows of the members in one block, which bounds memory
 Subject = tuple[int, int, str]  # an arena, a cause, and the animal's row, which no swap or restart changes
 
 
@@ -38,8 +38,8 @@ class _Findings:
     times_s: Floats
     steps: list[dict[Subject, reasons.Finding]]
 
-    def subjects(self, step: int) -> dict[Subject, tuple[float, float]]:
-        return {key: (finding.score, max(finding.score, 1)) for key, finding in self.steps[step].items()}
+    def subjects(self, step: int) -> Subjects:
+        return {key: max(finding.score, 1) for key, finding in self.steps[step].items()}
 
     def explain(self, step: int, arena: int, cause: int, subject: str = "") -> Explanation:
         named = self.steps[step].items()
@@ -54,7 +54,7 @@ class AnimalScorer:
     def __init__(self, model: AnimalModel) -> None:
         self._model = model
         self._stepper, self._evidence = Stepper(model.tick_s, model.rules), Evidence(model)
-        self._block_steps = max(1, MOST_CELLS // len(self._evidence.roster.arenas))
+        self._block_steps = max(1, MOST_CELLS // len(self._evidence.members.arenas))
 
     def push(self, block: Tracks | Activity) -> Iterator[Verdicts]:
         steps = self._stepper.push(block)
@@ -62,33 +62,33 @@ class AnimalScorer:
             yield self._judged(chunk)
 
     def _judged(self, steps: list[Step]) -> Verdicts:
-        evidence, roster = self._evidence, self._evidence.roster
-        scores = np.zeros((len(steps), len(CAUSES), len(roster.arenas)))
-        gone = np.empty((len(steps), len(roster.arenas)), bool)
-        known, settled = np.empty((2, len(steps), len(roster.starts)), bool)
+        evidence, members = self._evidence, self._evidence.members
+        scores = np.zeros((len(steps), len(CAUSES), len(members.arenas)))
+        gone = np.empty((len(steps), len(members.arenas)), bool)
+        known, settled = np.empty((2, len(steps), len(members.starts)), bool)
         findings = _Findings(np.array([step.end_s for step in steps]), [])
         for i, step in enumerate(steps):
             known[i], settled[i] = evidence.push(step), evidence.watched_s >= self._model.rest_limit_s
-            scores[i, :FEWER], gone[i] = roster.animals.evidence / evidence.limits, roster.animals.gone
+            scores[i, :FEWER], gone[i] = members.animals.evidence / evidence.limits, members.animals.gone
             findings.steps.append(self._named(scores[i]))
         scores[:, FEWER] = scores[:, QUIET] * gone
         scores[:, QUIET] *= ~gone
-        causes = np.maximum.reduceat(scores, roster.starts, axis=2).transpose(0, 2, 1)
+        causes = np.maximum.reduceat(scores, members.starts, axis=2).transpose(0, 2, 1)
         holds = causes.copy()
         for i, named in enumerate(findings.steps):
             for arena, cause, _ in named:
                 holds[i, arena, cause] = max(holds[i, arena, cause], 1)
         highest = np.where(known, causes.max(axis=2), np.nan)
         return Verdicts(
-            findings.times_s, highest, causes, holds, known & settled, findings.explain, findings.subjects
+            findings.times_s, highest, causes, holds, known & settled, findings.explain, findings.subjects, only_subjects=True
         )
 
     def _named(self, scores: Floats) -> dict[Subject, reasons.Finding]:
-        roster, named = self._evidence.roster, {}
-        animals = roster.animals
+        members, named = self._evidence.members, {}
+        animals = members.animals
         for kind, row in zip(*(axis.tolist() for axis in animals.alerted.nonzero()), strict=True):
             cause = FEWER if kind == QUIET and animals.gone[row] else kind
-            named[roster.arenas.item(row), cause, str(row)] = reasons.Finding(
+            named[members.arenas.item(row), cause, str(row)] = reasons.Finding(
                 name=animals.names[row],
                 place=animals.places.item(row),
                 lasted_s=animals.lasted_s.item(kind, row),
@@ -98,7 +98,7 @@ class AnimalScorer:
         return named
 
     def remember(self) -> bytes:
-        evidence, arrays = self._evidence, self._evidence.roster.animals.arrays()
+        evidence, arrays = self._evidence, self._evidence.members.animals.arrays()
         texts = {name: array.tolist() for name, array in arrays.items() if array.dtype == object}
         numbers = {name: array.tobytes() for name, array in arrays.items() if name not in texts}
         limit_s = evidence.limits.item(QUIET)
@@ -109,7 +109,7 @@ class AnimalScorer:
         with suppress(msgspec.DecodeError, KeyError, ValueError):  # damaged, or from another model
             stored = msgspec.msgpack.decode(memory, type=_Memory)
             amounts = [np.array([stored.watched_s, stored.rested_s, stored.rest_limit_s])]
-            for name, array in evidence.roster.animals.arrays().items():
+            for name, array in evidence.members.animals.arrays().items():
                 texts = array.dtype == object
                 values = stored.texts[name] if texts else np.frombuffer(stored.numbers[name], array.dtype)
                 array[:] = np.reshape(np.asarray(values, array.dtype), array.shape)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.behaviour.animals.model import Rules
 from arenawatch.observations import Activity, Tracks
 
@@ -74,7 +74,7 @@ class Stepper:
         filmed = np.bincount(due, minlength=samples) > 0
         arenas = np.zeros(len(ids), np.int64) if tracks.arenas is None else tracks.arenas[first]
         kept = _one_id_each(np.isfinite(paths[filmed]), arenas, rules.present_quantile)
-        names = [tracks.names[i] if tracks.names else str(i) for i in ids.tolist()]
+        names = [tracks.legend.ids[i] if tracks.legend.ids else str(i) for i in ids.tolist()]
         labels = list(zip(arenas.tolist(), names, strict=True))
         glimpses = {}
         if len(kept) < len(ids):
@@ -91,9 +91,9 @@ class Stepper:
         return Step(end_s, width_s, labels, speeds, np.ones(len(kept), bool), paths, glimpses)
 
     def _of_activity(self, table: Activity) -> Iterator[Step]:
-        if not table.names:
+        if not table.legend.ids:
             return
-        columns = list(zip(table.arenas.tolist(), table.names, strict=True))
+        columns = list(zip(table.arenas.tolist(), table.legend.ids, strict=True))
         if columns != self._columns:
             listed = {label for label, was in zip(self._columns, self._listed, strict=True) if was}
             self._columns, self._bins = columns, []

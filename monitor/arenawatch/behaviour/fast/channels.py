@@ -32,6 +32,8 @@ class Channel:
     freedom: float  # Student's degrees of freedom: how many independent samples that scale rests on
     weight: float  # below 1, it needs a wider margin
     rate_hz: float  # how often it rises through its median
+    wander: float = 0.0  # how far its slow state wandered in the reference
+    routine_scale: float = 0.0  # in place of `scale`, if larger, at hours when abrupt changes are usual
 
 
 def signals(values: Floats, rhythms: Floats, standstills: np.ndarray, count_changes: Floats) -> Floats:
@@ -69,6 +71,10 @@ class Calibration:
         )
         amounts = np.array([(each.scale, each.freedom, each.weight, each.rate_hz) for each in channels]).T
         self.scales, self.freedom, self.weights, self.rates_hz = np.ascontiguousarray(amounts)
+        self.wanders = np.array([each.wander for each in channels])
+        self.routine_scales = np.maximum([each.routine_scale for each in channels], self.scales)
+        # (features, channels): how each answers to a feature that is off in all windows
+        self.response = self.projection[:rhythms].reshape(-1, features, len(channels)).sum(axis=0)
         self.plain = np.array([len(each.mixture) == 1 for each in channels])  # these can be put into words
         require(amounts.min() > 1e-12 and self.ages.max() > 0)
         self._order = np.argsort(self.causes)
@@ -83,9 +89,9 @@ class Calibration:
         highest[..., self._watched] = np.maximum.reduceat(channels[..., self._order], self._starts, axis=-1)
         return highest
 
-    def z_scores(self, values: Floats) -> Floats:
-        """Return, for each of (…, channels) values, the weighted normal deviate that is as unlikely."""
-        ratios = np.maximum(values, 0) / self.scales
+    def z_scores(self, ratios: Floats) -> Floats:
+        """Return, for (…, channels) values over their scales, the weighted normal deviate that is as unlikely."""
+        ratios = np.maximum(ratios, 0)
         z: Floats = np.sqrt(self.freedom * np.log1p(ratios * ratios / self.freedom)) * self.weights
         return np.minimum(z, self._backing * self.by_cause(z * self.plain)[..., self.causes])
 

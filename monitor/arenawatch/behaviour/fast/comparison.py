@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenawatch.behaviour.causes import CAUSES
+from arenawatch.behaviour.fast.baseline import Baseline
 from arenawatch.behaviour.fast.channels import signals
 from arenawatch.behaviour.fast.counts import CountMonitor, Counts
 from arenawatch.behaviour.fast.group import group_features
+from arenawatch.behaviour.fast.jitter import JitterMeter
 from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.behaviour.fast.residuals import Forecaster, Residuals
 from arenawatch.behaviour.fast.ticks import Ticks
-from arenawatch.core.arrays import Floats
+from arenawatch.core.arrays import Bools, Floats, product
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,10 @@ class Comparison:
     regime: Regime
     residuals: Residuals
     counts: Counts
+    centres: Floats  # (arenas, features): the slow state, from which the residuals' deviations are taken
     channels: Floats  # (ticks, arenas, channels) of scores; infinite where the regime does not apply
     holds: Floats  # the same, on the scale of what keeps an incident open
+    lasting: Floats | None  # the same again, against the slow state from before a lasting change
 
     def until(self, history: Floats, tick: int, arena: int) -> Floats:
         """Cut, from an array that begins with earlier ticks, the stretch that ends at this one."""
@@ -30,44 +34,92 @@ class Comparison:
         """Return each feature's mean over the ticks up to this one; NaN if it was not seen."""
         histories = self.residuals.deviations, self.residuals.weights
         total, weight = (self.until(history, tick, arena)[-span:].sum(axis=0) for history in histories)
-        mean: Floats = self.regime.dynamics.centre + total / np.where(weight > 0, weight, np.nan)
+        mean: Floats = self.centres[arena] + total / np.where(weight > 0, weight, np.nan)
         return mean
 
 
 class Comparer:
-    def __init__(self, regime: Regime, false_alarms_per_day: float, arenas: int) -> None:
-        self._regime, self._arenas = regime, arenas
-        settings, calibration = regime.settings, regime.calibration
+    """`anchors` are the levels from before a lasting change, and NaN in an arena that has none."""
+
+    def __init__(self, regime: Regime, false_alarms_per_day: float) -> None:
+        self._regime, self._arenas = regime, len(regime.usual_counts)
+        settings, calibration, arenas = regime.settings, regime.calibration, self._arenas
         self._threshold = calibration.threshold(false_alarms_per_day / arenas)
-        self.forecaster = Forecaster(regime.dynamics, arenas)
-        self._counter = CountMonitor(regime.usual_count, settings, arenas)
+        self._counter = CountMonitor(regime.usual_counts, settings)
+        self._jitter = JitterMeter(regime.scales.speed, settings, arenas)
         self._carried = calibration.windows >= np.searchsorted(settings.windows_s, settings.long_window_s)
-        arranged = np.array([CAUSES[channel.cause].family == "arrangement" for channel in regime.channels])
-        lasting = arranged & (calibration.windows == settings.lasting)
-        self._placement = lasting / (settings.hold_deviations * calibration.scales)
+        self._lasting = (calibration.windows == settings.lasting) & (calibration.signals == "residual")
+        self._placed = self._lasting & [CAUSES[each.cause].family == "arrangement" for each in regime.channels]
         self._applied_s = -np.inf
+        self._squares = np.zeros((arenas, len(regime.channels)))
+        self.baseline = Baseline(regime.levels, self._squares, np.ones(arenas))
+        self.anchors = np.full_like(regime.levels, np.nan)
+        self.restart()
 
     def restart(self) -> None:
         self.forecaster = Forecaster(self._regime.dynamics, self._arenas)
 
-    def push(self, ticks: Ticks, scene: int | None) -> Comparison:
-        regime, settings, calibration = self._regime, self._regime.settings, self._regime.calibration
-        features, seen = group_features(ticks, regime.scales, settings)
-        residuals = self.forecaster.push(features, np.minimum(seen / regime.usual_seen, 1), ticks.times_s)
+    def measure(self, ticks: Ticks, scene: int | None) -> tuple[Floats, Floats, Floats, Counts]:
+        """Return the features, their coverage, what jitter has added to them, and the counts."""
+        regime = self._regime
+        features, seen = group_features(ticks, regime.scales, regime.settings)
+        shifts = regime.jitter.at(self._jitter.push(ticks)) if regime.jitter else np.zeros_like(features)
         # Without a picture to vouch for it, an empty frame is no evidence that the objects have gone.
         counts = self._counter.push(ticks.counts, empty_is_unseen=scene is None)
+        if scene is None or scene in regime.scenes:
+            self._applied_s = ticks.times_s[-1]
+        return features, np.minimum(seen / regime.usual_seen, 1), shifts, counts
+
+    def compare(
+        self, times_s: Floats, routine: Bools, features: Floats, coverage: Floats, shifts: Floats, counts: Counts
+    ) -> Comparison:
+        """Compare ticks that lie within one epoch. At `routine` ticks, an abrupt change is usual."""
+        regime, settings, calibration = self._regime, self._regime.settings, self._regime.calibration
+        levels = self.baseline.levels
+        residuals = self.forecaster.push(features - shifts, coverage, times_s, levels)
         values = calibration.values(
             signals(residuals.values, residuals.rhythms, residuals.standstills, counts.changes)
         )
         ages = np.where(self._carried, residuals.gathered[..., None], residuals.ages[..., None])
-        values *= ages >= calibration.ages
-        channels = calibration.z_scores(values) / self._threshold
-        holds = np.maximum(channels / settings.hold_score, values * self._placement)
-        if scene is None or scene in regime.scenes:
-            self._applied_s = ticks.times_s[-1]
-        lapsed = ticks.times_s > self._applied_s + settings.handover_s
+        values *= (ready := ages >= calibration.ages)
+        scales, lasting = self._scales(times_s, routine, shifts), None
+        self._squares = self._squares + np.einsum("tac,tac->ac", values, values)
+        if not np.isnan(self.anchors).all():
+            moved = np.nan_to_num(levels - self.anchors) @ calibration.response
+            lasting = self._holds((values + moved) * (ready & self._lasting), scales)[1]
+            values = values - np.maximum(-moved, 0)  # the way back is no new change
+        channels, holds = self._holds(values, scales)
+        lapsed = times_s > self._applied_s + settings.handover_s
         channels[lapsed] = holds[lapsed] = np.inf
-        return Comparison(regime, residuals, counts, channels, holds)
+        return Comparison(regime, residuals, counts, regime.dynamics.centre + levels, channels, holds, lasting)
+
+    def end_epoch(self, time_s: float, calm: Bools, moved: Bools) -> None:
+        """Learn from the epoch where it was `calm`. Where the group has `moved` on, start afresh from it."""
+        settings, before = self._regime.settings, self.baseline.levels
+        totals, weights = self.forecaster.window_means()
+        squares = self._squares * (self._regime.calibration.signals == "residual") / settings.windows[-1]
+        self.baseline.learn(time_s, [totals + weights * before, weights, squares], calm & ~moved, settings)
+        self.baseline.levels = self.baseline.levels + moved[:, None] * totals / np.maximum(weights, 0.1)
+        self.forecaster.shift(self.baseline.levels - before)
+        self._squares = np.zeros_like(squares)
+
+    def _scales(self, times_s: Floats, routine: Bools, shifts: Floats) -> Floats:
+        """Widen the channels' scales where the group has been more restless, or its level is in doubt."""
+        settings, calibration = self._regime.settings, self._regime.calibration
+        if not settings.adapts:
+            return calibration.scales
+        usual = np.where(routine[:, None, None], calibration.routine_scales, calibration.scales)
+        variances = np.maximum(usual**2, settings.restless**2 * self.baseline.squares)
+        variances += (self.baseline.doubts(times_s, settings)[..., None] * calibration.wanders) ** 2
+        if shifts.any():
+            variances += (settings.jitter_doubt * product(shifts, calibration.response)) ** 2
+        return np.sqrt(variances)
+
+    def _holds(self, values: Floats, scales: Floats) -> tuple[Floats, Floats]:
+        """Return the channels' scores, and the same on the scale of what keeps an incident open."""
+        settings, ratios = self._regime.settings, values / scales
+        channels = self._regime.calibration.z_scores(ratios) / self._threshold
+        return channels, np.maximum(channels / settings.hold_score, ratios * (self._placed / settings.hold_deviations))
 
 
 def nearest(comparisons: list[Comparison], tick: int, arena: int) -> Comparison:

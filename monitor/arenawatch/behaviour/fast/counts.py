@@ -16,10 +16,14 @@ class Counts:
     changes: Floats  # against the usual count; 0 until enough has been seen
     present: Floats
 
+    def cut(self, rows: slice) -> "Counts":
+        changes, past = self.changes[rows], len(self.present) - len(self.changes)
+        return Counts(changes, self.present[rows.start : rows.start + past + len(changes)])
+
 
 class CountMonitor:
-    def __init__(self, usual: float, settings: Settings, arenas: int = 1) -> None:
-        self._usual = usual
+    def __init__(self, usual: Floats, settings: Settings) -> None:
+        self._usual, arenas = usual, len(usual)
         self._brief = settings.ticks(settings.brief_s) | 1
         self._counts: Floats = np.zeros((settings.ticks(settings.present_s), arenas))
         self._present: Floats = np.full((settings.ticks(settings.small_s), arenas), usual)
@@ -30,7 +34,7 @@ class CountMonitor:
         counts = np.concatenate([self._counts, counts])
         latest = sliding_window_view(counts[1:], len(self._counts), axis=0).max(axis=-1)
         credible = np.maximum(counts[-size:], self._usual)  # an extra one counts only while it is seen
-        unseen = (latest == 0) & empty_is_unseen
+        unseen = np.broadcast_to((latest.sum(axis=1, keepdims=True) == 0) & empty_is_unseen, latest.shape)
         present = np.concatenate([self._present, np.where(unseen, self._usual, np.minimum(latest, credible))])
         ages = run_lengths(~unseen, self._ages)
         self._counts, self._present, self._ages = counts[size:], present[size:], ages[-1]

@@ -32,7 +32,7 @@ class _Finding:
 def figures_at(comparison: Comparison, tick: int, arena: int, length_unit: str) -> dict[str, Figure]:
     """Return every feature that can be measured at this tick, in natural units."""
     regime = comparison.regime
-    expected = regime.dynamics.centre + comparison.residuals.forecasts[tick, arena, SHOWN_WINDOW]
+    expected = comparison.centres[arena] + comparison.residuals.forecasts[tick, arena, SHOWN_WINDOW]
     band = BAND_DEVIATIONS * regime.held_out.window_errors[SHOWN_WINDOW]
     observed = comparison.recent_mean(tick, arena, regime.settings.windows[SHOWN_WINDOW])
     units = {"": "", "speed": f"{length_unit}/s", "acceleration": f"{length_unit}/s²"}
@@ -63,7 +63,7 @@ def explain(
     still = round(objects * share_still) if np.isfinite(share_still) else None
 
     clauses = [finding.clause for finding in findings]
-    usually_still = objects * regime.dynamics.centre[still_at]
+    usually_still = objects * comparison.centres[arena, still_at]
     if still and still > usually_still + 1 and any(NAMES[c] in ("slower", "stopped") for c in causes):
         clauses = [finding.clause for finding in findings if finding.feature != "still"]
         clauses.append(f"{still} of {objects} still")
@@ -115,7 +115,7 @@ def _finding(comparison: Comparison, scores: Floats, tick: int, arena: int, caus
     oldest = 2 * settings.windows[min(strongest, settings.lasting - 1)] + 2
     span = _span_of_change(sign * (deviations - weights * forecast)[-oldest:])
     observed = regime.natural(name, comparison.recent_mean(tick, arena, span)[feature])
-    expected = regime.natural(name, regime.dynamics.centre[feature] + forecast)
+    expected = regime.natural(name, comparison.centres[arena, feature] + forecast)
     if channel.signal == "rhythm":
         period_s = round(float(settings.periods[channel.index] * settings.tick_s), 1)
         clause = f"speed swings every {period_s:g} s"
@@ -125,12 +125,12 @@ def _finding(comparison: Comparison, scores: Floats, tick: int, arena: int, caus
         return _Finding(
             name, observed, expected, span, f"nothing has moved for {span * settings.tick_s:.0f} s"
         )
-    clause = _clause(FEATURES[name], observed, expected, regime.usual_count)
+    clause = _clause(FEATURES[name], observed, expected, regime.usual_counts[arena])
     return _Finding(name, observed, expected, span, clause)
 
 
 def _count_finding(comparison: Comparison, tick: int, arena: int, *, fewer: bool) -> _Finding:
-    settings, usual = comparison.regime.settings, comparison.regime.usual_count
+    settings, usual = comparison.regime.settings, float(comparison.regime.usual_counts[arena])
     present = comparison.until(comparison.counts.present, tick, arena)
     span = _span_of_change(usual - present if fewer else present - usual)
     observed = float(np.median(present[-min(span, settings.ticks(settings.brief_s / 2)) :]))

@@ -7,6 +7,7 @@ from arenawatch.behaviour.fast.channels import Calibration, Channel
 from arenawatch.behaviour.fast.dynamics import Dynamics
 from arenawatch.behaviour.fast.features import FEATURES
 from arenawatch.behaviour.fast.group import Scales
+from arenawatch.behaviour.fast.jitter import JitterResponse
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Floats, require
 
@@ -30,20 +31,25 @@ class Regime:
     references: tuple[str, ...]
     scenes: tuple[int, ...]
     duration_s: float
-    usual_count: float  # present
-    usual_seen: float  # followed from one tick to the next, when tracking goes well
+    # These four have a row for each arena. Like arenas share all else.
+    usual_counts: Floats  # of objects present
+    usual_seen: Floats  # and of those followed from one tick to the next, when tracking goes well
+    origins: Floats  # (arenas, 2): positions are taken from here
+    levels: Floats  # (arenas, features): how far each arena's own means lie from the centre
     longest_blind_s: float
     bounds: tuple[float, float, float, float]  # left, top, right, bottom
     scales: Scales
     dynamics: Dynamics
     channels: tuple[Channel, ...]
     held_out: HeldOut
+    jitter: JitterResponse | None = None
 
     def __post_init__(self) -> None:
         held, features = self.held_out, len(self.settings.features)
-        require(
-            min(self.usual_seen, self.duration_s) > 0 and min(self.usual_count, self.longest_blind_s) >= 0
-        )
+        arenas = len(self.usual_counts)
+        require(self.usual_counts.shape == self.usual_seen.shape == (arenas,) and self.origins.shape == (arenas, 2))
+        require(self.levels.shape == (arenas, features) and (not self.jitter or self.jitter.shifts.shape[1] == features))
+        require(min(self.usual_seen.min(), self.duration_s) > 0 <= min(self.usual_counts.min(), self.longest_blind_s))
         shapes = {errors.shape for errors in (held.errors, held.no_change_errors, held.mean_errors)}
         require(held.horizons_s.ndim == 1 and shapes == {(len(held.horizons_s), features)})
         require(
@@ -51,6 +57,10 @@ class Regime:
         )
         require(held.fold_coefficients.shape[1:] == self.dynamics.equation.coefficients.shape)
         require(self.calibration)
+
+    @property
+    def usual_count(self) -> float:
+        return float(self.usual_counts.sum())
 
     @property
     def settings(self) -> Settings:

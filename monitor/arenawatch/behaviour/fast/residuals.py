@@ -61,10 +61,18 @@ class Forecaster:
         """Note a cut in the footage, across which no short forecast reaches."""
         self._sighted_s = self._sighted_s - self._blind_s
 
-    def push(self, features: Floats, coverage: Floats, times_s: Floats) -> Residuals:
-        """Take (ticks, arenas, features), and the share of each group that they rest on."""
+    def window_means(self) -> tuple[Floats, Floats]:
+        """Return the mean weighted deviations and the mean weights of the longest window."""
+        return self._deviations.mean(axis=0), self._weights.mean(axis=0)
+
+    def shift(self, change: Floats) -> None:
+        """Restate the past for levels that have changed by so much."""
+        self._deviations = self._deviations - self._weights * change
+
+    def push(self, features: Floats, coverage: Floats, times_s: Floats, levels: Floats | float = 0) -> Residuals:
+        """Take (ticks, arenas, features), the share of each group that they rest on, and its slow state."""
         dynamics, settings, size, past = self._dynamics, self._settings, len(features), len(self._latents)
-        new = weighted(features, coverage, dynamics.centre)
+        new = weighted(features, coverage, dynamics.centre + levels)
         latents, self._state = dynamics.encode(*new, self._state)
         deviations, weights = np.vstack([self._deviations, new[0]]), np.vstack([self._weights, new[1]])
         latents = np.vstack([self._latents, latents])

@@ -55,8 +55,16 @@ class Settings:
     handover_s: float = 12.0  # after the scene changes, the old scene's behaviour stays normal for so long
     passage_margin: float = 1.25  # on the shortest window: passing between regimes is a jolt in all of them
 
+    adapts: bool = True  # whether the seconds are judged against the last minutes, or against the reference
+    level_s: float = 180.0  # the memory of those minutes
+    level_noise: float = 4.0  # the variance of an epoch's mean, in that of the level's wandering
+    restless: float = 1.0  # a channel's scale is at least so many times its recent root mean square
+    lasting_s: float = 240.0  # an alert that goes on for so long is a lasting change
+    jitter_s: float = 1.0  # over which the tracker's jitter is measured
+    jitter_doubt: float = 0.08  # of what jitter is thought to have added to a feature
+
     def __post_init__(self) -> None:
-        numbers = [*self.windows_s, *(value for value in astuple(self) if not isinstance(value, tuple))]
+        numbers = [*self.windows_s, *(value for value in astuple(self) if not isinstance(value, tuple | bool))]
         require(0.1 <= self.tick_s < 1e6 and all(1e-6 < n < 1e3 or n == self.tick_s for n in numbers))
         require(len(self.windows_s) > 2 and list(self.windows_s) == sorted(self.windows_s))
         require({"speed", "surge", "still"} <= set(self.features) <= set(FEATURES))
@@ -76,6 +84,10 @@ class Settings:
     @cached_property
     def windows(self) -> list[int]:
         return [self.ticks(window_s) for window_s in self.windows_s]
+
+    @property
+    def epoch_s(self) -> float:
+        return self.windows[-1] * self.tick_s
 
     @property
     def lasting(self) -> int:

@@ -1,124 +1,172 @@
-"""Incidents of behaviour. Each scorer can have one open in each arena."""
+"""Incidents of behaviour. Several can be open at once, and each gathers all the evidence of one change."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arenawatch.behaviour.causes import CAUSES
+from arenawatch.behaviour.incidents.evidence import Evidence
 from arenawatch.behaviour.incidents.incident import Incident, Rules
-from arenawatch.behaviour.scorer import Explanation, Scorer, Verdicts
+from arenawatch.behaviour.scorer import Explanation, Verdicts
 from arenawatch.events import Event
+
+MOST_NAMED = 4  # arenas in a reason
+COUNT = "count"  # the subject of the causes that concern the group's number, which is a matter of its own
+
+
+class Key(NamedTuple):
+    """Whose evidence it is. An arena of None is the whole picture; a subject is such as one animal."""
+
+    scale: str
+    arena: str | None
+    subject: str = ""
 
 
 class BehaviourIncident(Incident):
-    """It lasts while any cause is in force: one that has alerted, or that arose along with it."""
+    """It lasts while any of its evidence is in force."""
 
     kind = "behaviour"
 
-    def __init__(
-        self, camera: str, rules: Rules, open_event: Event | None = None, arena: str | None = None
-    ) -> None:
-        super().__init__(camera, rules, open_event, arena)
-        known = open_event.details.get("causes_reported", {}) if open_event else {}
-        self._reported: dict[str, float] = {cause: score for cause, score in known.items() if cause in CAUSES}
-        # When each cause was last in force. An incident that names none gets a stand-in, to hold it open.
-        self._in_force = dict.fromkeys(self._reported or ["faster"], math.inf)
-        self._may_join = set(CAUSES)
-        self._joining_until_s = math.inf
+    def __init__(self, camera: str, rules: Rules, open_event: Event | None = None) -> None:
+        super().__init__(camera, rules, open_event)
+        self.evidence: dict[Key, Evidence] = {}
+        self.onset_s = open_event.onset_s if open_event else math.inf
+        self.news: tuple[Key, Explanation, float] | None = None  # waits to be reported
+        details = open_event.details if open_event else {}
+        self._arenas: list[str] = [] if details.get("whole") else list(details.get("arenas", []))
+        self._ids: list[str] = list(details.get("ids", []))
+        self._places: list[Any] = list(details.get("positions", []))
+        for arena in (self._arenas or [None]) if open_event else ():
+            key = Key(details.get("scale", "fast"), arena, details.get("subject", ""))
+            self.evidence[key] = Evidence(rules, details.get("causes_reported") or {"faster": 1})
 
-    def step(
-        self,
-        time_s: float,
-        scores: Mapping[str, float],
-        holds: Mapping[str, float],
-        settled: bool,
-        explain: Callable[[str], Explanation] | None,
-    ) -> list[Event]:
-        """Take each cause's score. Nothing is reported without `explain`; nothing ends unless `settled`."""
-        rules, top = self._rules, max(scores.values())
-        if not self.open:
-            self._reported, self._in_force = {}, {}
-            self._may_join, self._joining_until_s = {c for c, hold in holds.items() if hold < 1}, math.inf
-        self._joining_until_s = min(self._joining_until_s, time_s + rules.joining_s)
-        for cause, hold in holds.items():
-            joins = hold >= rules.joining_hold and cause in self._may_join and time_s <= self._joining_until_s
-            if scores[cause] >= 1 or joins or (cause in self._in_force and (hold >= 1 or not settled)):
-                self._in_force[cause] = time_s
-            elif cause in self._in_force:
-                self._in_force[cause] = min(self._in_force[cause], time_s)
-                if time_s - self._in_force[cause] >= self._wait_s:
-                    del self._in_force[cause]
-                    self._reported.pop(cause, None)
-        if self.open and not self._in_force:
-            return self.finish(time_s, "recovered", round(top, 3))
-        if explain is None or top < 1 or (self.open and time_s - self.open.source_s < rules.update_gap_s):
-            return []
-        if (lead := self._news(scores)) is None:
-            return []
-        self._in_force[lead] = time_s
-        self._reported |= {
-            c: round(max(score, 1), 3) for c, score in scores.items() if score >= 1 or c == lead
-        }
-        why = explain(lead)
-        details = why.details | {"causes_reported": dict(self._reported)}
-        return self._report(time_s, why.onset_s, round(top, 3), why.reason, details)
+    def is_of(self, key: Key, cause: str, onset_s: float, time_s: float) -> bool:
+        """Whether this is the same change: it goes the same way, and began at about the same time.
 
-    def _news(self, scores: Mapping[str, float]) -> str | None:
-        """Return the first cause that leads its family and is new, or clearly worse than was reported."""
-        ranked = sorted(scores, key=lambda cause: -scores[cause] * CAUSES[cause].specificity)
-        if not self.open:
-            return ranked[0]
-        leaders, worse = (
-            {CAUSES[cause].family: cause for cause in reversed(ranked)}.values(),
-            self._rules.worse,
-        )
-        news = (c for c in ranked if c in leaders and scores[c] >= max(1, worse * self._reported.get(c, 0)))
-        return next(news, None)
+        The longer a change took to show, the less is known of when it began.
+        """
+        rules = self._rules
+        slack_s = rules.together_s if key.scale == "animal" else min(time_s - onset_s, rules.longest_lag_s)
+        ways = {CAUSES[each].way or each for evidence in self.evidence.values() for each in evidence.reported}
+        return (CAUSES[cause].way or cause) in ways and abs(onset_s - self.onset_s) <= max(slack_s, rules.joining_s)
+
+    def tell(self, key: Key, why: Explanation, score: float, *, always: bool) -> None:
+        """Note something to report: `always`, or only if it names an arena or an animal that is new."""
+        ids = [each for each in why.details.get("ids", []) if each not in self._ids]
+        arenas = [key.arena] if key.arena is not None and key.arena not in self._arenas else []
+        self._ids += ids
+        self._arenas += arenas
+        self._places += why.details.get("positions", []) if ids else []
+        self.onset_s = self.onset_s if self.open else min(self.onset_s, why.onset_s)
+        if (always or ids or arenas) and (not self.news or ids or score > self.news[2]):
+            self.news = key, why, score
+
+    def report(self, time_s: float, all_arenas: Sequence[str]) -> list[Event]:
+        if not self.news or (self.open and time_s - self.open.source_s < self._rules.update_gap_s):
+            return []
+        (key, why, score), self.news = self.news, None
+        reported = {c: s for evidence in self.evidence.values() for c, s in evidence.reported.items()}
+        details = why.details | {"scale": key.scale, "causes_reported": reported}
+        details |= {"subject": key.subject} if key.subject else {}
+        details |= {"ids": list(self._ids), "positions": list(self._places)} if self._ids else {}
+        reason, named = why.reason, [arena for arena in all_arenas if arena in self._arenas]
+        if all_arenas:
+            details |= {"arenas": named or list(all_arenas), "whole": not named}
+            reason = f"{_where(named, all_arenas)}: {reason}"
+        arena = named[0] if len(named) == 1 else None
+        return self._report(time_s, self.onset_s, round(score, 3), reason, details, arena)
+
+
+def _where(named: Sequence[str], all_arenas: Sequence[str]) -> str:
+    if len(named) in (0, len(all_arenas)) and len(all_arenas) > 1:
+        return "All arenas"
+    more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
+    return ", ".join((named or all_arenas)[:MOST_NAMED]) + more
 
 
 class BehaviourIncidents:
-    """All the behaviour incidents of one camera. `arenas` names each arena, or holds None for the picture."""
+    """All the behaviour incidents of one camera, whose `arenas` have these names."""
 
-    def __init__(
-        self, camera: str, rules: Rules, arenas: Sequence[str | None], open_events: Sequence[Event]
-    ) -> None:
+    def __init__(self, camera: str, rules: Rules, arenas: Sequence[str], open_events: Sequence[Event]) -> None:
         self._camera, self._rules, self._arenas = camera, rules, arenas
-        self._incidents: dict[tuple[str, str | None], BehaviourIncident] = {
-            (event.details.get("scale", "fast"), event.arena): BehaviourIncident(
-                camera, rules, event, event.arena
-            )
-            for event in open_events
-        }
-        self.open = {key for key, incident in self._incidents.items() if incident.open}
+        self.open = [BehaviourIncident(camera, rules, event) for event in open_events]
+        self._last: dict[Key, BehaviourIncident] = {}  # resolved lately, so that a relapse is known
 
-    def step(self, scorer: Scorer, verdicts: Verdicts, row: int, muted: bool) -> list[Event]:
-        """Take one step of a scorer's verdicts. While `muted`, incidents only resolve."""
-
-        def explain(arena: int, cause: str) -> Explanation:
-            why = verdicts.explain(row, arena, scorer.causes.index(cause))
-            return Explanation(why.reason, why.onset_s, why.details | {"scale": scorer.scale})
-
-        alerting = np.flatnonzero(verdicts.scores[row] >= 1).tolist()
-        ongoing = (self._arenas.index(name) for scale, name in self.open if scale == scorer.scale)
+    def step(
+        self,
+        scale: str,
+        causes: Sequence[str],
+        columns: Sequence[str | None],
+        verdicts: Verdicts,
+        row: int,
+        muted: Collection[str | None],
+    ) -> list[Event]:
+        """Take one step of a scorer, whose `columns` are these arenas. Nothing is reported of the `muted`."""
+        time_s = float(verdicts.times_s[row])
+        owners = {key: each for each in self.open for key in each.evidence if key.scale == scale}
         events = []
-        for arena in sorted({*alerting, *ongoing}):
-            if math.isnan(verdicts.scores[row, arena]):
+        for key, column, scores, holds in _readings(scale, causes, columns, verdicts, row, owners):
+            incident, top = owners.get(key), max(scores.values())
+            evidence = incident.evidence[key] if incident else Evidence(self._rules)
+            wait_s = incident.wait_s if incident else 0.0
+            if not evidence.step(time_s, scores, holds, bool(verdicts.settled[row, column]), wait_s):
+                if incident and incident.evidence.pop(key) and not incident.evidence:
+                    events += self._close(incident, key, time_s, top)
                 continue
-            key = scorer.scale, self._arenas[arena]
-            if key not in self._incidents:
-                self._incidents[key] = BehaviourIncident(self._camera, self._rules, None, key[1])
-            scores, holds = (
-                dict(zip(scorer.causes, values[row, arena].tolist(), strict=True))
-                for values in (verdicts.causes, verdicts.holds)
-            )
-            incident, time_s = self._incidents[key], float(verdicts.times_s[row])
-            why = None if muted else partial(explain, arena)
-            events += incident.step(time_s, scores, holds, bool(verdicts.settled[row, arena]), why)
-            self.open = self.open | {key} if incident.open else self.open - {key}
-        return events
+            pausing = incident and incident.open and time_s - incident.open.source_s < self._rules.update_gap_s
+            if key.arena in muted or pausing or (lead := evidence.news(time_s, scores)) is None:
+                continue
+            why = verdicts.explain(row, column, causes.index(lead), "" if key.subject == COUNT else key.subject)
+            why = replace(why, details={"leading_cause": lead} | why.details)
+            joined = incident or next((i for i in self.open if i.is_of(key, lead, why.onset_s, time_s)), None)
+            home = joined or self._open(key)
+            home.evidence[key] = evidence
+            home.tell(key, why, top, always=bool(incident or not joined))
+        return events + [event for each in self.open for event in each.report(time_s, self._arenas)]
 
     def finish(self, time_s: float) -> list[Event]:
-        self.open = set()
-        return [event for incident in self._incidents.values() for event in incident.finish(time_s)]
+        closing, self.open = self.open, []
+        return [event for incident in closing for event in incident.finish(time_s)]
+
+    def _open(self, key: Key) -> BehaviourIncident:
+        self.open.append(BehaviourIncident(self._camera, self._rules))
+        if key in self._last:
+            self.open[-1].follow(self._last.pop(key))
+        return self.open[-1]
+
+    def _close(self, incident: BehaviourIncident, key: Key, time_s: float, score: float) -> list[Event]:
+        self.open.remove(incident)
+        self._last[key] = incident
+        return incident.finish(time_s, "recovered", round(score, 3))
+
+
+def _readings(
+    scale: str,
+    causes: Sequence[str],
+    columns: Sequence[str | None],
+    verdicts: Verdicts,
+    row: int,
+    owned: Collection[Key],
+) -> Iterator[tuple[Key, int, Mapping[str, float], Mapping[str, float]]]:
+    """Yield the scores and holds of all evidence that alerts or is part of an incident, where it is known."""
+    subjects = {
+        Key(scale, columns[column], subject): {causes[cause]: score}
+        for (column, cause, subject), score in verdicts.subjects(row).items()
+    }
+    alerting = [] if verdicts.only_subjects else np.flatnonzero(verdicts.scores[row] >= 1).tolist()
+    groups = (Key(scale, columns[column], subject) for column in alerting for subject in ("", COUNT))
+    for key in dict.fromkeys([*subjects, *(key for key in owned if key.arena in columns), *groups]):
+        column = columns.index(key.arena)
+        if math.isnan(verdicts.scores[row, column]):
+            continue
+        scores = holds = dict.fromkeys(causes, 0.0) | subjects.get(key, {})
+        if key.subject in ("", COUNT):
+            own = [i for i, cause in enumerate(causes) if (CAUSES[cause].family == COUNT) == bool(key.subject)]
+            scores, holds = (
+                scores | {causes[i]: values.item(row, column, i) for i in own}
+                for values in (verdicts.causes, verdicts.holds)
+            ) if own else (scores, holds)
+        yield key, column, scores, holds

@@ -36,7 +36,7 @@ class CameraIncident(Incident):
             return []
         if self._steady_since_s is None:
             self._steady_since_s = time_s
-        return self.finish(time_s, "recovered") if time_s - self._steady_since_s >= self._wait_s else []
+        return self.finish(time_s, "recovered") if time_s - self._steady_since_s >= self.wait_s else []
 
 
 class BlindTime:

@@ -33,6 +33,8 @@ class Rules:
         20.0  # after an incident fires, the slowest windows take so long to show what else came
     )
     joining_hold: float = 1.15  # a cause that never alerted must clearly be in force to keep an incident open
+    together_s: float = 120.0  # animals whose trouble began this close together share an incident
+    longest_lag_s: float = 3600.0  # the most by which two estimates of one change's onset differ
     fault_s: float = 2.0  # a shorter fault, such as a passing hand, withholds the verdict without an incident
 
     def __post_init__(self) -> None:
@@ -50,14 +52,14 @@ class Incident:
 
     kind: Kind
 
-    def __init__(self, camera: str, rules: Rules, open_event: Event | None, arena: str | None = None) -> None:
+    def __init__(self, camera: str, rules: Rules, open_event: Event | None) -> None:
         self.open = open_event
-        self._camera, self._arena, self._rules = camera, arena, rules
+        self._camera, self._rules = camera, rules
         self._first_wait_s, self._longest_wait_s = {
             "behaviour": (rules.calm_s, rules.longest_calm_s),
             "camera": (rules.steady_s, rules.longest_steady_s),
         }[self.kind]
-        self._wait_s = self._first_wait_s
+        self.wait_s = self._first_wait_s
         self._resolved_s = -math.inf
 
     def finish(self, time_s: float, cause: Cause = "source_ended", score: float | None = None) -> list[Event]:
@@ -65,20 +67,24 @@ class Incident:
         self.open, self._resolved_s = None, time_s
         return events
 
+    def follow(self, earlier: "Incident") -> None:
+        """Count as a relapse of an incident that has resolved, if it comes soon enough after it."""
+        self.wait_s, self._resolved_s = earlier.wait_s, earlier._resolved_s
+
     def _relapse(self) -> None:
-        self._wait_s = min(2 * self._wait_s, self._longest_wait_s)
+        self.wait_s = min(2 * self.wait_s, self._longest_wait_s)
 
     def _report(
-        self, time_s: float, onset_s: float, score: float | None, reason: str, details: dict[str, Any]
+        self, time_s: float, onset_s: float, score: float | None, reason: str, details: dict[str, Any], arena: str | None = None
     ) -> list[Event]:
-        if not self.open and time_s - self._resolved_s < self._rules.relapse_s + self._wait_s:
+        if not self.open and time_s - self._resolved_s < self._rules.relapse_s + self.wait_s:
             self._relapse()
         elif not self.open:
-            self._wait_s = self._first_wait_s
+            self.wait_s = self._first_wait_s
         self.open = Event(
             incident=self.open.incident if self.open else uuid.uuid4().hex[:16],
             camera=self._camera,
-            arena=self._arena,
+            arena=arena,
             kind=self.kind,
             state="updated" if self.open else "firing",
             source_s=round(time_s, 3),

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.steps import Label, Points, Step, first_points
 
@@ -19,7 +19,7 @@ REMEMBERED_IDS = 4  # for each row, so that memory stays flat when ids are new f
 
 @dataclass(frozen=True, slots=True)
 class Animals:
-    """All that is known of each animal, in arrays whose last axis is the roster's rows."""
+    """All that is known of each animal, in arrays whose last axis is the members's rows."""
 
     ids: NDArray[np.object_]  # the source's latest for it, or ""
     names: NDArray[np.object_]  # its id when it was named in an alert
@@ -55,7 +55,7 @@ class Animals:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
-class Roster:
+class Members:
     """A fixed row for each animal, and spare rows for newcomers. Evidence stays in the row while ids move."""
 
     def __init__(self, model: AnimalModel) -> None:

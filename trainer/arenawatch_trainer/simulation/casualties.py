@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.observations import Activity, Tracks
-from arenawatch_trainer.disturbances import Disturbance, Paths
+from arenawatch_trainer.simulation.disturbances import Disturbance, Paths
 
 SLOWED = 0.3  # of its own pace
 DRIFT_SHARE, DRIFT_TURN_S = 0.01, 60.0  # a body circles at this share of its living speed
@@ -56,8 +56,8 @@ def one_added(tracks: Tracks, animal: int, onset_s: float, seed: int = 0) -> Tra
         int(tracks.ids.max()) + 1,
     )
     added = replace(added, ids=np.where(copies, newcomer, added.ids).astype(np.int32))
-    if tracks.names:
-        added = replace(added, names=(*tracks.names[:newcomer], "newcomer"))
+    if names := tracks.legend.ids:
+        added = replace(added, legend=replace(tracks.legend, ids=(*names[:newcomer], "newcomer")))
     paths = _paths(tracks, animal)
     shift = round(np.random.default_rng(seed).uniform(0.25, 0.75) * len(tracks))
     return _moved(added, newcomer, onset_s, np.roll(paths.motion + paths.jitter, shift, axis=0)[:, 0])

@@ -1,0 +1,23 @@
+"""The slow model on real recordings."""
+
+import pytest
+
+from arenawatch_trainer.fitting.slow.training import fit_slow
+from tests.slow_cases import DAY, LIGHTS_FAIL_S, halves, read_activity, read_paths, rows, scan
+
+
+@pytest.mark.parametrize("name", ["zebrafish6_c", "robotfish_1"])
+def test_fish_that_drift_and_rest_are_calm(data, name):
+    first, second = halves(*read_paths(data / f"tracks/{name}.csv.gz"))
+    assert not scan(fit_slow([first]).model, second).incidents
+
+
+@pytest.mark.parametrize(("name", "within_min"), [("a", 180), ("b", 433)])
+def test_the_failure_of_the_flies_lights_is_one_incident_for_days(data, name, within_min):
+    table = read_activity(data / f"activity/flies32_{name}.csv.gz")
+    training = table.times_s < 2 * DAY
+    result = scan(fit_slow([rows(table, training)]).model, rows(table, ~training))
+    [(opened_s, _, why)] = result.incidents
+    assert 0 < opened_s - LIGHTS_FAIL_S < 60 * within_min
+    assert why.onset_s == pytest.approx(LIGHTS_FAIL_S, abs=1800)
+    assert result.share(opened_s) == 1

@@ -1,0 +1,1 @@
+"""Fitting the slow model. Start at `training`."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from arenawatch.behaviour.slow.scorer import SlowScorer
-from arenawatch.observations import Activity, Tracks
+from arenawatch.observations import Activity, Legend, Tracks
 
 HOUR, DAY = 3600, 86_400
 MIDNIGHT = 20_878 * DAY  # 1 March 2027
@@ -30,7 +30,9 @@ def days(count, seed, *, first=0, late_s=0, meal_h=9, factor=lambda t: 1.0, anim
     means = means * np.reshape(factor(times), (-1, 1)) * rng.gamma(8, 1 / 8, means.shape)
     names, local = tuple(map(str, range(animals))), MIDNIGHT + first * DAY + times
     amounts = rng.poisson(means).astype(float)
-    return Activity(times, np.full(len(times), float(bin_s)), local, amounts, names, np.zeros(animals, int))
+    return Activity(
+        times, np.full(len(times), float(bin_s)), local, amounts, np.zeros(animals, int), Legend(names)
+    )
 
 
 def rows(table, chosen):
@@ -42,7 +44,9 @@ def read_activity(path):
     table = pd.read_csv(path, parse_dates=["time"]).pivot_table(index="time", columns="id", values="activity")
     local = table.index.to_numpy("datetime64[s]").astype(float)
     widths, names = np.full(len(local), np.median(np.diff(local))), tuple(map(str, table.columns))
-    return Activity(local - local[0], widths, local, table.to_numpy(float), names, np.zeros(len(names), int))
+    return Activity(
+        local - local[0], widths, local, table.to_numpy(float), np.zeros(len(names), int), Legend(names)
+    )
 
 
 def read_paths(path):
@@ -72,9 +76,13 @@ class Scan:
         return min((opened - onset_s for opened, *_ in self.incidents if opened > onset_s), default=np.inf)
 
 
+def scorer_of(model, false_alarms_per_day=1 / 3):
+    return SlowScorer(model, false_alarms_per_day, len(model.groups[0].offsets))
+
+
 def scan(model, *blocks, scorer=None, arena=0):
     """Open an incident when a cause reaches 1, and keep it while that cause's hold does."""
-    scorer, steps, incidents, cause = scorer or SlowScorer(model), [], [], None
+    scorer, steps, incidents, cause = scorer or scorer_of(model), [], [], None
     for verdicts in (verdicts for block in blocks for verdicts in scorer.push(block)):
         for step, time_s in enumerate(verdicts.times_s):
             if cause is not None and verdicts.holds[step, arena, cause] < 1 and verdicts.settled[step, arena]:

@@ -114,7 +114,7 @@ def test_how_frames_are_grouped_changes_nothing(cuts, bin_s):
 def test_a_table_of_uneven_bins_is_shared_out_and_missing_rows_are_allowed_for():
     times, widths = np.array([0.0, 30, 120]), np.array([30.0, 90, 30])
     amounts = np.array([[3, 6], [9, np.nan], [3, 6]])
-    table = Activity(times, widths, times + 3600, amounts, ("a", "b"), np.zeros(2, int))
+    table = Activity(times, widths, times + 3600, amounts, np.zeros(2, int))
     measures = measure_activity(table).per_arena()
     assert measures.activity == pytest.approx([8, 6, 4.5])
     assert measures.coverage == pytest.approx([0.75, 1, 0.5])

@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arenawatch import archive
 from arenawatch.behaviour.measures import Measures, measure_tracks
 from arenawatch.behaviour.slow.model import SlowModel
-from arenawatch.behaviour.slow.scorer import SlowScorer
-from arenawatch.observations import Activity, Tracks
+from arenawatch.model import archive
+from arenawatch.observations import Activity, Legend, Tracks
 from arenawatch_trainer.fitting.slow.training import fit_slow
 from arenawatch_trainer.simulation.scene import Scene
-from tests.slow_cases import DAY, HOUR, MIDNIGHT, days, rows, scan
+from tests.slow_cases import DAY, HOUR, MIDNIGHT, days, rows, scan, scorer_of
 
 
 @cache
@@ -28,7 +28,7 @@ def during(start_h, end_h, factor):
 
 
 def test_dawn_dusk_and_the_meal_are_normal_at_their_hours():
-    assert model().daily
+    assert model().whole.daily
     assert not scan(model(), days(3, seed=2, first=2)).incidents
 
 
@@ -94,16 +94,16 @@ def test_one_death_in_a_very_steady_group_is_left_to_the_single_animal_model():
 def test_a_short_reference_says_so_and_watches_the_level():
     table = days(1, seed=9, factor=lambda t: 1 - 0.4 * np.clip(t / HOUR - 13, 0, 3) / 3)
     fit = fit_slow([rows(table, slice(600, 780))])
-    assert not fit.model.daily
+    assert not fit.model.whole.daily
     assert "does not know the daily rhythm" in fit.notes[0]
     result = scan(fit.model, rows(table, slice(780, 1190)))
     assert len(result.incidents) == 1
     assert result.share(15 * HOUR) == 1
-    assert not np.any(fit.model.routine(table.local_s))
+    assert not np.any(fit.model.whole.routine(table.local_s))
 
 
 def test_without_a_time_of_day_only_what_is_odd_at_any_hour_alerts():
-    table, scorer = days(2, seed=10, factor=during(38, 48, 0.0)), SlowScorer(model())
+    table, scorer = days(2, seed=10, factor=during(38, 48, 0.0)), scorer_of(model())
     result = scan(model(), replace(table, local_s=table.local_s * np.nan), scorer=scorer)
     assert 0 < result.delay_s(0) - 38 * HOUR < 1800
     assert ["--start" in note for note in scorer.notes] == [True]
@@ -119,7 +119,7 @@ def test_uneven_bins_gaps_of_days_and_several_references_teach_the_same_day():
     )
     later = days(6, seed=12, first=3)
     fit = fit_slow([uneven, rows(later, (later.times_s < DAY / 2) | (later.times_s >= 5.5 * DAY))])
-    assert fit.model.daily
+    assert fit.model.whole.daily
     assert "uneven" in fit.notes[0]
     result = scan(fit.model, rows(days(5, seed=13, factor=during(110, 120, 0.5)), np.r_[:700, 6000:7200]))
     assert 0 < result.delay_s(0) - 110 * HOUR < 1800
@@ -132,7 +132,7 @@ def test_a_source_may_have_other_bins_than_the_reference(bin_s):
 
 
 def test_routine_knows_dawn_and_dusk():
-    fall, rise = model().routine(MIDNIGHT + HOUR * np.array([8, 14, 20]))
+    fall, rise = model().whole.routine(MIDNIGHT + HOUR * np.array([8, 14, 20]))
     assert (rise > 0.8).tolist() == [True, False, False]
     assert (fall[1:] > 0.8).tolist() == [False, True]
     assert max(fall[1], rise[1]) < 0.15
@@ -143,14 +143,16 @@ def test_the_equation_finds_how_fast_a_mood_fades():
     for i in range(1, len(mood)):
         mood[i] = mood[i - 1] * np.exp(-1 / 40) + rng.normal(0, 0.03)
     times, amounts = 60.0 * np.arange(len(mood)), np.exp(mood + rng.normal(0, 0.03, len(mood)))[:, None]
-    table = Activity(times, np.full(len(times), 60.0), times * np.nan, amounts, (), np.zeros(1, int))
-    assert fit_slow([table]).model.steady.equation.coefficients[0, 0] == pytest.approx(-60 / 40, rel=0.3)
+    table = Activity(times, np.full(len(times), 60.0), times * np.nan, amounts, np.zeros(1, int))
+    assert fit_slow([table]).model.whole.steady.equation.coefficients[0, 0] == pytest.approx(
+        -60 / 40, rel=0.3
+    )
 
 
 def test_the_course_is_in_the_tables_own_units():
-    table, scorer = days(1, seed=15), SlowScorer(model())
+    table, scorer = days(1, seed=15), scorer_of(model())
     list(scorer.push(table))
-    course, (times_s, speeds) = scorer.course, model().day()
+    course, (times_s, speeds) = scorer.course, model().whole.day()
     assert course.observed[:, 0] * 60 == pytest.approx(table.amounts.mean(axis=1))
     assert np.mean((course.low < course.observed) & (course.observed < course.high)) > 0.97
     assert 60 * speeds[times_s.searchsorted([3 * HOUR, 15 * HOUR])] == pytest.approx([5, 20], rel=0.12)
@@ -163,9 +165,11 @@ def test_tracks_and_their_table_judge_each_other_and_jitter_is_no_behaviour():
     tracks = Tracks.from_paths(times, paths + jitter)
     measures = Measures.joined(bins.per_animal() for bins in measure_tracks([tracks]))
     clock = measures.time_s[::10], measures.width_s[::10], measures.local_s[::10]
-    table = Activity(*clock, measures.activity.reshape(-1, 10), tuple("abcdefghij"), np.zeros(10, int))
+    table = Activity(
+        *clock, measures.activity.reshape(-1, 10), np.zeros(10, int), Legend(tuple("abcdefghij"))
+    )
     means = replace(
-        table, amounts=table.amounts.mean(axis=1, keepdims=True), names=(), arenas=np.zeros(1, int)
+        table, amounts=table.amounts.mean(axis=1, keepdims=True), legend=Legend(), arenas=np.zeros(1, int)
     )
     for reference in (tracks.between(0, 1200), rows(table, slice(20)), rows(means, slice(20))):
         for source in (tracks, table, means):
@@ -180,6 +184,15 @@ def test_arenas_share_a_model_and_alert_apart():
     shared, table = fit_slow([plate(days(2, seed=1))], arenas=4).model, plate(days(1, seed=16))
     table.amounts[840:, 16:24] //= 2
     assert [len(scan(shared, table, arena=arena).incidents) for arena in range(4)] == [0, 0, 1, 0]
+    # What all do together is the room: one incident, in the last column.
+    table = plate(days(1, seed=16, factor=during(14, 24, 0.4)))
+    assert [len(scan(shared, table, arena=arena).incidents) for arena in range(5)] == [0, 0, 0, 0, 1]
+
+
+def test_a_looser_budget_raises_the_scores():
+    table = rows(days(1, seed=20), slice(300))
+    tight, loose = (scan(model(), table, scorer=scorer_of(model(), budget)) for budget in (0.01, 10))
+    assert loose.scores.max() > 1.2 * tight.scores.max()
 
 
 @settings(max_examples=8)
@@ -189,7 +202,7 @@ def test_how_rows_are_grouped_changes_nothing(cuts, bin_s):
     ends = [0, *sorted(cuts), 600]
     whole, pieces = (
         scan(model(), table),
-        scan(model(), *(rows(table, slice(*e)) for e in zip(ends, ends[1:], strict=False))),
+        scan(model(), *(rows(table, slice(*e)) for e in pairwise(ends))),
     )
     assert pieces.scores == pytest.approx(whole.scores)
     assert [why.reason for *_, why in pieces.incidents] == [why.reason for *_, why in whole.incidents]
@@ -198,8 +211,8 @@ def test_how_rows_are_grouped_changes_nothing(cuts, bin_s):
 def test_an_alert_survives_a_restart_and_bad_memory_is_ignored():
     table, before, after = (
         days(1, seed=18, factor=during(11, 24, 0.6)),
-        SlowScorer(model()),
-        SlowScorer(model()),
+        scorer_of(model()),
+        scorer_of(model()),
     )
     [(*_, why)] = scan(model(), rows(table, slice(800)), scorer=before).incidents
     for memory in (b"", b"\x81\xa1a\xc4\x00", before.remember(), before.remember()[:-9]):

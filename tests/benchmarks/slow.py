@@ -7,18 +7,29 @@ With --aside it runs on the recordings that were set aside while the defaults we
 import os
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from arenawatch.behaviour.measures import Measures, measure_tracks
-from arenawatch.behaviour.slow.scorer import SlowScorer
 from arenawatch.observations import Tracks
 from arenawatch_trainer.fitting.slow.training import fit_slow
 from arenawatch_trainer.simulation.scene import Scene
 from tests.benchmarks.tables import heading, row
-from tests.slow_cases import DAY, HOUR, LIGHTS_FAIL_S, days, halves, read_activity, read_paths, rows, scan
+from tests.slow_cases import (
+    DAY,
+    HOUR,
+    LIGHTS_FAIL_S,
+    days,
+    halves,
+    read_activity,
+    read_paths,
+    rows,
+    scan,
+    scorer_of,
+)
 
 TRIALS = 8
 
@@ -100,6 +111,15 @@ def flies_day(data, starts_h, parity):
     row(("even", "odd")[parity], incidents, share, *(f"{sum(c)} of {len(c)}" for c in caught.values()))
 
 
+def five_minute_chart_min(tracks):
+    """Minutes from 75 until a 5-minute mean is 4 SD from the first hour's. Earlier alarms are forgiven."""
+    means = (
+        pd.Series(Measures.joined(b.per_arena() for b in measure_tracks([tracks])).speed).rolling(5).mean()
+    )
+    outside = (means - means[:60].mean()).abs() > 4 * means[:60].std()
+    return min(np.flatnonzero(outside[75:]) + 1, default=np.inf)
+
+
 def ramps(seeds):
     heading(
         "Ramp, hours", "Median minutes", "5-minute mean, 4 SD", "Sooner", "One incident", "Onset error, min"
@@ -115,12 +135,11 @@ def ramps(seeds):
             jitter = np.random.default_rng(0).normal(0, 0.3, moved.shape)  # added last, so it is not slowed
             tracks = Tracks.from_paths(times[: len(moved)], moved + jitter)
             result = scan(fitted(tracks.between(0, HOUR)), tracks.between(HOUR, np.inf))
-            speeds = pd.Series(Measures.joined(b.per_arena() for b in measure_tracks([tracks])).speed)
-            means = speeds.rolling(5).mean()
-            outside = (means - means[:60].mean()).abs() > 4 * means[:60].std()
             onset_s = result.incidents[0][2].onset_s if result.incidents else np.nan
             ours = result.delay_s(1.25 * HOUR) / 60
-            trials.append((ours, outside[75:].idxmax() - 74, len(result.incidents) == 1, onset_s / 60 - 75))
+            trials.append(
+                (ours, five_minute_chart_min(tracks), len(result.incidents) == 1, onset_s / 60 - 75)
+            )
         ours, chart, single, errors = np.transpose(trials)
         counts = (f"{int(np.sum(won))} of {len(trials)}" for won in (ours < chart, single))
         row(hours, np.median(ours), np.median(chart), *counts, np.median(errors))
@@ -138,11 +157,68 @@ def slowed_larvae(data, names):
 
 
 def treatments(data):
-    heading("Treatment, as one group", "In alert from 7 min on", "Incidents")
+    heading(
+        "Treatment, as one group",
+        "In alert from 7 min on",
+        "Incidents",
+        "As a plate: in alert",
+        "Dishes named",
+    )
     for path in sorted(data.glob("treatments/*.csv.gz")):
-        tracks = Tracks.from_paths(*read_paths(path))
-        result = scan(fitted(tracks.between(0, 900)), tracks.between(900, np.inf))
-        row(path.name.split(".")[0], result.share(900 + 419), len(result.incidents))
+        plate = as_plate(*read_paths(path))
+        before, after, dishes = plate.between(0, 900), plate.between(900, np.inf), int(plate.ids.max()) + 1
+        result, model = scan(fitted(before), after), fit_slow([before], arenas=dishes).model
+        apart = scan(model, after, arena=dishes).share(900 + 419), np.isfinite(named(model, after)[:-1]).sum()
+        row(path.name.split(".")[0], result.share(900 + 419), len(result.incidents), *apart)
+
+
+def as_plate(times, paths):
+    tracks = Tracks.from_paths(times, paths)
+    return replace(tracks, arenas=tracks.ids.astype(np.int16))
+
+
+def named(model, tracks):
+    """Return the time at which each column first alerts."""
+    scorer = scorer_of(model)
+    times_s, scores = map(
+        np.concatenate, zip(*((v.times_s, v.scores) for v in scorer.push(tracks)), strict=True)
+    )
+    return np.where(scores >= 1, times_s[:, None], np.inf).min(axis=0)
+
+
+def shuffled_wells(paths, frames, rng):
+    """Make 24 long paths from real ones, by joining random half-minutes of one animal's steps."""
+    steps = np.nan_to_num(np.diff(paths, axis=0))
+    rows = (rng.integers(0, len(steps) - 150, (frames // 150, 1, 24)) + np.arange(150)[:, None]).reshape(
+        -1, 24
+    )
+    return steps[rows, np.arange(24) % paths.shape[1]].cumsum(axis=0)
+
+
+def wells(data, seeds):
+    heading(
+        "4 of 24 wells slow", "Median minutes", "Never named", "Others named", "The plate's 5-minute mean"
+    )
+    times, ants = np.arange(45_000) / 5, read_paths(data / "tracks/ants20.csv")[1][::6]
+    fish = read_paths(data / "tracks/zebrafish5.csv")[1][::6]
+    sources = {
+        "simulated": lambda seed: Scene("swarm", 5 * HOUR, objects=24, fps=5, seed=seed).paths()[1],
+        "fish": lambda seed: shuffled_wells(fish, 45_150, np.random.default_rng(seed)),
+        "ants": lambda seed: shuffled_wells(ants, 45_150, np.random.default_rng(seed)),
+    }
+    for name, source in sources.items():
+        delays, others, charts = [], 0, []
+        for seed in seeds:
+            steps = np.diff(source(seed)[:45_001], axis=0)
+            steps[:, :4] *= 1 - 0.3 * np.clip(times / HOUR - 1.25, 0, 1)[:, None, None]
+            plate = as_plate(
+                times, steps.cumsum(axis=0) + np.random.default_rng(0).normal(0, 0.1, steps.shape)
+            )
+            first_s = named(fit_slow([plate.between(0, HOUR)], arenas=24).model, plate.between(HOUR, np.inf))
+            delays += list(first_s[:4] / 60 - 75)
+            others += int(np.isfinite(first_s[4:24]).sum())
+            charts.append(five_minute_chart_min(replace(plate, arenas=None)))
+        row(name, np.median(delays), f"{np.isinf(delays).sum()} of {len(delays)}", others, np.median(charts))
 
 
 def cost():
@@ -150,7 +226,7 @@ def cost():
     week, started = days(7, seed=0, animals=100), time.process_time()
     model = fitted(week)
     row("train", (trained := time.process_time()) - started)
-    list(SlowScorer(model).push(week))
+    list(scorer_of(model).push(week))
     row("scan", time.process_time() - trained)
 
 
@@ -164,6 +240,7 @@ def main():
         flies_day(data, (0.5, 1, 3, 4), parity=1)
         ramps(range(100, 100 + TRIALS))
         slowed_larvae(data, ["larvae_r5", "larvae_r6"])
+        wells(data, range(100, 104))
         treatments(data)
     else:
         fish = ["zebrafish6_a", "zebrafish6_c", "robotfish_1", "robotfish_2", "robotfish_4", "zebrafish5"]
@@ -172,6 +249,7 @@ def main():
         flies_day(data, (2,), parity=0)
         ramps(range(TRIALS))
         slowed_larvae(data, ["larvae_r1", "larvae_r4"])
+        wells(data, range(4))
         cost()
 
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints
 from arenawatch.behaviour.steps import Stepper, Steps
+from arenawatch.core.arrays import Floats, Ints
 from arenawatch.observations import Activity, Tracks
 
 # What is added up over each animal's steps in a bin.
@@ -64,7 +64,9 @@ class Bins:
     def per_arena(self, arenas: int = 1) -> Measures:
         """Give each of `arenas` a row in each bin, even when it is empty."""
         cells, size = self.bins * arenas + self.arenas, len(self.times_s) * arenas
-        sums = {name: np.bincount(cells, values, size) for name, values in self.sums.items()}
+        sums = {
+            name: np.bincount(cells, values, size).astype(np.float64) for name, values in self.sums.items()
+        }
         present = np.bincount(cells, np.minimum(self.present_s / self.filmed_s[self.bins], 1), size)
         objects = np.maximum(np.rint(present), present > 0)
         bins, arena = np.divmod(np.arange(size), arenas)
@@ -182,12 +184,19 @@ def measure_activity(table: Activity, bin_s: float = 60.0) -> Bins:
     cells = np.nonzero(seen_s)
     sums = dict.fromkeys(SUMS, np.full(len(cells[0]), np.nan))
     sums |= {"seen_s": seen_s[cells], "tracked_s": seen_s[cells], "distance": distance[cells]}
-    starts_s, filmed_s = bins * bin_s, np.add.reduceat(shares_s, firsts)
+    starts_s, filmed_s = bins.astype(np.float64) * bin_s, np.add.reduceat(shares_s, firsts)
     first_s, end_s = table.times_s[:1], (table.times_s + table.widths_s)[-1:]
     return Bins(
-        *(bin_s, starts_s, np.minimum(starts_s + bin_s, end_s) - np.maximum(starts_s, first_s)),
-        *(starts_s + (table.local_s - table.times_s)[rows[firsts]], filmed_s),
-        *(cells[0], cells[1], table.arenas[cells[1]], filmed_s[cells[0]], sums),
+        bin_s,
+        starts_s,
+        widths_s=np.minimum(starts_s + bin_s, end_s) - np.maximum(starts_s, first_s),
+        local_s=starts_s + (table.local_s - table.times_s)[rows[firsts]],
+        filmed_s=filmed_s,
+        bins=cells[0],
+        ids=cells[1],
+        arenas=table.arenas[cells[1]],
+        present_s=filmed_s[cells[0]],
+        sums=sums,
     )
 
 

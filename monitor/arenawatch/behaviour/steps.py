@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.observations import Tracks
 
 Points = NDArray[np.complex128]

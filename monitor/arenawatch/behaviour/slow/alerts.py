@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats, Ints
 from arenawatch.behaviour.slow.model import DAY_S, HOUR_S, Rules
 from arenawatch.behaviour.slow.state import State
+from arenawatch.core.arrays import Bools, Floats, Ints
 
 REFUTED_S = 2.5 * HOUR_S  # what one clock expected is two hours past when the last has had its turn
 

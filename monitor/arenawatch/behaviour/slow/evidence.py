@@ -2,9 +2,27 @@
 
 import numpy as np
 
-from arenawatch.arrays import Floats
 from arenawatch.behaviour.slow.latent import ACTIVITY
 from arenawatch.behaviour.slow.model import HOUR_S, Normal, Rules
+from arenawatch.core.arrays import Floats
+
+
+def departures_of(latents: Floats, bounds: Floats, rules: Rules) -> tuple[Floats, Floats]:
+    """Return how far each arena is from all that is normal for it, and where the room would have it be.
+
+    `latents` is (arenas, ..., latents), and `bounds` stacks the usual, least and most. An arena is normal
+    anywhere from its own bounds to where its neighbours have gone, for what all do together is the room.
+    """
+    usual, low, high = bounds
+    room = np.zeros_like(latents)
+    if len(latents) > 1:
+        ranked, count = np.sort(latents, axis=0), np.isfinite(latents).sum(axis=0, keepdims=True)
+        lower, upper = (np.take_along_axis(ranked, i, 0) for i in (np.maximum(count - 1, 0) // 2, count // 2))
+        # Of two middle arenas take the further, so that one of a pair is not its own neighbour.
+        room = np.where(count > 1, np.where(latents >= upper, lower, upper) - usual, 0)
+        far = usual + rules.with_the_room * room
+        low, high = np.minimum(low, far), np.maximum(high, far)
+    return latents - np.minimum(np.maximum(latents, low), high), usual + room
 
 
 class Evidence:
@@ -28,7 +46,8 @@ class Evidence:
 
     def surprise(self, errors: Floats, noise: Floats, trust: Floats) -> Floats:
         """Return what the means take in. Just after a start there are no recent minutes to depart from."""
-        return (errors * (trust + self._needs_none) / noise)[..., None, :]
+        surprise: Floats = errors * (trust + self._needs_none) / noise
+        return surprise[..., None, :]
 
     def forecast(self, recent: Floats, trust: Floats, errors: Floats) -> tuple[Floats, Floats]:
         """Correct the forecasts by their errors, and carry them a step on by the equation."""

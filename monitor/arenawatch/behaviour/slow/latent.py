@@ -3,13 +3,14 @@
 All come from each animal's activity alone, so tracks and an activity table of the same animals agree.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from arenawatch.arrays import Floats
 from arenawatch.behaviour.measures import Bins, Measurer, measure_activity
+from arenawatch.core.arrays import Floats
 from arenawatch.observations import Activity, Tracks
 
 LATENTS = ("activity", "active_share", "pace")  # the first and last are logarithms, in usual speeds
@@ -32,8 +33,8 @@ class Series:
 
 
 def encode(bins: Bins, usual_speed: float, arenas: int, source: Tracks | Activity) -> Series:
-    """Encode bins of one step each, which were measured from `source`."""
-    weights = np.where(bins.arenas < arenas, bins.sums["tracked_s"], 0)
+    """Encode bins of one step each, which were measured from `source`. One arena means all together."""
+    weights = np.where((bins.arenas < arenas) | (arenas == 1), bins.sums["tracked_s"], 0)
     speeds = np.maximum(bins.sums["distance"], 0) / np.maximum(weights, 1e-9) / usual_speed
     cells, size = bins.bins * arenas + np.minimum(bins.arenas, arenas - 1), len(bins.times_s) * arenas
     tracked_s, distance, active_s, active_distance = (
@@ -49,7 +50,7 @@ def encode(bins: Bins, usual_speed: float, arenas: int, source: Tracks | Activit
     row_s = np.zeros(len(bins.times_s))
     if isinstance(source, Activity):
         row_s = source.widths_s[source.times_s.searchsorted(bins.times_s + bins.bin_s * 0.999) - 1]
-        latents[(row_s > COARSE * bins.bin_s) | (not source.names), :, ACTIVE_SHARE:] = np.nan
+        latents[(row_s > COARSE * bins.bin_s) | (not source.legend.ids), :, ACTIVE_SHARE:] = np.nan
     return Series(bins.times_s, bins.local_s, row_s, latents, tracked_s / bins.filmed_s[:, None])
 
 
@@ -62,30 +63,38 @@ def grown(latents: Floats, growth: Floats) -> Floats:
 
 
 class Encoder:
-    """Takes a source in blocks of any length, and yields each step once it has ended."""
+    """Takes a source in blocks of any length, and yields each step once it has ended.
 
-    def __init__(self, step_s: float, usual_speed: float, arenas: int) -> None:
-        self._step_s, self._usual_speed, self._arenas = step_s, usual_speed, arenas
+    It yields a `Series` for each of `views`, which give a usual speed and a number of arenas.
+    """
+
+    def __init__(self, step_s: float, views: Sequence[tuple[float, int]]) -> None:
+        self._step_s, self._views = step_s, views
         self._measurer = Measurer(step_s)
         self._unfinished: Activity | None = None  # the rows that reach into the open step
         self._done_s = -np.inf
 
-    def push(self, block: Tracks | Activity) -> Iterator[Series]:
+    def push(self, block: Tracks | Activity) -> Iterator[list[Series]]:
         if isinstance(block, Tracks):
             for bins in self._measurer.push(block):
-                yield encode(bins, self._usual_speed, self._arenas, block)
-        elif len(block.times_s):
-            yield self._push_table(block)
+                yield [encode(bins, *view, block) for view in self._views]
+        elif len(block):
+            yield from self._push_table(block)
 
-    def _push_table(self, table: Activity) -> Series:
-        columns = ("times_s", "widths_s", "local_s", "amounts")
-        if self._unfinished and self._unfinished.names == table.names:
-            parts = self._unfinished, table
-            table = replace(table, **{c: np.concatenate([getattr(p, c) for p in parts]) for c in columns})
-        series = encode(measure_activity(table, self._step_s), self._usual_speed, self._arenas, table)
-        ends_s = table.times_s + table.widths_s
+    def _push_table(self, table: Activity) -> Iterator[list[Series]]:
+        if (held := self._unfinished) and held.amounts.shape[1] == table.amounts.shape[1]:
+            columns = ("times_s", "widths_s", "local_s", "amounts")
+            joined: dict[str, Any] = {
+                c: np.concatenate([getattr(held, c), getattr(table, c)]) for c in columns
+            }
+            table = replace(table, **joined)
+        bins, ends_s = measure_activity(table, self._step_s), table.times_s + table.widths_s
         open_s = np.floor(ends_s[-1] / self._step_s + 1e-6) * self._step_s
-        new = (series.times_s >= self._done_s) & (series.times_s < open_s)
-        self._unfinished = replace(table, **{c: getattr(table, c)[ends_s > open_s] for c in columns})
-        self._done_s = open_s
-        return Series(**{name: values[new] for name, values in vars(series).items()})
+        new = (bins.times_s >= self._done_s) & (bins.times_s < open_s)
+        self._unfinished, self._done_s = (
+            table.cut(int(ends_s.searchsorted(open_s, "right")), len(table)),
+            open_s,
+        )
+        if new.any():
+            views = (vars(encode(bins, *view, table)) for view in self._views)
+            yield [Series(**{name: values[new] for name, values in view.items()}) for view in views]

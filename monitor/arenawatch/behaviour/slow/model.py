@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints, require
+from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.slow.latent import ACTIVITY, LATENTS, PAD
-from arenawatch.detection.equation import Equation
+from arenawatch.core.arrays import Floats, Ints, require
 
 DAY_S, HOUR_S = 86_400.0, 3600.0
 FORECASTS = 2  # from the time of day alone, and from the recent minutes as well
@@ -31,13 +32,19 @@ class Rules:
     rhythm_wait_s: float = 13 * HOUR_S
     daily_event: float = 0.5  # of log activity; an abrupt change this large is a dawn, a dusk or a meal,
     missed_event_s: float = 24 * HOUR_S  # and an alert that it was missed waits as if it were this old
+    with_the_room: float = 1.5  # an arena may go this much further than its neighbours, the same way
+    looks_per_day: float = 1500.0  # independent chances of a false alarm, over all the running means
     growth_per_day: float = 0.1  # of log activity: the fastest rise that is followed,
     most_growth: float = float(np.log(2))  # and the most in all
     growth_slack: float = 0.05  # how much of a rise may be taken back, as it may have been chance
 
     def __post_init__(self) -> None:
         require(self.windows_s and min(*self.windows_s, self.memory_s, self.cap, self.release) > 0)
-        require(0 <= self.timer_slack_s < DAY_S)
+        require(0 <= self.timer_slack_s < DAY_S and self.looks_per_day > 0)
+
+    def reach(self, false_alarms_per_day: float) -> float:
+        """Return the standard deviations at which one arena's limits lie, given its budget."""
+        return -NormalDist().inv_cdf(min(false_alarms_per_day / self.looks_per_day, 0.01))
 
 
 @dataclass(frozen=True)
@@ -78,10 +85,13 @@ def envelope(profile: Floats, slack_s: float) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class SlowModel:
+class GroupModel:
+    """What is normal for a group of animals, or for each of several like groups."""
+
     step_s: float
     usual_speed: float  # the reference's mean activity a second
     reference_s: float
+    false_alarms_per_day: float  # for one arena, at the stored limits
     offsets: Floats  # (arenas, latents) from the profile that the arenas share
     floors: Floats  # (latents,) no smaller departure alerts, however steady the reference was
     steady: Normal  # without the time of day
@@ -90,7 +100,11 @@ class SlowModel:
 
     def __post_init__(self) -> None:
         size = len(self.floors)
-        require(self.step_s >= 1 and self.usual_speed > 0 and size in (1, len(LATENTS)))
+        require(
+            self.step_s >= 1
+            and min(self.usual_speed, self.false_alarms_per_day) > 0
+            and size in (1, len(LATENTS))
+        )
         require(self.offsets.ndim == 2 and len(self.offsets) and self.offsets.shape[1:] == self.floors.shape)
         for normal in (self.steady, self.daily or self.steady):
             require(normal.limits.shape[1:3] == (len(self.rules.windows_s), size))
@@ -129,3 +143,17 @@ class SlowModel:
         activity = (self.daily or self.steady).profile[:, ACTIVITY]
         change = np.roll(activity, -int(np.ceil(ROUTINE_S / self.step_s))) - activity
         return [envelope(np.maximum(c, 0), HOUR_S + self.rules.timer_slack_s)[1] for c in (-change, change)]
+
+
+@dataclass(frozen=True)
+class SlowModel:
+    whole: GroupModel  # all the animals as one population
+    arenas: GroupModel | None  # each arena beside its neighbours, if there are several
+
+    def __post_init__(self) -> None:
+        require(len(self.whole.offsets) == 1 and (self.arenas or self.whole).step_s == self.whole.step_s)
+
+    @property
+    def groups(self) -> list[GroupModel]:
+        """In the order of the verdicts' columns."""
+        return [self.arenas, self.whole] if self.arenas else [self.whole]

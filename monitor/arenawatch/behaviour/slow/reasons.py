@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats
 from arenawatch.behaviour.scorer import Explanation
 from arenawatch.behaviour.slow.latent import ACTIVE_SHARE, ACTIVITY, COARSE, LATENTS, PACE, Series
-from arenawatch.behaviour.slow.model import DAY_S, SlowModel
-from arenawatch.wording import duration
+from arenawatch.behaviour.slow.model import DAY_S, GroupModel
+from arenawatch.core.arrays import Bools, Floats
+from arenawatch.core.wording import duration
 
+AS_USUAL = 0.1  # when the minutes before were this near to usual, a reason need not mention them
 WORTH_SAYING = 0.03  # a smaller change of the mean is not what a reason should lead with
 
 
@@ -32,11 +33,15 @@ class Story(NamedTuple):
 
 
 def explain(
-    model: SlowModel, series: Series, timed: Bools, story: Story, step: int, arena: int, _cause: int
+    model: GroupModel, series: Series, timed: Bools, story: Story, step: int, arena: int, _cause: int
 ) -> Explanation:
     now = Story(*(values[step, arena] for values in story))
+    if abs(now.before) < AS_USUAL:
+        now = now._replace(before=now.before * 0, forecast=now.forecast * 0)
     # A running mean has taken in only part of a young change.
-    change = (now.lately - now.before) / -np.expm1(-max(now.age_s, model.step_s) / model.rules.windows_s[0])
+    change = (now.lately - now.before) / -np.expm1(
+        -np.maximum(now.age_s, model.step_s) / model.rules.windows_s[0]
+    )
     expected, observed = model.speed(
         now.expected + now.before + model.offsets[arena, ACTIVITY] + np.array([0, change])
     )
@@ -69,7 +74,7 @@ def _since(age_s: float, local_s: float) -> str:
     return f"since about {began:%H:%M}" + (f" on {began.day} {began:%B}" if age_s > DAY_S / 2 else "")
 
 
-def reference_notes(model: SlowModel, dated: bool) -> list[str]:
+def reference_notes(model: GroupModel, dated: bool) -> list[str]:
     """Say what a model cannot know, given whether its references had a time of day."""
     if model.daily and model.daily.known.all():
         return []
@@ -87,7 +92,7 @@ def reference_notes(model: SlowModel, dated: bool) -> list[str]:
     ]
 
 
-def source_notes(model: SlowModel, series: Series, timed: Bools) -> list[str]:
+def source_notes(model: GroupModel, series: Series, timed: Bools) -> list[str]:
     """Say what about these steps weakens their verdicts."""
     seen = np.isfinite(series.latents[..., ACTIVITY])
     alone = (seen & np.isnan(series.latents[..., PACE])).any() and len(model.floors) > 1

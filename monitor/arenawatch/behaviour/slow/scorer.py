@@ -1,143 +1,70 @@
-"""Judges each step against the slow model, and keeps one alert open for as long as a change lasts."""
+"""The slow scorer: each arena beside its neighbours, and all the animals as one population."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
+import msgspec
 import numpy as np
 
-from arenawatch.arrays import Floats
-from arenawatch.behaviour.scorer import Verdicts
-from arenawatch.behaviour.slow import reasons
-from arenawatch.behaviour.slow.alerts import Alerts
-from arenawatch.behaviour.slow.evidence import Evidence
-from arenawatch.behaviour.slow.latent import ACTIVITY, Encoder, Series, grown
-from arenawatch.behaviour.slow.model import SlowModel, envelope
-from arenawatch.behaviour.slow.state import CLOCKS_S, State
+from arenawatch.behaviour.scorer import Explanation, Verdicts
+from arenawatch.behaviour.slow.judge import Course, Judge
+from arenawatch.behaviour.slow.latent import Encoder
+from arenawatch.behaviour.slow.model import SlowModel
+from arenawatch.core.errors import InputError
 from arenawatch.observations import Activity, Tracks
 
-SETTLING_STEPS = 5
 
-
-@dataclass(frozen=True)
-class Course:
-    """For charts and metrics: the average animal's activity a second, each (steps, arenas)."""
-
-    times_s: Floats  # (steps,) each one's end
-    observed: Floats
-    expected: Floats
-    low: Floats  # a few minutes outside this band alert; a longer stay need not go so far
-    high: Floats
+def budget_for_each(false_alarms_per_day: float, columns: int, plate: bool) -> float:
+    """On a plate the population has half of the budget, and the arenas share the other half."""
+    return false_alarms_per_day / columns / (2 if plate else 1)
 
 
 class SlowScorer:
-    """After each `Verdicts`, `course` describes the same steps. `notes` gathers what users should be told."""
+    """See `Scorer`. With several arenas, verdicts have one more column, the last, for all together.
+
+    After each `Verdicts`, `course` describes the same steps. `notes` gathers what users should be told.
+    """
 
     scale = "slow"
     causes: tuple[str, ...] = ("slower", "faster")
 
-    def __init__(self, model: SlowModel) -> None:
-        self._model, self._state = model, State.fresh(model)
-        self._encoder = Encoder(model.step_s, model.usual_speed, len(model.offsets))
-        self._steady, self._daily = (
-            Evidence(normal, model.rules, model.step_s)
-            for normal in (model.steady, model.daily or model.steady)
-        )
-        self._alerts = Alerts(model.rules, model.step_s, len(model.offsets))
-        self._arenas = np.arange(len(model.offsets))
+    def __init__(self, model: SlowModel, false_alarms_per_day: float, arenas: int = 1) -> None:
+        if arenas != (trained := len(model.groups[0].offsets)):
+            raise InputError(f"The model knows {trained} arenas and the source has {arenas}; train on these.")
+        self._judges = [
+            Judge(group, budget_for_each(false_alarms_per_day, len(group.offsets), arenas > 1))
+            for group in model.groups
+        ]
+        self._encoder = Encoder(model.whole.step_s, [(g.usual_speed, len(g.offsets)) for g in model.groups])
         self.course: Course | None = None
         self.notes: list[str] = []
 
+    def push(self, block: Tracks | Activity) -> Iterator[Verdicts]:
+        for views in self._encoder.push(block):
+            parts, courses, notes = zip(*map(Judge.judge, self._judges, views), strict=True)
+            self.notes += [note for note in notes[-1] if note not in self.notes]
+            self.course = Course(
+                parts[0].times_s, *_side_by_side(courses, "observed", "expected", "low", "high")
+            )
+            scores, causes, holds, settled = _side_by_side(parts, "scores", "causes", "holds", "settled")
+            yield Verdicts(parts[0].times_s, scores, causes, holds, settled, partial(_explain, parts))
+
     def remember(self) -> bytes:
-        return self._state.packed()
+        return msgspec.msgpack.encode([judge.state.packed() for judge in self._judges])
 
     def recall(self, memory: bytes) -> None:
-        self._state = self._state.unpacked(memory)
+        with suppress(msgspec.DecodeError):
+            for judge, part in zip(
+                self._judges, msgspec.msgpack.decode(memory, type=list[bytes]), strict=False
+            ):
+                judge.state = judge.state.unpacked(part)
 
-    def push(self, block: Tracks | Activity) -> Iterator[Verdicts]:
-        for series in self._encoder.push(block):
-            if len(series.times_s):
-                yield self._judge(series)
 
-    def _judge(self, series: Series) -> Verdicts:
-        model, daily, steps = self._model, self._daily.normal, len(series.times_s)
-        slots = daily.slots(series.local_s[:, None] - CLOCKS_S)
-        timed = np.isfinite(series.local_s) & (daily.known[slots[:, 0]] > 0) & (model.daily is not None)
-        self.notes += [note for note in reasons.source_notes(model, series, timed) if note not in self.notes]
-        # Each is (steps, clocks, latents). A long row blurs the time of day as a wrong timer does.
-        usual, low, high = bounds = np.tile(model.steady.profile, (3, steps, len(CLOCKS_S), 1))
-        slacks_s = model.rules.timer_slack_s * np.maximum(
-            np.ceil(series.row_s / model.rules.timer_slack_s), 1
-        )
-        for slack_s in np.unique(slacks_s[timed]):
-            rows = timed & (slacks_s == slack_s)
-            days = daily.profile, *envelope(daily.profile, slack_s)
-            usual[rows], low[rows], high[rows] = (day[slots[rows]] for day in days)
+def _side_by_side(parts: Sequence[object], *names: str) -> list[np.ndarray]:
+    return [np.concatenate([getattr(part, name) for part in parts], axis=1) for name in names]
 
-        latents = (series.latents[..., : len(model.floors)] - model.offsets)[:, :, None]
-        gaps_s = self._state.gaps_s(series, model.step_s)
-        # An event is found to be missing only when the latest clock has waited for it.
-        due = np.maximum(model.routine(series.local_s), model.routine(series.local_s - CLOCKS_S.max()))
-        stories = np.empty((len(reasons.Story._fields), steps, len(self._arenas)))
-        for i in range(steps):
-            self._state.skip(gaps_s[i], model.rules)
-            stories[:, i] = self._step(bool(timed[i]), latents[i], due[:, i], bounds[:, i])
-        story, ends_s = reasons.Story(*stories), series.times_s + model.step_s
-        seen = np.isfinite(series.latents[..., ACTIVITY])
-        leads = np.stack([story.sign < 0, story.sign > 0], axis=2)
-        self.course = Course(
-            ends_s,
-            model.speed(series.latents[..., ACTIVITY]),
-            *(model.speed(z + model.offsets[:, ACTIVITY]) for z in (story.expected, story.low, story.high)),
-        )
-        return Verdicts(
-            ends_s,
-            np.where(seen, story.score, np.nan),
-            leads * (story.score * seen)[..., None],
-            leads * story.hold[..., None],
-            seen & (story.steps_seen >= SETTLING_STEPS),
-            partial(reasons.explain, model, series, timed, story),
-        )
 
-    def _step(self, timed: bool, latent: Floats, due: Floats, bounds: Floats) -> reasons.Story:
-        """Arrays are (arenas, clocks, forecasts, windows, latents), less the axes that they do not need."""
-        state, model, rules, arenas = self._state, self._model, self._model.rules, self._arenas
-        evidence, (usual, low, high) = self._daily if timed else self._steady, bounds
-        growth = grown(usual, state.growth[:, None])
-        level = latent - growth
-        departure = level - np.minimum(np.maximum(level, low), high)
-        known, seen = departure == departure, np.isfinite(latent[:, 0, ACTIVITY])
-        errors, noise = evidence.errors(departure, usual, state.recent)
-        errors = np.where(known[:, :, None], errors, 0)
-        surprise, floors = evidence.surprise(errors, noise, state.trust), (model.floors / noise)[..., None, :]
-        below, above = (np.maximum(evidence.normal.limits[..., side], floors) for side in (0, 1))
-        quick = surprise / np.where(surprise < 0, below[..., :1, :], above[..., :1, :])
-        capped = surprise / np.maximum(np.abs(quick) / rules.cap, 1)
-        state.means += (capped - state.means) * (evidence.gains * seen[:, None, None, None, None])
-        signed = state.means / np.where(state.means < 0, below, above)
-        state.ages_s = (state.ages_s + model.step_s) * (np.abs(signed) > rules.onset)
-        state.steps_seen += seen
-
-        score, kept = self._alerts.weigh_clocks(state, signed, np.abs(capped[:, :, 0, 0, ACTIVITY]))
-        own = arenas, kept
-        score, hold, sign, age_s = self._alerts.update(
-            state, score * seen, signed[own], quick[own], seen, due if timed else None
-        )
-
-        # Nothing is learnt during an alert, so that a change never becomes the new level.
-        calm = (hold == 0)[:, None]
-        state.recent, trust = evidence.forecast(state.recent, state.trust, errors * calm[..., None, None])
-        state.trust[seen] = trust[seen]
-        lasting = state.means[arenas, kept, 0, -1] * noise[arenas, kept, 0]
-        state.grow(lasting * (known[own] & calm), model.step_s, rules)
-        state.shown += np.where(known[own], level[own] - usual[kept] - state.shown, 0) * evidence.gains[0]
-        forecast, _, leading = np.unravel_index(state.channel.astype(np.int64), signed.shape[2:])
-        base, width = growth[arenas, kept, ACTIVITY], noise[arenas, kept, 0, ACTIVITY]
-        return reasons.Story(
-            *(score, hold, sign, age_s, state.steps_seen, leading * 1.0, forecast * 1.0),
-            lately=state.shown[:, ACTIVITY],
-            before=state.recent[arenas, kept, forecast, ACTIVITY],
-            expected=base + usual[kept, ACTIVITY],
-            low=base + low[kept, ACTIVITY] - width * below[arenas, kept, 0, 0, ACTIVITY],
-            high=base + high[kept, ACTIVITY] + width * above[arenas, kept, 0, 0, ACTIVITY],
-        )
+def _explain(parts: Sequence[Verdicts], step: int, column: int, cause: int) -> Explanation:
+    part, arena = divmod(column, parts[0].scores.shape[1])
+    return parts[part].explain(step, arena, cause)

@@ -6,13 +6,14 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats
 from arenawatch.behaviour.slow.latent import Series
-from arenawatch.behaviour.slow.model import DAY_S, FORECASTS, HOUR_S, Rules, SlowModel
+from arenawatch.behaviour.slow.model import DAY_S, FORECASTS, HOUR_S, GroupModel, Rules
+from arenawatch.core.arrays import Bools, Floats
 
 # How late the lights may be on the local clock. A timer may or may not follow summer time, and a table's
 # dates may or may not show it, so all three are tried at once.
 CLOCKS_S = np.array([0, -HOUR_S, HOUR_S])
+GROWTH_MEMORY_S = 3 * DAY_S
 FOLLOWING = 6.0  # a day: the fastest growth then lags by under 2%
 
 
@@ -29,6 +30,7 @@ class State:
     refuted_s: Floats  # the same: for how long yet a clock is ruled out
     growth: Floats  # (arenas, latents)
     peak_growth: Floats
+    growth_rate: Floats  # a day, lately
     shown: Floats  # the same: the last few minutes' departure, for the reason
     steps_seen: Floats  # (arenas,) from here on
     sign: Floats  # of the open alert: −1 slower, 1 faster, 0 none
@@ -39,12 +41,12 @@ class State:
     depth: Floats
 
     @classmethod
-    def fresh(cls, model: SlowModel) -> Self:
+    def fresh(cls, model: GroupModel) -> Self:
         arenas, latents = model.offsets.shape
         clocks = (arenas, len(CLOCKS_S))
         means = (*clocks, FORECASTS, len(model.rules.windows_s), latents)
         shapes = [(*clocks, FORECASTS, latents), (arenas, 1, FORECASTS, 1), means, means, clocks, clocks]
-        shapes += [model.offsets.shape] * 3 + [(arenas,)] * 7
+        shapes += [model.offsets.shape] * 4 + [(arenas,)] * 7
         return cls(np.full(2, np.nan), *map(np.zeros, shapes))
 
     def packed(self) -> bytes:
@@ -69,7 +71,8 @@ class State:
         clocks = np.column_stack([series.times_s, series.local_s])
         source_s, wall_s = np.diff(clocks, axis=0, prepend=self.last[None]).T - step_s
         self.last = clocks[-1]
-        return np.fmax(np.where(np.isnan(source_s), wall_s, source_s), 0)
+        gaps_s: Floats = np.fmax(np.where(np.isnan(source_s), wall_s, source_s), 0)
+        return gaps_s
 
     def skip(self, gap_s: float, rules: Rules) -> None:
         """Let evidence fade over a gap. An open alert stays until calm has been seen."""
@@ -89,8 +92,14 @@ class State:
             array[ended] = 0
 
     def grow(self, departure: Floats, step_s: float, rules: Rules) -> None:
-        """Follow a rise, slowly and only so far. A decline is never followed."""
+        """Follow a rise, slowly and only so far. A decline is never followed.
+
+        During an alert that they are faster, animals may go on growing as they were, or it would never end.
+        """
         rise = np.minimum(np.maximum(FOLLOWING * departure, -rules.growth_per_day), rules.growth_per_day)
+        sign = self.sign[:, None]
+        self.growth_rate += (rise - self.growth_rate) * (sign == 0) * min(step_s / GROWTH_MEMORY_S, 1)
+        rise = np.where(sign == 0, rise, np.minimum(rise, np.maximum(2 * self.growth_rate, 0)) * (sign > 0))
         least = np.maximum(self.peak_growth - rules.growth_slack, 0)
         self.growth = np.minimum(np.maximum(self.growth + rise * (step_s / DAY_S), least), rules.most_growth)
         self.peak_growth = np.maximum(self.peak_growth, self.growth)

@@ -3,38 +3,39 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import norm
 
-from arenawatch.arrays import Floats
-from arenawatch.behaviour.slow.evidence import Evidence
+from arenawatch.behaviour.equation import Equation
+from arenawatch.behaviour.slow.evidence import Evidence, departures_of
 from arenawatch.behaviour.slow.latent import ACTIVITY
 from arenawatch.behaviour.slow.model import FORECASTS, HOUR_S, Normal, Rules
-from arenawatch.detection.equation import Equation
+from arenawatch.core.arrays import Floats
 from arenawatch_trainer.fitting.sindy import COURSE_TICKS, fit_equation, mean_courses
 
 SPARSITY = 0.3  # a term is dropped below this share of its latent's whole rate
 COURSE_STEP_S = 300.0
-LOOKS_PER_DAY = 1500  # independent chances of a false alarm, over all latents, windows and forecasts
 LONG_REFERENCE_S = 6 * HOUR_S  # has seen for itself how its animals drift
 UNSEEN_NOISE = 0.3  # over the number of steps: a few steps may agree by chance
 UNSEEN_DRIFT_S = 800.0  # a reference this long hides a drift as large as one step's noise
 BOUTS = 3.0  # times the noise squared: groups whose minutes differ much rest in bouts, which can last hours
 MOST_DRIFT = 0.2  # so that even the shortest reference notices a halving
-DAY_TO_DAY = np.array([0.03, 0.06, 0.03])  # for each latent: two days may be alike by chance,
+DAY_TO_DAY = np.array([0.03, 0.07, 0.03])  # for each latent: two days may be alike by chance,
 CHANGE_OF_SHAPE = 0.2  # and real peaks widen or narrow over a week, by this share of a step's noise
+UNPADDING = 1.5  # a pad of half the mean keeps small errors from ruling a logarithm, and flattens it so much
+SLOPE_PRIOR = 0.1  # a variance of log activity; with less range than this, noise is taken to be constant
 RARE = 0.003  # the share of the time that one false alarm a day spends beyond its limit
 PEAK_MARGIN = 1.2  # over the furthest that the reference went
 SEEN_IT_ALL = 1.5  # the most, for a long reference without a rhythm: its nights and days are no bell curve
 
 
 def fit_normal(
-    shape: Normal, departures: Floats, usual: Floats, step_s: float, budget: float, rules: Rules
+    shape: Normal, latents: Floats, bounds: Floats, step_s: float, budget: float, rules: Rules
 ) -> Normal:
-    """Complete `shape`, which has the profile, from the reference's `departures` (steps, arenas, latents).
+    """Complete `shape`, which has the profile, from the reference's `latents` (steps, arenas, latents).
 
-    `usual` is the profile at each step, NaN marks a break, and `budget` is false alarms a day for one arena.
+    `bounds` is (3, steps, latents), NaN marks a break, and `budget` is false alarms a day for one arena.
     """
-    seen = np.isfinite(departures)
+    departures, usual = (a.swapaxes(0, 1) for a in departures_of(latents.swapaxes(0, 1), bounds, rules))
+    seen, usual = np.isfinite(departures), np.nan_to_num(usual)
     normal = replace(shape, equation=_equation(departures, step_s))
     evidence = Evidence(normal, rules, step_s)
 
@@ -45,11 +46,11 @@ def fit_normal(
         recent[i + 1], trust[i + 1] = (
             a * seen[i, :, None, :1] for a in evidence.forecast(recent[i], trust[i], errors)
         )
-    activity = (usual[:, None] + recent[:-1, :, 1])[..., ACTIVITY]
+    activity = (usual + recent[:-1, :, 1])[..., ACTIVITY]
     evidence.normal = normal = _with_noise(
         normal, (departures - recent[:-1, :, 1]) * np.sqrt(trust[:-1, :, 1]), activity
     )
-    errors, noise = evidence.errors(departures, usual[:, None], recent[:-1])
+    errors, noise = evidence.errors(departures, usual, recent[:-1])
     surprises = evidence.surprise(errors, noise, trust[:-1])
     means = np.zeros((len(departures) + 1, *errors.shape[1:3], len(rules.windows_s), errors.shape[3]))
     for i, surprise in enumerate(np.nan_to_num(surprises)):
@@ -59,13 +60,7 @@ def fit_normal(
     # Where the reference is in short pieces, the recent minutes were only partly trusted.
     trusted = np.array([1, max(trust[:-1, :, 1][rows].mean(), 0.5)])[:, None, None]
     limits = _limits(
-        means[1:][rows] / trusted,
-        surprises[rows] / trusted,
-        evidence.gains,
-        steps,
-        step_s,
-        budget,
-        len(shape.known) > 1,
+        means[1:][rows] / trusted, surprises[rows] / trusted, evidence, steps, step_s, budget, rules
     )
     return replace(normal, limits=limits)
 
@@ -90,14 +85,21 @@ def _with_noise(normal: Normal, errors: Floats, activity: Floats) -> Normal:
     sizes, activity = np.abs(np.nan_to_num(errors[rows])), activity[rows]
     logs, centred = np.log(sizes + 0.5 * sizes.mean(axis=0) + 1e-9), activity - activity.mean()
     low, high = np.quantile(activity, [0.02, 0.98])
-    slopes = 1.5 * centred @ logs / (centred @ centred + 0.1 * len(centred))
+    slopes = UNPADDING * centred @ logs / (centred @ centred + SLOPE_PRIOR * len(centred))
     return replace(normal, noise_slopes=slopes, activity_range=(float(low), float(high)))
 
 
 def _limits(
-    means: Floats, surprises: Floats, gains: Floats, steps: float, step_s: float, budget: float, daily: bool
+    means: Floats,
+    surprises: Floats,
+    evidence: Evidence,
+    steps: float,
+    step_s: float,
+    budget: float,
+    rules: Rules,
 ) -> Floats:
-    reach, short = norm.isf(min(budget / LOOKS_PER_DAY, 0.01)), steps * step_s < LONG_REFERENCE_S
+    gains, daily = evidence.gains, len(evidence.normal.known) > 1
+    reach, short = rules.reach(budget), steps * step_s < LONG_REFERENCE_S
     noise = np.sqrt(np.nan_to_num(surprises**2).mean(axis=0) + (UNSEEN_NOISE / steps) ** 2)
     if short:  # it had few recent minutes to depart from
         noise = noise.max(axis=0, keepdims=True)

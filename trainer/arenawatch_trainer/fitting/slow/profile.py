@@ -1,10 +1,10 @@
-"""The day's profile, and how far each day of the reference lies from what the other days would expect."""
+"""The day's profile, and what the other days of the reference would expect of each."""
 
 import numpy as np
 from scipy.ndimage import median_filter
 
-from arenawatch.arrays import Bools, Floats, Ints
 from arenawatch.behaviour.slow.model import DAY_S, HOUR_S, envelope
+from arenawatch.core.arrays import Bools, Floats, Ints
 
 SMOOTHING_S = 1500.0  # of a running median, which keeps dawn and dusk sharp
 BRIEF = 4.0  # standard deviations; a peak too brief for the median, such as a meal, is kept if this plain
@@ -38,15 +38,14 @@ def fit_profile(latents: Floats, slots: Ints, size: int) -> tuple[Floats, Bools]
     return np.column_stack(columns), envelope(known.astype(float), BRIDGED_S)[1] > 0
 
 
-def held_out_departures(latents: Floats, slots: Ints, days: Ints, size: int, slack_s: float) -> Floats:
-    """Return how far each step is outside the profile of the other days; NaN where they saw nothing."""
-    departures = np.full_like(latents, np.nan)
+def held_out_bounds(latents: Floats, slots: Ints, days: Ints, size: int, slack_s: float) -> Floats:
+    """Return the usual, least and most (3, steps, latents) by the other days; NaN where they saw nothing."""
+    bounds = np.full((3, len(latents), latents.shape[2]), np.nan)
     for day in np.unique(days):
         profile, known = fit_profile(latents[days != day], slots[days != day], size)
         rows = (days == day) & known[slots]
-        low, high = (edge[slots[rows], None] for edge in envelope(profile, slack_s))
-        departures[rows] = latents[rows] - np.clip(latents[rows], low, high)
-    return departures
+        bounds[:, rows] = np.stack([profile, *envelope(profile, slack_s)])[:, slots[rows]]
+    return bounds
 
 
 def growth_per_day(latents: Floats, slots: Ints, local_s: Floats) -> Floats:

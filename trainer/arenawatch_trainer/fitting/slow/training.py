@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arenawatch.arrays import Floats, Ints
+from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.measures import Bins, measure_activity, measure_tracks
 from arenawatch.behaviour.slow.latent import ACTIVITY, PACE, Series, encode, grown
-from arenawatch.behaviour.slow.model import DAY_S, FORECASTS, Normal, Rules, SlowModel
+from arenawatch.behaviour.slow.model import DAY_S, FORECASTS, GroupModel, Normal, Rules, SlowModel
 from arenawatch.behaviour.slow.reasons import reference_notes
-from arenawatch.detection.equation import Equation
+from arenawatch.behaviour.slow.scorer import budget_for_each
+from arenawatch.core.arrays import Floats, Ints
+from arenawatch.core.wording import duration
 from arenawatch.observations import Activity, Tracks
-from arenawatch.wording import duration
 from arenawatch_trainer.fitting.slow.limits import fit_normal
 from arenawatch_trainer.fitting.slow.profile import (
     fit_profile,
     growth_per_day,
-    held_out_departures,
+    held_out_bounds,
     shows_rhythm,
 )
 
@@ -37,38 +38,45 @@ def fit_slow(
     references: Sequence[Tracks | Activity], false_alarms_per_day: float = 1 / 3, arenas: int = 1
 ) -> SlowFit:
     """Fit to normal footage or tables. `false_alarms_per_day` is this model's share, over all `arenas`."""
-    rules, step_s = Rules(), _step_s(references)
+    step_s = _step_s(references)
     measured = [(number, bins) for number, source in enumerate(references) for bins in _bins(source, step_s)]
     distance, tracked_s = (sum(b.sums[name].sum() for _, b in measured) for name in ("distance", "tracked_s"))
     nothing = SlowFit(None, ("The reference shows too little movement to watch for slow changes.",))
     if distance <= 0:
         return nothing
-    usual_speed = float(distance / tracked_s)
-    parts = [(number, encode(bins, usual_speed, arenas, references[number])) for number, bins in measured]
-    series, sources = _joined(parts, step_s)
-    latents, seen = series.latents, np.isfinite(series.latents[..., ACTIVITY])
-    if not seen.any():
-        return nothing
-    if np.isfinite(latents[..., PACE]).sum() < seen.sum() / 2:
-        latents = latents[..., :1]
+    usual_speed, groups = float(distance / tracked_s), []
+    for columns in sorted({1, arenas}):
+        parts = [
+            (number, encode(bins, usual_speed, columns, references[number])) for number, bins in measured
+        ]
+        series, sources = _joined(parts, step_s)
+        if np.isnan(series.latents).all():
+            return nothing
+        budget = budget_for_each(false_alarms_per_day, columns, arenas > 1)
+        groups.append(_fit_group(series, sources, step_s, usual_speed, budget))
+    notes = reference_notes(groups[0], dated=bool(np.isfinite(series.local_s).any()))
+    if np.ptp(series.row_s[series.row_s > 0].tolist() or [0]) > step_s / 2:
+        notes.append(f"The table's bins are uneven; they are shared out over steps of {duration(step_s)}.")
+    return SlowFit(SlowModel(groups[0], groups[1] if arenas > 1 else None), tuple(notes))
 
+
+def _fit_group(series: Series, sources: Ints, step_s: float, usual_speed: float, budget: float) -> GroupModel:
+    rules, latents, seen = Rules(), series.latents, np.isfinite(series.latents[..., ACTIVITY])
+    objects = float(np.median(series.objects[seen]))
+    one = min(ONE_ANIMAL / objects, MOST_FLOOR)
+    # When the room calms, the quietest arena's animals are the first to count as resting; that is no news.
+    floors = np.maximum([one, one if latents.shape[1] == 1 else 1, 0], SMALLEST_CHANGE)
+    # A lone animal, or a group's mean, has nothing to add to its activity.
+    if objects < 1.5 or np.isfinite(latents[..., PACE]).sum() < seen.sum() / 2:
+        latents, floors = latents[..., :1], np.array([SMALLEST_CHANGE])
     masked = np.ma.masked_invalid(latents)
     mean = masked.mean(axis=(0, 1)).filled(0)[None]
     offsets = (masked.mean(axis=0) - mean).filled(0)
-    latents, budget = latents - offsets, false_alarms_per_day / arenas
-    usual = np.repeat(mean, len(latents), axis=0)
-    steady = fit_normal(_shape(mean, np.ones(1), rules), latents - mean, usual, step_s, budget, rules)
+    latents, bounds = latents - offsets, np.tile(mean, (3, len(latents), 1))
+    steady = fit_normal(_shape(mean, np.ones(1), rules), latents, bounds, step_s, budget, rules)
     daily = _fit_daily(latents, series.local_s, sources, step_s, budget, rules)
-    objects = float(np.median(series.objects[seen]))
-    one = min(ONE_ANIMAL / objects, MOST_FLOOR) if latents.shape[2] > 1 else 0
-    floors = np.maximum([one, one, 0], SMALLEST_CHANGE)[: latents.shape[2]]
-    model = SlowModel(
-        step_s, usual_speed, seen.any(axis=1).sum() * step_s, offsets, floors, steady, daily, rules
-    )
-    notes = reference_notes(model, dated=bool(np.isfinite(series.local_s).any()))
-    if np.ptp(series.row_s[seen.any(axis=1) & (series.row_s > 0)].tolist() or [0]) > step_s / 2:
-        notes.append(f"The table's bins are uneven; they are shared out over steps of {duration(step_s)}.")
-    return SlowFit(model, tuple(notes))
+    reference_s = float(seen.any(axis=1).sum() * step_s)
+    return GroupModel(step_s, usual_speed, reference_s, budget, offsets, floors, steady, daily, rules)
 
 
 def _step_s(references: Sequence[Tracks | Activity]) -> float:
@@ -117,9 +125,12 @@ def _fit_daily(
         latents[rows], np.minimum(rise * left_s[:, None, None] / DAY_S, rules.most_growth)
     )
     profile, known = fit_profile(final, slots[rows], size)
-    departures = np.full_like(latents, np.nan)
-    departures[rows] = held_out_departures(final, slots[rows], days, size, rules.timer_slack_s)
-    return fit_normal(_shape(profile, known, rules), departures, profile[slots], step_s, budget, rules)
+    latents, bounds = np.full_like(latents, np.nan), np.full((3, len(latents), latents.shape[2]), np.nan)
+    latents[rows], bounds[:, rows] = (
+        final,
+        held_out_bounds(final, slots[rows], days, size, rules.timer_slack_s),
+    )
+    return fit_normal(_shape(profile, known, rules), latents, bounds, step_s, budget, rules)
 
 
 def _shape(profile: Floats, known: np.ndarray, rules: Rules) -> Normal:

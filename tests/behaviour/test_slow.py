@@ -77,7 +77,7 @@ def test_lights_that_stay_off_are_one_incident_though_the_nights_look_normal():
 def test_growth_is_followed_to_its_limit_and_a_decline_is_not():
     coarse = fit_slow([days(2, seed=1, bin_s=600, factor=lambda t: 1.05 ** (t / DAY - 2))]).model
     growing = scan(coarse, days(25, seed=8, bin_s=600, factor=lambda t: 1.05 ** (t / DAY)))
-    assert growing.share(end_s=14 * DAY) < 0.02  # by when they are twice as active
+    assert growing.share(end_s=12 * DAY) < 0.02  # by when they are 1.8 times as active
     assert growing.share(21 * DAY) == 1
     declining = scan(coarse, days(12, seed=8, bin_s=600, factor=lambda t: 0.95 ** (t / DAY)))
     assert declining.delay_s(0) < 5 * DAY

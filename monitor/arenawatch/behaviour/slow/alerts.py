@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from arenawatch.behaviour.slow.latent import ACTIVITY
 from arenawatch.behaviour.slow.model import DAY_S, HOUR_S, Rules
 from arenawatch.behaviour.slow.state import State
 from arenawatch.core.arrays import Bools, Floats, Ints
@@ -60,13 +61,14 @@ class Alerts:
         strongest = np.maximum(away, np.abs(levels).max(axis=1) * (due is not None))
         if due is None:
             patience, most_s = rules.patience, rules.longest_wait_s
-            turned = (sign[:, None] * signed[:, 0, :, 0]).min(axis=1) <= -1  # which is news of its own
+            turned = (sign[:, None] * signed[:, 0, :, ACTIVITY]).min(axis=1) <= -1  # which is news of its own
         else:
             patience, most_s, turned = rules.rhythm_patience, rules.rhythm_wait_s, np.zeros_like(was)
             away = np.maximum(away, np.abs(levels).max(axis=1) * rules.release / rules.rhythm_release)
             missed = alert & ~was & (np.where(sign > 0, due[0], due[1]) > rules.daily_event)
             # The wait for the latest clock may have outlasted the short means, but not the long ones.
-            longest_s = np.median(state.ages_s[:, :, 0, -2:, 0].max(axis=2), axis=1)
+            alike = state.means[:, :, 0, :, ACTIVITY] * sign[:, None, None] > 0
+            longest_s = np.median((state.ages_s[:, :, 0, :, ACTIVITY] * alike).max(axis=2), axis=1)
             state.age_s = np.maximum(state.age_s, missed * np.minimum(longest_s, REFUTED_S))
             state.open_s = np.maximum(state.open_s, missed * rules.missed_event_s)
         state.calm_s = np.where(away >= rules.release, 0, state.calm_s + step_s * seen) * alert
@@ -74,5 +76,5 @@ class Alerts:
         score = np.where(was, np.maximum(strongest, state.depth * (strongest >= 1)) * ~ended, score)
         alert &= ~ended
         state.sign = sign * alert
-        state.end(ended)
+        state.end(ended, timed=due is not None)
         return score, alert * np.maximum(away / rules.release, 1), sign, state.age_s

@@ -34,7 +34,7 @@ class Rules:
     missed_event_s: float = 24 * HOUR_S  # and an alert that it was missed waits as if it were this old
     with_the_room: float = 1.5  # an arena may go this much further than its neighbours, the same way
     looks_per_day: float = 1500.0  # independent chances of a false alarm, over all the running means
-    growth_per_day: float = 0.1  # of log activity: the fastest rise that is followed,
+    growth_per_day: float = 0.15  # of log activity: the fastest rise that is followed,
     most_growth: float = float(np.log(2))  # and the most in all
     growth_slack: float = 0.05  # how much of a rise may be taken back, as it may have been chance
 
@@ -59,12 +59,14 @@ class Normal:
     equation: Equation
     noise_slopes: Floats  # (latents,) of log noise against log activity,
     activity_range: tuple[float, float]  # which is held to this range
+    noise_scales: Floats  # (arenas,) some animals are steadier than others
     limits: Floats  # (forecasts, windows, latents, 2) below and above
 
     def __post_init__(self) -> None:
         size = self.equation.size
         require(self.known.ndim == 1 and len(self.known) and self.profile.shape == (len(self.known), size))
         require(self.noise_slopes.shape == (size,) and self.limits.ndim == 4 and (self.limits > 0).all())
+        require(self.noise_scales.ndim == 1 and (self.noise_scales > 0).all())
         require(self.limits.shape[0] == FORECASTS and self.limits.shape[2:] == (size, 2))
 
     def slots(self, local_s: Floats) -> Ints:
@@ -72,9 +74,10 @@ class Normal:
         return slots % len(self.known)
 
     def noise(self, activity: Floats) -> Floats:
-        """Return (..., latents) for a log `activity` (..., 1)."""
+        """Return (arenas, ..., latents) for a log `activity` (arenas, ..., 1)."""
         low, high = self.activity_range
-        return np.exp(self.noise_slopes * np.minimum(np.maximum(activity, low), high))
+        noise = np.exp(self.noise_slopes * np.minimum(np.maximum(activity, low), high))
+        return (noise.T * self.noise_scales).T
 
 
 def envelope(profile: Floats, slack_s: float) -> tuple[Floats, Floats]:
@@ -108,6 +111,7 @@ class GroupModel:
         require(self.offsets.ndim == 2 and len(self.offsets) and self.offsets.shape[1:] == self.floors.shape)
         for normal in (self.steady, self.daily or self.steady):
             require(normal.limits.shape[1:3] == (len(self.rules.windows_s), size))
+            require(len(normal.noise_scales) == len(self.offsets))
         require(len(self.steady.known) == 1)
 
     def speed(self, activity: Floats) -> Floats:

@@ -86,9 +86,13 @@ class State:
             self.refuted_s -= gap_s
             self.open_s = np.where(self.sign, self.open_s, np.maximum(self.open_s - gap_s, 0))
 
-    def end(self, ended: Bools) -> None:
-        """Forget a change that is over, so that the longer means cannot raise it again."""
-        for array in (self.means, self.ages_s, self.depth, self.calm_s, self.refuted_s):
+    def end(self, ended: Bools, timed: bool) -> None:
+        """Forget a change that is over, so that the longer means cannot raise it again.
+
+        With a rhythm the alert has waited for all of them, and they may already hold the next change.
+        """
+        self.means[ended & (not timed)] = 0
+        for array in (self.depth, self.calm_s, self.refuted_s):
             array[ended] = 0
 
     def grow(self, departure: Floats, step_s: float, rules: Rules) -> None:

@@ -1,6 +1,6 @@
 """The slow equation, and the limits within which a calm group stays."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,53 +16,54 @@ COURSE_STEP_S = 300.0
 LONG_REFERENCE_S = 6 * HOUR_S  # has seen for itself how its animals drift
 UNSEEN_NOISE = 0.3  # over the number of steps: a few steps may agree by chance
 UNSEEN_DRIFT_S = 800.0  # a reference this long hides a drift as large as one step's noise
-BOUTS = 3.0  # times the noise squared: groups whose minutes differ much rest in bouts, which can last hours
+BOUTS = 3.0  # a group's noise times this is about one animal's
 MOST_DRIFT = 0.2  # so that even the shortest reference notices a halving
 DAY_TO_DAY = np.array([0.03, 0.07, 0.03])  # for each latent: two days may be alike by chance,
 CHANGE_OF_SHAPE = 0.2  # and real peaks widen or narrow over a week, by this share of a step's noise
 UNPADDING = 1.5  # a pad of half the mean keeps small errors from ruling a logarithm, and flattens it so much
 SLOPE_PRIOR = 0.1  # a variance of log activity; with less range than this, noise is taken to be constant
+SHARED_STEPS = 20  # the other arenas count as this many steps toward one arena's noise
 RARE = 0.003  # the share of the time that one false alarm a day spends beyond its limit
 PEAK_MARGIN = 1.2  # over the furthest that the reference went
 SEEN_IT_ALL = 1.5  # the most, for a long reference without a rhythm: its nights and days are no bell curve
 
 
-def fit_normal(
-    shape: Normal, latents: Floats, bounds: Floats, step_s: float, budget: float, rules: Rules
-) -> Normal:
-    """Complete `shape`, which has the profile, from the reference's `latents` (steps, arenas, latents).
+@dataclass(frozen=True)
+class Setting:
+    step_s: float
+    false_alarms_per_day: float  # for one arena
+    objects: float  # in one arena
+    rules: Rules
 
-    `bounds` is (3, steps, latents), NaN marks a break, and `budget` is false alarms a day for one arena.
+
+def fit_normal(shape: Normal, latents: Floats, bounds: Floats, setting: Setting) -> Normal:
+    """Complete `shape`, which has the profile, by running the monitor's arithmetic over the reference.
+
+    `latents` is (steps, arenas, latents), `bounds` is (3, steps, latents), and NaN marks a break.
     """
-    departures, usual = (a.swapaxes(0, 1) for a in departures_of(latents.swapaxes(0, 1), bounds, rules))
-    seen, usual = np.isfinite(departures), np.nan_to_num(usual)
-    normal = replace(shape, equation=_equation(departures, step_s))
-    evidence = Evidence(normal, rules, step_s)
+    departures, usual = departures_of(latents.swapaxes(0, 1), bounds, setting.rules)
+    seen, usual, (arenas, steps, size) = np.isfinite(departures), np.nan_to_num(usual), departures.shape
+    normal = replace(shape, equation=_equation(departures.swapaxes(0, 1), setting.step_s))
+    evidence, rows = Evidence(normal, setting.rules, setting.step_s), seen[..., ACTIVITY]
 
-    recent = np.zeros((len(departures) + 1, departures.shape[1], FORECASTS, departures.shape[2]))
-    trust = np.zeros_like(recent[..., :1])
-    for i, departure in enumerate(departures):
-        errors = np.where(seen[i, :, None], departure[:, None] - recent[i], 0)
-        recent[i + 1], trust[i + 1] = (
-            a * seen[i, :, None, :1] for a in evidence.forecast(recent[i], trust[i], errors)
-        )
-    activity = (usual + recent[:-1, :, 1])[..., ACTIVITY]
-    evidence.normal = normal = _with_noise(
-        normal, (departures - recent[:-1, :, 1]) * np.sqrt(trust[:-1, :, 1]), activity
-    )
-    errors, noise = evidence.errors(departures, usual, recent[:-1])
-    surprises = evidence.surprise(errors, noise, trust[:-1])
-    means = np.zeros((len(departures) + 1, *errors.shape[1:3], len(rules.windows_s), errors.shape[3]))
-    for i, surprise in enumerate(np.nan_to_num(surprises)):
-        means[i + 1] = means[i] + evidence.gains * (surprise - means[i])
-    rows = seen[..., ACTIVITY]
-    steps = rows.sum() / rows.shape[1]
+    recent, trust = np.zeros((arenas, steps, FORECASTS, size)), np.zeros((arenas, steps, FORECASTS, 1))
+    for i in range(steps - 1):
+        errors = np.where(seen[:, i, None], departures[:, i, None] - recent[:, i], 0)
+        ahead = evidence.forecast(recent[:, i], trust[:, i], errors)
+        recent[:, i + 1], trust[:, i + 1] = (values * rows[:, i, None, None] for values in ahead)
+    changes = (departures - recent[:, :, 1]) * np.sqrt(trust[:, :, 1])
+    evidence.normal = _with_noise(normal, changes, (usual + recent[:, :, 1])[..., ACTIVITY])
+
     # Where the reference is in short pieces, the recent minutes were only partly trusted.
-    trusted = np.array([1, max(trust[:-1, :, 1][rows].mean(), 0.5)])[:, None, None]
-    limits = _limits(
-        means[1:][rows] / trusted, surprises[rows] / trusted, evidence, steps, step_s, budget, rules
+    trusted = np.array([1, max(trust[:, :, 1][rows].mean(), 0.5)])[:, None, None]
+    surprises = np.nan_to_num(evidence.surprise(*evidence.errors(departures, usual, recent), trust)) / trusted
+    means = np.zeros((arenas, steps + 1, FORECASTS, len(evidence.gains), size))
+    for i in range(steps):
+        means[:, i + 1] = means[:, i] + evidence.gains * (surprises[:, i] - means[:, i])
+    each = rows.sum() / rows.any(axis=1).sum()
+    return replace(
+        evidence.normal, limits=_limits(means[:, 1:][rows], surprises[rows], evidence, each, setting)
     )
-    return replace(normal, limits=limits)
 
 
 def _equation(departures: Floats, step_s: float) -> Equation:
@@ -86,21 +87,18 @@ def _with_noise(normal: Normal, errors: Floats, activity: Floats) -> Normal:
     logs, centred = np.log(sizes + 0.5 * sizes.mean(axis=0) + 1e-9), activity - activity.mean()
     low, high = np.quantile(activity, [0.02, 0.98])
     slopes = UNPADDING * centred @ logs / (centred @ centred + SLOPE_PRIOR * len(centred))
-    return replace(normal, noise_slopes=slopes, activity_range=(float(low), float(high)))
+    slopes[::2] = np.minimum(slopes[::2], 0)  # a logarithm's noise does not grow with activity, but by chance
+    squares, counts = np.nansum(errors[..., ACTIVITY] ** 2, axis=1) + 1e-12, rows.sum(axis=1)
+    typical = np.median(squares[counts > 0] / counts[counts > 0])
+    scales = np.sqrt((squares / typical + SHARED_STEPS) / (counts + SHARED_STEPS))
+    return replace(normal, noise_slopes=slopes, activity_range=(float(low), float(high)), noise_scales=scales)
 
 
-def _limits(
-    means: Floats,
-    surprises: Floats,
-    evidence: Evidence,
-    steps: float,
-    step_s: float,
-    budget: float,
-    rules: Rules,
-) -> Floats:
+def _limits(means: Floats, surprises: Floats, evidence: Evidence, steps: float, setting: Setting) -> Floats:
+    step_s, budget = setting.step_s, setting.false_alarms_per_day
     gains, daily = evidence.gains, len(evidence.normal.known) > 1
-    reach, short = rules.reach(budget), steps * step_s < LONG_REFERENCE_S
-    noise = np.sqrt(np.nan_to_num(surprises**2).mean(axis=0) + (UNSEEN_NOISE / steps) ** 2)
+    reach, short = setting.rules.reach(budget), steps * step_s < LONG_REFERENCE_S
+    noise = np.sqrt((surprises**2).mean(axis=0) + (UNSEEN_NOISE / steps) ** 2)
     if short:  # it had few recent minutes to depart from
         noise = noise.max(axis=0, keepdims=True)
     # A running mean has no less noise than if the steps were independent, whatever a short reference shows.
@@ -110,7 +108,9 @@ def _limits(
         drift = DAY_TO_DAY[: means.shape[-1]] + CHANGE_OF_SHAPE * noise
     elif short:
         hidden = noise * (UNSEEN_DRIFT_S / (steps * step_s)) ** 2
-        drift = np.minimum(np.hypot(hidden, BOUTS * noise * noise[..., ACTIVITY, None]), MOST_DRIFT)
+        # Animals whose own minutes differ much rest in bouts, which can last for hours.
+        bouts = noise * noise[..., ACTIVITY, None] * (BOUTS if setting.objects > 1.5 else 1)
+        drift = np.minimum(np.hypot(hidden, bouts), MOST_DRIFT)
     rare = min(RARE * budget, 0.05)
     peaks = np.abs(np.moveaxis(np.quantile(means, [rare, 1 - rare], axis=0), 0, -1))
     limits: Floats = np.maximum((reach * np.sqrt(variance + drift**2))[..., None], PEAK_MARGIN * peaks)

@@ -14,7 +14,7 @@ from arenawatch.behaviour.slow.scorer import budget_for_each
 from arenawatch.core.arrays import Floats, Ints
 from arenawatch.core.wording import duration
 from arenawatch.observations import Activity, Tracks
-from arenawatch_trainer.fitting.slow.limits import fit_normal
+from arenawatch_trainer.fitting.slow.limits import Setting, fit_normal
 from arenawatch_trainer.fitting.slow.profile import (
     fit_profile,
     growth_per_day,
@@ -63,18 +63,22 @@ def fit_slow(
 def _fit_group(series: Series, sources: Ints, step_s: float, usual_speed: float, budget: float) -> GroupModel:
     rules, latents, seen = Rules(), series.latents, np.isfinite(series.latents[..., ACTIVITY])
     objects = float(np.median(series.objects[seen]))
+    if latents.shape[1] == 1 and np.isnan(latents[..., PACE]).all():
+        objects = np.inf  # a table of means does not say how many there are
     one = min(ONE_ANIMAL / objects, MOST_FLOOR)
-    # When the room calms, the quietest arena's animals are the first to count as resting; that is no news.
-    floors = np.maximum([one, one if latents.shape[1] == 1 else 1, 0], SMALLEST_CHANGE)
-    # A lone animal, or a group's mean, has nothing to add to its activity.
+    floors = np.maximum([one, one, 0], SMALLEST_CHANGE)
     if objects < 1.5 or np.isfinite(latents[..., PACE]).sum() < seen.sum() / 2:
-        latents, floors = latents[..., :1], np.array([SMALLEST_CHANGE])
+        latents, floors = latents[..., :1], np.array([SMALLEST_CHANGE])  # a lone animal, or a group's mean
+    elif latents.shape[1] > 1:
+        # When the room calms, the quietest arena's animals are the first to count as resting: no news.
+        latents, floors = latents[..., :1], floors[:1]
     masked = np.ma.masked_invalid(latents)
     mean = masked.mean(axis=(0, 1)).filled(0)[None]
     offsets = (masked.mean(axis=0) - mean).filled(0)
     latents, bounds = latents - offsets, np.tile(mean, (3, len(latents), 1))
-    steady = fit_normal(_shape(mean, np.ones(1), rules), latents, bounds, step_s, budget, rules)
-    daily = _fit_daily(latents, series.local_s, sources, step_s, budget, rules)
+    setting = Setting(step_s, budget, objects, rules)
+    steady = fit_normal(_shape(mean, np.ones(1), rules), latents, bounds, setting)
+    daily = _fit_daily(latents, series.local_s, sources, setting)
     reference_s = float(seen.any(axis=1).sum() * step_s)
     return GroupModel(step_s, usual_speed, reference_s, budget, offsets, floors, steady, daily, rules)
 
@@ -106,10 +110,8 @@ def _joined(parts: list[tuple[int, Series]], step_s: float) -> tuple[Series, Int
     return series, np.insert(sources, breaks, 0)
 
 
-def _fit_daily(
-    latents: Floats, local_s: Floats, sources: Ints, step_s: float, budget: float, rules: Rules
-) -> Normal | None:
-    size = round(DAY_S / step_s)
+def _fit_daily(latents: Floats, local_s: Floats, sources: Ints, setting: Setting) -> Normal | None:
+    size, rules = round(DAY_S / setting.step_s), setting.rules
     rows = np.isfinite(local_s) & np.isfinite(latents[..., ACTIVITY]).any(axis=1)
     if not rows.any():
         return None
@@ -130,7 +132,7 @@ def _fit_daily(
         final,
         held_out_bounds(final, slots[rows], days, size, rules.timer_slack_s),
     )
-    return fit_normal(_shape(profile, known, rules), latents, bounds, step_s, budget, rules)
+    return fit_normal(_shape(profile, known, rules), latents, bounds, setting)
 
 
 def _shape(profile: Floats, known: np.ndarray, rules: Rules) -> Normal:
@@ -138,4 +140,4 @@ def _shape(profile: Floats, known: np.ndarray, rules: Rules) -> Normal:
     size = profile.shape[1]
     still = Equation(np.eye(size, dtype=np.int64), np.zeros((size, size)))
     limits = np.ones((FORECASTS, len(rules.windows_s), size, 2))
-    return Normal(profile, known.astype(np.int64), still, np.zeros(size), (0.0, 0.0), limits)
+    return Normal(profile, known.astype(np.int64), still, np.zeros(size), (0.0, 0.0), np.ones(1), limits)

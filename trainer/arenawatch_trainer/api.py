@@ -39,6 +39,8 @@ def train(
     false_alarms_per_day: float = 1.0,
     fps: float | None = None,
     seed: int = 0,
+    arenas: FileName | None = None,
+    px_per_mm: float | None = None,
     overrides: Overrides | None = None,
     overwrite: bool = False,
 ) -> Model:
@@ -52,10 +54,10 @@ def train(
         raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**32 - 1}.")
     path = None if output is None else Path(output)
     texts = [exclude] if isinstance(exclude, str) else list(exclude)
-    named, settings = _named(references, fps), overrides_of(overrides)
+    named, settings = _named(references, fps), overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm)
     inputs = [source for source in named.values() if not isinstance(source, Tracks)]
     if path:
-        check_model_output(path, [*inputs, settings.roi], report=True, overwrite=overwrite)
+        check_model_output(path, [*inputs, settings.roi, settings.arenas], report=True, overwrite=overwrite)
     reference = gather(named, texts, fps, settings)
     training = fit(reference, false_alarms_per_day, int(seed))
     if path:

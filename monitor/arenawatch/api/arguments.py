@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -50,15 +51,19 @@ def source_of(source: Source, fps: float | None) -> str | Path | Tracks:
     return tracks_from_dataframe(source, fps=fps)
 
 
-def overrides_of(overrides: Overrides | None, spell: Callable[[str], str] = str) -> Overrides:
-    """The commands use this too, and `spell` then turns a field into its option."""
+def overrides_of(
+    overrides: Overrides | None, spell: Callable[[str], str] = str, **keywords: Any
+) -> Overrides:
+    """The commands use this too, and `spell` then turns a field into its option. Given `keywords` win."""
     chosen = Overrides() if overrides is None else overrides
     if not isinstance(chosen, Overrides):
         raise InputError("overrides is not an Overrides; write it like Overrides(objects=8).")
+    chosen = replace(chosen, **{name: value for name, value in keywords.items() if value is not None})
     wanted = {
         "tracker": (chosen.tracker in ("fast", "csrt"), '"fast" or "csrt"'),
         "polarity": (chosen.polarity in ("dark", "bright"), '"dark" or "bright"'),
         "roi": (isinstance(chosen.roi, str), 'text: "X,Y,WIDTH,HEIGHT", "X,Y,RADIUS" or a mask’s name'),
+        "arenas": (isinstance(chosen.arenas, str | os.PathLike), '"auto", "ROWSxCOLUMNS" or a file’s name'),
         "objects": (
             isinstance(chosen.objects, Integral) and _within(chosen.objects, 1, MAX_OBJECTS),
             f"a whole number from 1 to {MAX_OBJECTS}",
@@ -66,9 +71,15 @@ def overrides_of(overrides: Overrides | None, spell: Callable[[str], str] = str)
     }
     for name, most in PIXEL_SETTINGS.items():
         wanted[name] = _within(getattr(chosen, name), 1, most), f"a number from 1 to {most}"
+    for name in ("px_per_mm", "arena_mm"):
+        wanted[name] = _within(getattr(chosen, name), 1 / FURTHEST, FURTHEST), "a number above 0"
     for name, (valid, form) in wanted.items():
         if not valid and getattr(chosen, name) is not None:
             raise InputError(f"{spell(name)} is {getattr(chosen, name)!r}; give {form}.")
+    if chosen.px_per_mm and chosen.arena_mm:
+        raise InputError(f"{spell('px_per_mm')} and {spell('arena_mm')} both set the scale; give one.")
+    if chosen.arenas is not None and chosen.tracker == "csrt":
+        raise InputError(f"The csrt tracker knows no walls; use {spell('arenas')} with the default tracker.")
     return chosen
 
 

@@ -42,7 +42,14 @@ class Scan:
     complete: bool  # False if the recording is damaged and was read only in part
 
 
-def track(video: FileName, *, fps: float | None = None, overrides: Overrides | None = None) -> "DataFrame":
+def track(
+    video: FileName,
+    *,
+    fps: float | None = None,
+    arenas: FileName | None = None,
+    px_per_mm: float | None = None,
+    overrides: Overrides | None = None,
+) -> "DataFrame":
     """Track a video or a folder of images, and return the columns frame, time_s, id, x and y.
 
     A frame in which nothing was seen is one row without id, x and y. A damaged recording gives the tracks
@@ -50,7 +57,7 @@ def track(video: FileName, *, fps: float | None = None, overrides: Overrides | N
     """
     from arenawatch.vision.following import follow
 
-    source, settings = source_of(video, fps), overrides_of(overrides)
+    source, settings = source_of(video, fps), overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm)
     footage = source if isinstance(source, Tracks) else open_source(source, fps=fps)
     check_recording(footage)
     if isinstance(footage, Tracks):

@@ -45,13 +45,23 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "FILE",
         "help": "For csrt: the first frame's boxes, one X,Y,WIDTH,HEIGHT a line.",
     },
+    "arenas": {
+        "metavar": "auto|ROWSxCOLUMNS|FILE",
+        "help": "The wells, tubes or tanks: a grid to find, or a CSV file with name, group and shape.",
+    },
+    "px_per_mm": {"type": float, "metavar": "X", "help": "The scale, to give lengths in millimetres."},
+    "arena_mm": {
+        "type": float,
+        "metavar": "MM",
+        "help": "An arena's inner width from left to right, which gives the scale.",
+    },
 }
 
 
 def tracking_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the tracking options to a command, which receives them as `overrides: Overrides`.
 
-    It also receives `override_files`: the mask and the boxes, which no output may replace.
+    It also receives `override_files`: the mask, the boxes and the arenas, which no output may replace.
     """
 
     @functools.wraps(command)
@@ -60,7 +70,7 @@ def tracking_options(command: Callable[..., None]) -> Callable[..., None]:
         from arenawatch.vision.scene.model import Overrides
 
         chosen = {name: arguments.pop(name) for name in OPTIONS}
-        files = [chosen["roi"], chosen["boxes"]]
+        files = [chosen["roi"], chosen["boxes"], chosen["arenas"]]
         chosen["boxes"] = boxes_for(chosen["tracker"], chosen["boxes"])
         command(overrides=overrides_of(Overrides(**chosen), _flag), override_files=files, **arguments)
 

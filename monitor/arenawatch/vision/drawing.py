@@ -10,13 +10,13 @@ import numpy as np
 
 from arenawatch.core.arrays import Picture
 from arenawatch.observations import Positions
+from arenawatch.vision.scene.layout import FINE, Layout
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import grown
 
 TRAIL_S = 1.5
 REGION_COLOUR = (255, 214, 0)
 MAX_LABELS = 150  # more ids than this would hide the picture
-FINE = 4  # bits of sub-pixel precision in OpenCV's drawing
 
 
 class Trails:
@@ -46,7 +46,9 @@ def draw(
     picture = cv2.cvtColor(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), cv2.COLOR_GRAY2RGB)
     line = max(1, round(max(size) / 900))
     radius = max(4.0, 0.6 * scene.body_px * size[0] / scene.width if scene else max(size) / 70)
-    if scene and not scene.roi.all():
+    if scene and scene.layout.names:
+        draw_layout(picture, scene.layout, size[0] / scene.width)
+    elif scene and not scene.roi.all():
         inside = (cv2.resize(scene.roi, size) > 127).astype(np.uint8)
         picture[inside == 0] //= 2
         picture[grown(inside, line) > inside] = REGION_COLOUR
@@ -63,6 +65,15 @@ def draw(
     if caption:
         _write(picture, caption, (8 * line, size[1] - 8 * line), (255, 255, 255), line)
     return cast(Picture, picture)
+
+
+def draw_layout(picture: np.ndarray, layout: Layout, scale: float) -> None:
+    """Draw outlines and names on an RGB picture that is `scale` times the size of the reference."""
+    polygons = layout.polygons(scale)
+    cv2.polylines(picture, polygons, True, REGION_COLOUR, 1, cv2.LINE_AA, FINE)
+    for name, polygon in zip(layout.names, polygons, strict=True):
+        x, y = (polygon.min(axis=0) >> FINE).tolist()
+        _write(picture, name, (x, y + 8), REGION_COLOUR, 1)
 
 
 def _colour(number: int) -> tuple[int, ...]:

@@ -126,6 +126,7 @@ class FrontEnd:
         if interrupted or camera.index != index:
             self._tracker.restart(camera.scene)
         self._stabiliser.aim(camera.shift)
+        self._tracker.aim(camera.shift)
         return self._segmenter.refit(view, camera.shift, self._tracker.occupied(frame.time_s))
 
     def _track(self, waiting: list[_Pending]) -> list[tuple[Frame, Observation]]:
@@ -140,9 +141,9 @@ class FrontEnd:
         for frame, found, code, repeated, shaken in waiting:
             if found and camera.check_crowded(blobs := next(all_blobs)):
                 code = camera.fault
-            ids, centres, stalled = NOTHING if code else self._tracker.follow(frame, blobs)
+            ids, centres, stalled, arenas = NOTHING if code else self._tracker.follow(frame, blobs)
             xy = (centres - (shaken or 0)).view(np.float64).reshape(-1, 2) * scale + first_cell
-            positions = Positions(frame.index, frame.time_s, ids, xy, frame.local_s)
+            positions = Positions(frame.index, frame.time_s, ids, xy, frame.local_s, arenas)
             fault, misleading = (Fault(code), False) if code else (None, shaken is None or stalled)
             seen.append((frame, Observation(positions, width, camera.index, fault, repeated, misleading)))
         waiting.clear()

@@ -26,10 +26,16 @@ class View:
     trail: tuple[Positions, ...]
     scene: SceneModel | None
     scale: float = 1.0  # from the positions to the picture
+    arenas: tuple[str, ...] = ()  # those to point out
+    points: tuple[tuple[float, ...], ...] = ()  # and the places, in the source's coordinates
 
     @property
     def objects(self) -> int:
         return len(self.trail[-1].ids) if self.trail else 0
+
+    def marked(self, arenas: Sequence[str], points: Sequence[Sequence[float]]) -> "View":
+        """Return a view that highlights these arenas, rings these places, and has a close-up of them."""
+        return replace(self, arenas=tuple(arenas), points=tuple(map(tuple, points)))
 
     def shrunk(self, max_side_px: int = MAX_SIDE_PX) -> "View":
         if isinstance(self.picture, bytes) or max(self.picture.shape) <= max_side_px:

@@ -12,11 +12,14 @@ from arenawatch.core.errors import InputError
 from arenawatch.core.limits import MAX_OBJECTS
 from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
+from arenawatch.vision.arenas.counts import counted, sharing_layout
+from arenawatch.vision.arenas.finding import find_layout
 from arenawatch.vision.health.scene_check import SceneCheck
 from arenawatch.vision.learning.captions import caption_mask
 from arenawatch.vision.learning.edges import find_landmarks
 from arenawatch.vision.learning.region import region_mask
 from arenawatch.vision.learning.sampling import SceneEstimate, estimate_scene, estimate_still_scene
+from arenawatch.vision.scene.layout import Layout
 from arenawatch.vision.scene.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.vision.scene.model import HASTE, Overrides, SceneModel
 from arenawatch.vision.scene.pictures import (
@@ -48,6 +51,7 @@ class _Sample:
     height: int
     bursts: list[list[Frame]]
     roi: Picture
+    layout: Layout
 
     def shape(self, halvings: int) -> tuple[int, int]:
         return max(1, self.height >> halvings), max(1, self.width >> halvings)
@@ -90,7 +94,7 @@ def learn_scenes(references: Sequence[Footage], overrides: Overrides = Overrides
         stack, roi = sample.reduced(scenes[0].background.shape)
         if found := estimate_still_scene(stack, roi, scenes[0].body):
             scenes.append(replace(_scene(sample, found, roi, overrides), speed=scenes[0].speed))
-    distinct = _distinct(scenes)
+    distinct = _distinct(sharing_layout(scenes))
     if overrides.boxes:
         view = thumbnail(next(references[0].frames()).pixels)
         distinct = [replace(scene, boxes=overrides.boxes, boxes_view=view) for scene in distinct]
@@ -120,7 +124,10 @@ def _sample(footage: Footage, overrides: Overrides, first: _Sample | None) -> _S
     roi = first.roi if first else region_mask(overrides.roi, width, height)
     if not first and not overrides.roi:
         roi = ~caption_mask([burst[0].pixels for burst in bursts])
-    return _Sample(footage.name, width, height, bursts, roi)
+    if first:
+        return _Sample(footage.name, width, height, bursts, roi, first.layout)
+    layout, roi = find_layout([burst[0].pixels for burst in _by_light(bursts)[0]], roi, overrides)
+    return _Sample(footage.name, width, height, bursts, roi, layout)
 
 
 def _reduced(burst: list[Frame], shape: tuple[int, ...]) -> list[Frame]:
@@ -184,7 +191,9 @@ def _scene(sample: _Sample, found: SceneEstimate, roi: Picture, overrides: Overr
         never_repeats=bool(pairs) and all(all_changed(a.pixels, b.pixels) for a, b in pairs),
         max_objects=overrides.objects or MAX_OBJECTS,
         tracker=overrides.tracker,
+        layout=sample.layout,
     )
+    scene = counted(scene, [burst[0] for burst in sample.bursts])
     if overrides.max_step_px and pairs:
         step_s = quantile(np.array([b.time_s - a.time_s for a, b in pairs]), 0.5)
         return replace(scene, speed=overrides.max_step_px / scene.cell_px / step_s / HASTE)

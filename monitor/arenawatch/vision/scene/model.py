@@ -1,6 +1,6 @@
 """What the tracker knows about a scene, and what a user may decide in its place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from arenawatch.core.arrays import Picture
 from arenawatch.core.limits import MAX_FRAME_PIXELS, MAX_OBJECTS
 from arenawatch.vision.scene.landmarks import Landmarks
+from arenawatch.vision.scene.layout import Layout
 
 Box = tuple[float, float, float, float]  # left, top, width, height
 HASTE = 4.0  # objects are followed at this many times the speed of the reference's fast ones
@@ -26,6 +27,9 @@ class Overrides:
     body_px: float | None = None
     max_step_px: float | None = None  # between two frames
     boxes: tuple[Box, ...] = ()  # around the objects of the first frame, for CSRT
+    arenas: str | None = None  # "auto", "ROWSxCOLUMNS" or the path of a file of named shapes
+    px_per_mm: float | None = None
+    arena_mm: float | None = None  # an arena's width from left to right, which gives px_per_mm
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,7 @@ class SceneModel:
     tracker: Literal["fast", "csrt"] = "fast"
     boxes: tuple[Box, ...] = ()
     boxes_view: Picture | None = None  # a thumbnail of the frame for which the boxes were given
+    layout: Layout = field(default_factory=Layout)  # the same in all scenes of a model
 
     def __post_init__(self) -> None:
         pictures = [self.background, self.roi, *([] if self.boxes_view is None else [self.boxes_view])]

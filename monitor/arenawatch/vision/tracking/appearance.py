@@ -59,6 +59,8 @@ class Reidentifier:
         if len(suspects) and self._scatter[0] < UNSTEADY:
             past = np.column_stack([tracks["past"][rows], tracks["centre"][rows]])
             first, second = _near_pairs(past, suspects, NEAR_BODIES * length)
+            together = tracks["arena"][rows[first]] == tracks["arena"][rows[second]]
+            first, second = first[together], second[together]
             # Only differences within the pair count, so a change of light that falls on both does not.
             seen, usual = now_z[first] - now_z[second], known_z[first] - known_z[second]
             odds = -(seen * usual).sum(axis=1) - np.square(seen + usual).sum(axis=1) / 4

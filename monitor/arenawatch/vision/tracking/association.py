@@ -25,15 +25,25 @@ AROUND = np.outer([1 / 3, 2 / 3, 1], np.exp(2j * np.pi * np.arange(8) / 8)).rave
 
 
 def associate(
-    tracks: np.ndarray, blobs: Blobs, travel: np.ndarray, unseen_s: Floats, step_s: float, scene: SceneModel
+    tracks: np.ndarray,
+    blobs: Blobs,
+    arenas: Ints,
+    travel: np.ndarray,
+    unseen_s: Floats,
+    step_s: float,
+    scene: SceneModel,
 ) -> Ints:
-    """Set the tracks' labels, given how far each is expected to `travel`. Return each label's load."""
+    """Set the tracks' labels, given how far each is expected to `travel`. Return each label's load.
+
+    `arenas` has the arena of each label. A track takes no blob of another arena.
+    """
     body, guess = scene.body, tracks["centre"] + travel
     present, areas = tracks["label"] > 0, np.concatenate([[0], blobs.area])
     assigned = blobs.at(guess)
     share = areas[assigned] / tracks["area"]
     # A guess that is carried further than a body may as well land on a stranger.
     assigned *= present & (share > REMNANT) & (np.abs(travel) < body.length)
+    assigned *= arenas[assigned] == tracks["arena"]
     load = np.bincount(assigned, minlength=len(areas))
     if not load[0] and np.count_nonzero(load) == len(tracks) and not np.count_nonzero(share > LARGEST):
         tracks["label"], tracks["buried_s"] = assigned, 0  # the usual frame: each has a blob of its own
@@ -43,9 +53,10 @@ def associate(
     if np.count_nonzero(debris):
         debris = is_debris(tracks, tracks["seen_s"].max(), body.length)
     gate = _gates(tracks, assigned, areas, unseen_s, step_s, scene) * ~debris
-    _link(blobs, assigned, guess, tracks["area"], gate, body)
+    _link(blobs, arenas, assigned, guess, tracks, gate, body)
     if load[0] and np.count_nonzero(vanished := (assigned == 0) & present & named):
         _slide_under(blobs, assigned, guess, vanished, body)
+        assigned *= arenas[assigned] == tracks["arena"]
     # A young candidate that meets an animal is a part of it. Debris keeps its place, or the animal's
     # track might stay behind on it.
     assigned[~named & ~debris & (np.bincount(assigned, named)[assigned] > 0)] = 0
@@ -91,28 +102,37 @@ def _release(tracks: np.ndarray, assigned: Ints, area: Floats, step_s: float, sc
         assigned[rows[apart.min(axis=1).argmin()]] *= len(rows) == 1
 
 
-def _link(blobs: Blobs, assigned: Ints, guess: np.ndarray, area: Floats, gate: Floats, body: Body) -> None:
+def _link(
+    blobs: Blobs,
+    arenas: Ints,
+    assigned: Ints,
+    guess: np.ndarray,
+    tracks: np.ndarray,
+    gate: Floats,
+    body: Body,
+) -> None:
     """Correct `assigned`, the label under each track's `guess`, so that blobs with room get the spare tracks.
 
     A track goes no further than its `gate`. The cheapest moves are made first. Optimal assignment does
     not apply as it is, because a blob may take several tracks and each move changes the room left.
     """
-    load = np.bincount(assigned, minlength=len(blobs) + 1)
+    area, load = tracks["area"], np.bincount(assigned, minlength=len(blobs) + 1)
     room = np.concatenate([[-np.inf], blobs.area]) - np.bincount(assigned, area, len(load))
     wanted = (room > np.where(load, ROOM * body.area, body.smallest_area / 2)).nonzero()[0]
     if not len(wanted):
         return
     spare = ((load[assigned] > 1) | (room[assigned] < (ROOM - 1) * area)).nonzero()[0]
     distance = np.abs(guess[spare, None] - blobs.centre[wanted - 1])
+    distance[tracks["arena"][spare, None] != arenas[wanted]] = np.inf
     # In a blob larger than one body, the place to fill may be far from the centre.
     slack = np.maximum(np.sqrt(3 * blobs.spread[wanted - 1]) - body.length / 2, 0)
     near = (distance - slack < gate[spare, None]) & (room[wanted] > FRAGMENT * area[spare, None])
     if len(wanted) > CHOICES:
         near &= distance <= np.partition(distance, CHOICES, axis=1)[:, CHOICES, None]
     rows, columns = near.nonzero()
-    tracks, targets = spare[rows], wanted[columns]
-    cost = distance[rows, columns] / body.length + SIZE_COST * np.abs(np.log(room[targets] / area[tracks]))
-    costs = {(int(tracks[i]), int(targets[i])): float(cost[i]) for i in cost.argsort()}
+    movers, targets = spare[rows], wanted[columns]
+    cost = distance[rows, columns] / body.length + SIZE_COST * np.abs(np.log(room[targets] / area[movers]))
+    costs = {(int(movers[i]), int(targets[i])): float(cost[i]) for i in cost.argsort()}
     moved: dict[int, int] = {}
     for track, target in costs:
         source, own = assigned[track], area[track]

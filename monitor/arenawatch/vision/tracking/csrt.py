@@ -23,6 +23,9 @@ class CsrtTracker:
     def restart(self, scene: SceneModel) -> None:
         self._scene, self._trackers = scene, list[Any]()
 
+    def aim(self, crept: complex) -> None:
+        """It knows no arenas."""
+
     def occupied(self, time_s: float) -> None:
         """Blobs matter in the first frame only, so the background need not be kept up."""
 

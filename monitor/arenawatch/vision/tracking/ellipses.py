@@ -7,8 +7,9 @@ In each frame, `association` gives the tracks their blobs, `contact` parts the b
 import cv2
 import numpy as np
 
-from arenawatch.core.arrays import Floats, Ints, Picture
+from arenawatch.core.arrays import Bools, Floats, Ints, Picture
 from arenawatch.observations import Frame
+from arenawatch.vision.scene.layout import OUTSIDE
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import grown
 from arenawatch.vision.segmentation.blobs import Blobs
@@ -19,6 +20,7 @@ from arenawatch.vision.tracking.manager import TrackManager, is_debris
 from arenawatch.vision.tracking.stalls import Stalls
 from arenawatch.vision.tracking.tracker import Tracked
 from arenawatch.vision.tracking.tracks import CANDIDATE, TRACK
+from arenawatch.vision.tracking.walls import Walls
 
 VELOCITY_S = 0.025  # smoothing: steps are noisy, but animals turn quickly
 SHAPE_S = 0.3  # smoothing of a body's area
@@ -40,6 +42,7 @@ class EllipseTracker:
         """Find the bodies afresh, under this scene. Each takes the id that was last seen nearest to it."""
         scale = scene.background.shape[1] / self._manager.scene.background.shape[1]
         self._scene = self._manager.scene = scene
+        self._walls = self._manager.walls = Walls(scene)
         self._tracks = tracks = self._tracks[self._tracks["id"] != CANDIDATE]
         tracks["centre"] *= scale
         for field in ("area", "spread", "stretch"):
@@ -50,6 +53,9 @@ class EllipseTracker:
         self._started_s: float | None = None
         self._blobs: Blobs | None = None
 
+    def aim(self, crept: complex) -> None:
+        self._walls.shift = crept
+
     def follow(self, frame: Frame, blobs: Blobs) -> Tracked:
         self._blobs, time_s = blobs, frame.time_s
         if self._started_s is None:
@@ -58,7 +64,8 @@ class EllipseTracker:
         tracks, step_s = self._tracks, max(time_s - self._time_s, 1e-6)
         unseen_s = np.maximum(time_s - tracks["seen_s"], step_s)
         travel = tracks["velocity"] * np.minimum(unseen_s, COAST_S)
-        load = associate(tracks, blobs, travel, unseen_s, step_s, self._scene)
+        arenas = self._walls.arenas_of(blobs)
+        load = associate(tracks, blobs, arenas, travel, unseen_s, step_s, self._scene)
         if load[0]:  # some tracks are hidden
             rows = tracks["label"].nonzero()[0]
             found = tracks.take(rows)
@@ -68,15 +75,26 @@ class EllipseTracker:
             withheld = self._move(tracks, blobs, load, travel, unseen_s, time_s)
         self._frame, self._time_s = self._frame + 1, time_s
         if np.count_nonzero(load[1:]) < len(blobs):
-            tracks = self._manager.add(tracks, blobs, load[1:] == 0, self._frame, time_s)
+            tracks = self._manager.add(
+                tracks, blobs, np.where(load, OUTSIDE, arenas)[1:], self._frame, time_s
+            )
         self._reidentifier.update(tracks, blobs, time_s, self._scene.body.length)
         if not (load[0] or len(withheld) or np.count_nonzero(tracks["id"] == CANDIDATE)):
-            return Tracked(tracks["id"].copy(), tracks["centre"].copy(), self._stalls.stalled)
+            return self._report(tracks, slice(None))
         self._tracks = tracks = self._manager.review(tracks, blobs, self._frame, time_s, self._started_s)
         seen = (tracks["label"] > 0) & (tracks["id"] != CANDIDATE)
         for number in withheld:
             seen &= tracks["id"] != number
-        return Tracked(tracks["id"][seen], tracks["centre"][seen], self._stalls.stalled)
+        return self._report(tracks, seen)
+
+    def _report(self, tracks: np.ndarray, rows: Bools | slice) -> Tracked:
+        ids, centres, stalled = tracks["id"][rows].copy(), tracks["centre"][rows].copy(), self._stalls.stalled
+        if not self._walls.closed:
+            return Tracked(ids, centres, stalled)
+        # A body that is fitted to a clump can be pushed through the wall.
+        arenas = tracks["arena"][rows]
+        inside = self._walls.at(centres) == arenas
+        return Tracked(ids[inside], centres[inside], stalled, arenas[inside].astype(np.int16))
 
     def occupied(self, time_s: float) -> Picture | None:
         """Return the cells that bodies cover, or did when they were last seen, with a margin."""

@@ -3,16 +3,20 @@
 A new blob starts a candidate, which is not reported. It gets an id once it has moved, which debris never
 does, or at once where an animal is due: in the first moments, or on parting from another. A track with an
 id keeps it however long it rests, and waits to be found again when it is hidden.
+
+Each arena is counted apart. The animal of a solitary arena has that arena's index as its id, for good.
 """
 
 import numpy as np
 
-from arenawatch.core.arrays import Bools, Ints
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.core.limits import MAX_OBJECTS
+from arenawatch.vision.scene.layout import OUTSIDE
 from arenawatch.vision.scene.model import Body, SceneModel
 from arenawatch.vision.segmentation.blobs import Blobs
 from arenawatch.vision.tracking.contact import place_bodies
 from arenawatch.vision.tracking.tracks import CANDIDATE, TRACK
+from arenawatch.vision.tracking.walls import Walls
 
 OPENING_S = 0.5  # after a start, bodies need not move to count
 PROOF_FRAMES, PROOF_BODIES = 3, 0.4  # a candidate lasts this long and goes this far to get an id
@@ -40,29 +44,22 @@ def _is_sliver(tracks: np.ndarray, blobs: Blobs, body: Body) -> Bools:
 
 class TrackManager:
     def __init__(self, scene: SceneModel) -> None:
-        self.scene = scene
-        self._next_id = 0
+        self.scene, self.walls = scene, Walls(scene)
+        self._next_id = len(self.walls.usual) if self.walls.solitary.any() else 0
 
-    def add(self, tracks: np.ndarray, blobs: Blobs, free: Bools, frame: int, time_s: float) -> np.ndarray:
-        """Start a candidate for each body in the `free` blobs."""
+    def add(self, tracks: np.ndarray, blobs: Blobs, arenas: Ints, frame: int, time_s: float) -> np.ndarray:
+        """Start a candidate for each body in the blobs, given their `arenas`: OUTSIDE if they are taken."""
         body = self.scene.body
-        owner = (free & (blobs.area >= body.smallest_area)).nonzero()[0]
+        owner = ((arenas != OUTSIDE) & (blobs.area >= body.smallest_area)).nonzero()[0]
         owner = owner[: max(0, 2 * MAX_OBJECTS - len(tracks))]
         if not len(owner):
             return tracks
-        area, bodies = blobs.area[owner], np.ones(len(owner), np.int64)
-        missing = self.scene.count - np.count_nonzero(tracks["label"][tracks["id"] != CANDIDATE])
-        # A blob that could hold more than all the missing animals is something else.
-        room = np.where(area < 1.5 * missing * body.area, area / body.area - 1, 0)
-        for _ in range(missing - np.count_nonzero(area > body.area / 2)):
-            if room[roomiest := room.argmax()] < body.another - 0.2:
-                break
-            bodies[roomiest] += 1
-            room[roomiest] -= HEAPED
+        area, arenas = blobs.area[owner], arenas[owner]
+        bodies = self._bodies_in(area / body.area, arenas, tracks)
         new, blob = np.zeros(bodies.sum(), TRACK), owner.repeat(bodies)
         new["centre"], new["stretch"] = blobs.centre[blob], blobs.stretch[blob]
         new["spread"], new["label"] = blobs.spread[blob], blob + 1
-        new["area"] = (area / bodies).repeat(bodies)
+        new["area"], new["arena"] = (area / bodies).repeat(bodies), arenas.repeat(bodies)
         if (shared := (bodies > 1).repeat(bodies)).any():
             placed = place_bodies(blobs, owner[bodies > 1], bodies[bodies > 1], body)
             new["centre"][shared], new["spread"][shared], new["stretch"][shared] = placed
@@ -75,13 +72,29 @@ class TrackManager:
         new["area"][:-1] *= 1 + twins
         return np.concatenate([tracks, new[np.concatenate([[True], ~twins])]])
 
+    def _bodies_in(self, sizes: Floats, arenas: Ints, tracks: np.ndarray) -> Ints:
+        """Share each arena's missing animals among its new blobs, whose `sizes` are in typical bodies."""
+        walls, bodies = self.walls, np.ones(len(sizes), np.int64)
+        present = (tracks["label"] > 0) & (tracks["id"] != CANDIDATE)
+        missing = walls.usual - walls.tally(tracks["arena"][present])
+        # A blob that could hold more than all the missing animals is something else.
+        room = np.where(sizes < 1.5 * missing[arenas], sizes - 1, 0)
+        missing -= walls.tally(arenas[sizes > 0.5])
+        while (room := room * (missing[arenas] > 0)).max() >= self.scene.body.another - 0.2:
+            roomiest = room.argmax()
+            bodies[roomiest] += 1
+            room[roomiest] -= HEAPED
+            missing[arenas[roomiest]] -= 1
+        return bodies
+
     def review(
         self, tracks: np.ndarray, blobs: Blobs, frame: int, time_s: float, started_s: float
     ) -> np.ndarray:
         """Give ids to the candidates that have earned them, and drop the tracks that are over."""
         scene, opening = self.scene, time_s - started_s <= OPENING_S
         seen, named = tracks["label"] > 0, tracks["id"] != CANDIDATE
-        keep, count = seen | named, int(np.count_nonzero(seen & named))
+        walls, arenas = self.walls, tracks["arena"]
+        keep, counts = seen | named, walls.tally(arenas[seen & named])
         candidates = (seen & ~named).nonzero()[0]
         if len(candidates):
             new = tracks[candidates]
@@ -92,24 +105,34 @@ class TrackManager:
             if proven.any():
                 proven &= ~_is_sliver(new, blobs, scene.body)
             young = time_s - new["born_s"] <= OPENING_S
-            if count < scene.count and (opening or np.count_nonzero(lasted & young)):
-                others = None if opening else tracks["centre"][seen & named]
-                due = self._due(new, others) & (opening | (lasted & young))
+            awaited = (counts < walls.usual)[new["arena"]] & (opening | (lasted & young))
+            if np.count_nonzero(awaited):
+                due = awaited & self._due(new, None if opening else tracks[seen & named])
                 moved |= due & ~_is_sliver(new, blobs, scene.body)
             chosen = moved.nonzero()[0]
             for i in chosen[np.abs(np.log(new["area"][chosen] / scene.body.area)).argsort()]:
-                hidden = (keep & ~seen).nonzero()[0]
-                if count >= scene.count and not len(hidden) and self._take_over(tracks, candidates[i]):
+                track = candidates[i]
+                arena = arenas[track]
+                hidden = (keep & ~seen & (arenas == arena)).nonzero()[0]
+                if counts[arena] >= walls.usual[arena] and not len(hidden) and self._take_over(tracks, track):
                     continue
-                if count < (scene.max_objects if proven[i] else scene.count):
-                    self._name(tracks, candidates[i], hidden, keep, started_s)
-                    count += 1
-        hidden = (keep & ~seen).nonzero()[0]
-        if (surplus := min(len(hidden), count + len(hidden) - scene.count)) > 0:
-            oldest = hidden[tracks["seen_s"][hidden].argsort()][:surplus]
-            keep[oldest[time_s - tracks["seen_s"][oldest] > FORGET_S]] = False
-            keep[oldest[: max(0, surplus - scene.count - 20)]] = False
+                limits = walls.most if proven[i] else walls.usual
+                if counts[arena] < limits[arena] and counts.sum() < scene.max_objects:
+                    self._name(tracks, track, hidden, keep, started_s)
+                    counts[arena] += 1
+        self._forget(tracks, (keep & ~seen).nonzero()[0], counts, keep, time_s)
         return tracks if keep.all() else tracks[keep]
+
+    def _forget(self, tracks: np.ndarray, hidden: Ints, counts: Ints, keep: Bools, time_s: float) -> None:
+        """Drop the `hidden` tracks that an arena has beyond its usual count, given the `counts` in sight."""
+        arenas, usual = tracks["arena"][hidden], self.walls.usual
+        lost = self.walls.tally(arenas)
+        surplus = np.minimum(lost, counts + lost - usual) * ~self.walls.solitary
+        for arena in (surplus > 0).nonzero()[0]:
+            own = hidden[arenas == arena]
+            oldest = own[tracks["seen_s"][own].argsort()][: surplus[arena]]
+            keep[oldest[time_s - tracks["seen_s"][oldest] > FORGET_S]] = False
+            keep[oldest[: max(0, surplus[arena] - usual[arena] - 20)]] = False
 
     def _due(self, new: np.ndarray, others: np.ndarray | None) -> Bools:
         """Which candidates look like an animal, and have come out from one of the `others`, if given."""
@@ -119,15 +142,20 @@ class TrackManager:
             due = (np.abs(size) < ALIKE + 2 * body.variety) | ((size < 0) & body.has_small_kind)
         else:
             due = np.abs(size) < ALIKE
-            due[due] = (np.abs(new["origin"][due, None] - others) < 2 * body.length).any(axis=1)
+            parted = (np.abs(new["origin"][due, None] - others["centre"]) < 2 * body.length).any(axis=1)
+            due[due] = parted | self.walls.solitary[new["arena"][due]]  # it has no other to come out from
         return np.asarray(due)
 
     def _take_over(self, tracks: np.ndarray, track: int) -> bool:
         """Let a candidate take the id of a still track that it came out of: that one is left on debris."""
         new, length = tracks[track], self.scene.body.length
         left = (tracks["id"] != CANDIDATE) & (tracks["label"] > 0) & (np.abs(tracks["velocity"]) < length / 2)
-        left &= np.abs(np.maximum(tracks["touched_s"], tracks["jolted_s"]) - new["born_s"]) < OPENING_S
-        left &= np.abs(tracks["centre"] - new["origin"]) < 1.5 * length
+        left &= tracks["arena"] == new["arena"]
+        if self.walls.solitary[new["arena"]]:  # wherever it came from, what moves is the animal
+            left &= (new["pace"] > length / 2) & (tracks["pace"] < new["pace"] / 4)
+        else:
+            left &= np.abs(np.maximum(tracks["touched_s"], tracks["jolted_s"]) - new["born_s"]) < OPENING_S
+            left &= np.abs(tracks["centre"] - new["origin"]) < 1.5 * length
         if not left.any() or new["area"] < 0.7 * self.scene.body.area:
             return False
         old = tracks[left.argmax()]
@@ -143,13 +171,15 @@ class TrackManager:
         only_one_left_in = len(hidden) == 1 and margin[0] > scene.body.length
         # With `--objects`, the usual count is also the most, so once all have ids nobody can be new.
         all_known = scene.count == scene.max_objects <= self._next_id
-        if not (only_one_left_in or all_known):
+        if not (only_one_left_in or all_known or self.walls.closed):
             after_cut = tracks["born_s"][track] < started_s + OPENING_S
             lost_in_cut = (tracks["seen_s"][hidden] < started_s) & after_cut
             distance[(distance > RETURN_BODIES * scene.body.length) & ~lost_in_cut] = np.inf
         if np.isfinite(distance).any():
             former = hidden[distance.argmin()]
             tracks["id"][track], keep[former] = tracks["id"][former], False
+        elif self.walls.solitary[tracks["arena"][track]]:
+            tracks["id"][track] = tracks["arena"][track]
         else:
             tracks["id"][track] = self._next_id
             self._next_id += 1

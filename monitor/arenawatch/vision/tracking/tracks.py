@@ -6,6 +6,7 @@ CANDIDATE = -1  # the id of a track that has yet to show that it is an animal
 TRACK = np.dtype(
     [
         ("id", np.int64),
+        ("arena", np.int64),  # which it never leaves
         ("label", np.int64),  # of the blob that it is in; 0 while hidden
         ("centre", np.complex128),
         ("velocity", np.complex128),  # a second

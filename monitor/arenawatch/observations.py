@@ -6,7 +6,7 @@ known, in seconds since 1970: its remainder by a day is the time of day, and it 
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any, Self
 
@@ -162,6 +162,13 @@ class Tracks:
     def between(self, start_s: float, end_s: float) -> Self:
         start, stop = np.searchsorted(self.times_s, [start_s, end_s])
         return self.cut(int(start), int(max(start, stop)))
+
+    def of_rows(self, rows: Ints) -> Self:
+        """Return all the frames, with only these rows, which rise."""
+        arenas = None if self.arenas is None else self.arenas[rows]
+        return replace(
+            self, offsets=rows.searchsorted(self.offsets), ids=self.ids[rows], xy=self.xy[rows], arenas=arenas
+        )
 
     def __len__(self) -> int:
         return len(self.frames)

@@ -2,23 +2,25 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from arenawatch.behaviour.detector import Detector, Outcome
-from arenawatch.behaviour.fast.features import Figure
+from arenawatch.behaviour.fast.features import Figure, Units
 from arenawatch.behaviour.fast.reasons import figures_at, with_repeats
 from arenawatch.behaviour.fast.scorer import FastScorer, FastVerdicts
-from arenawatch.behaviour.incidents.camera import BlindTime
 from arenawatch.behaviour.incidents.incident import Rules
-from arenawatch.behaviour.paper import PaperModel, PaperScorer
-from arenawatch.behaviour.scorer import Explanation, Scorer, check_budget
+from arenawatch.behaviour.memory import pack, unpack
+from arenawatch.behaviour.paper import PaperModel
+from arenawatch.behaviour.scorer import Explanation, Verdicts
+from arenawatch.behaviour.slow.scorer import SlowScorer
 from arenawatch.core.errors import InputError
 from arenawatch.events import Event
+from arenawatch.model.judges import judges_for
 from arenawatch.model.schema import Model
-from arenawatch.observations import Frame, Positions, Tracks
+from arenawatch.observations import Activity, Frame, Positions, Tracks
 from arenawatch.vision.scene.model import SceneModel
 
 if TYPE_CHECKING:
@@ -48,7 +50,7 @@ class Status:
 class Pipeline:
     """Uses past frames and the source's clock only, so one frame at a time gives the same as thousands.
 
-    `arenas` names those that `Tracks.arenas` counts. Without any, the picture is one arena.
+    Set `binned` for an activity table. `memory` is what an earlier pipeline of this model remembered.
     """
 
     def __init__(
@@ -59,38 +61,28 @@ class Pipeline:
         false_alarms_per_day: float | None = None,
         open_incidents: Sequence[Event] = (),
         memory: bytes = b"",
-        arenas: Sequence[str] = (),
+        binned: bool = False,
     ) -> None:
         self._model = model
         self._front_end: FrontEnd | None = None
-        scorers: list[Scorer]
-        if isinstance(model, PaperModel):
-            self._rules, scorers, blind_s = Rules(), [PaperScorer(model)], math.inf
-            self._fast = None
-        else:
-            budget = model.false_alarms_per_day if false_alarms_per_day is None else false_alarms_per_day
-            self._fast = FastScorer(model.regimes, check_budget(budget), len(arenas) or 1)
-            self._rules, scorers, settings = model.rules, [self._fast], model.regimes[0].settings
-            blind_s = max(
-                settings.stretched(settings.carry_s), *(2 * r.longest_blind_s for r in model.regimes)
-            )
-        self._detector = Detector(
-            scorers,
-            self._rules,
-            BlindTime(blind_s, model.tick_s),
-            camera,
-            [*arenas] or [None],
-            open_incidents,
+        judges, blind_time = judges_for(model, false_alarms_per_day, binned)
+        self._rules, self._arenas = (
+            (model.rules, model.arenas.names) if isinstance(model, Model) else (Rules(), ())
         )
+        self._detector = Detector(judges, self._rules, blind_time, camera, self._arenas, open_incidents)
+        self._scorers = [judge.scorer for judge in judges]
+        for scorer, part in zip(self._scorers, unpack(memory, list[bytes]) or (), strict=False):
+            scorer.recall(part)
         self._time_s = self._scored_s = -math.inf
         self._first_s = self._restarted_s = math.inf
         self._changes_s: list[float] = []  # when the picture last changed, and when it did in these frames
         self._fault_since_s: float | None = None
         self._positions: Positions | Tracks | None = None
-        self._scene = 0
+        self._scene, self._recalled = 0, bool(memory)
 
-    def mute(self, muted: bool) -> None:
-        self._detector.muted = muted
+    def mute(self, camera: bool, arenas: Collection[str] = ()) -> None:
+        """Open no incident for the whole `camera`, or for these `arenas`, until told otherwise."""
+        self._detector.muted = {None, *self._arenas} if camera else set(arenas)
 
     def push_frame(self, frame: Frame) -> list[Event]:
         return self.push_observations([self.see(frame)]).events
@@ -98,9 +90,9 @@ class Pipeline:
     def push_positions(self, positions: Positions) -> list[Event]:
         return self.push_tracks(Tracks.from_positions([positions])).events
 
-    def push_tracks(self, tracks: Tracks) -> Outcome:
-        """Take many frames of positions at once. Unless their `scene` is known, every regime applies."""
-        self._positions = tracks if len(tracks) else self._positions
+    def push_tracks(self, tracks: Tracks | Activity) -> Outcome:
+        """Take many frames, or rows of activity. Unless a `scene` is known, every regime applies."""
+        self._positions = tracks if isinstance(tracks, Tracks) and len(tracks) else self._positions
         return self._judge(tracks)
 
     def see(self, frame: Frame) -> "Observation":
@@ -134,14 +126,20 @@ class Pipeline:
         """Forget where the objects were, at a cut in the footage."""
         if self._front_end:
             self._front_end.restart()
-        if self._fast:
-            self._fast.interrupt()
+        for scorer in self._scorers:
+            if isinstance(scorer, FastScorer):
+                scorer.interrupt()
         self._detector.withhold()
         self._restarted_s = math.inf
 
     def remember(self) -> bytes:
-        """Return what must survive a restart, to be given back as `memory`. Today's scorer needs nothing."""
-        return b""
+        """Return what must survive a restart, to be given back as `memory`."""
+        return pack([scorer.remember() for scorer in self._scorers])
+
+    @property
+    def notes(self) -> list[str]:
+        """What users should be told about how this source was judged."""
+        return [note for scorer in self._scorers if isinstance(scorer, SlowScorer) for note in scorer.notes]
 
     def finish(self, time_s: float | None = None) -> list[Event]:
         """Resolve what is still open, because the source has ended."""
@@ -150,7 +148,7 @@ class Pipeline:
     @property
     def verdict(self) -> tuple[State, float | None]:
         """The state and the score of `status`, at a small part of its cost."""
-        detector, latest = self._detector, self._detector.latest
+        detector, latest = self._detector, self._first_verdicts
         if not math.isnan(detector.score):
             return "alert" if detector.in_alert else "normal", detector.score
         idle = isinstance(latest, FastVerdicts) and not latest.measuring
@@ -160,12 +158,16 @@ class Pipeline:
 
     @property
     def status(self) -> Status:
-        verdicts, positions = self._detector.latest, self._positions
+        verdicts, positions = self._first_verdicts, self._positions
         if isinstance(positions, Tracks):
             [positions] = positions.cut(len(positions) - 1, len(positions))
         objects = len(positions.ids) if positions else 0
         status = Status(max(self._time_s, 0), *self.verdict, objects, scene=self._scene, positions=positions)
-        if not isinstance(verdicts, FastVerdicts) or status.score is None:
+        if (
+            not isinstance(verdicts, FastVerdicts)
+            or isinstance(self._model, PaperModel)
+            or status.score is None
+        ):
             return status
         tick, ahead = len(verdicts.scores) - 1, max(1, round(1 / self._model.tick_s))
         nearest = verdicts.nearest(tick)
@@ -173,10 +175,15 @@ class Pipeline:
         return replace(
             status,
             coverage=float(nearest.residuals.weights[-2 * ahead :, :, 0].mean()),
-            figures=figures_at(nearest, tick, 0, "px" if self._model.scenes else "units"),
+            figures=figures_at(nearest, tick, 0, Units(self._model.unit, self._model.per_unit)),
             latent=tuple(latents[-1].tolist()),
             latent_forecast=tuple(nearest.regime.dynamics.ahead(ahead)(latents[-1 - ahead]).tolist()),
         )
+
+    @property
+    def _first_verdicts(self) -> Verdicts | None:
+        latest = self._detector.latest[0]
+        return latest[0] if latest else None
 
     def _withhold(self, seen: "Observation", outcome: Outcome) -> None:
         assert seen.fault
@@ -191,7 +198,7 @@ class Pipeline:
         if time_s - since_s >= self._rules.fault_s:
             outcome.events += self._detector.lose_sight(time_s, seen.fault.code, seen.fault.reason, since_s)
 
-    def _judge(self, tracks: Tracks) -> Outcome:
+    def _judge(self, tracks: Tracks | Activity) -> Outcome:
         if not len(tracks):
             return Outcome()
         start_s = float(tracks.times_s[0])
@@ -205,7 +212,7 @@ class Pipeline:
         changes_s = self._changes_s
         if changes_s and time_s - changes_s[bisect_right(changes_s, time_s) - 1] >= REPEATS_S:
             why = with_repeats(why, True)
-        return replace(why, onset_s=max(why.onset_s, self._first_s))
+        return why if why.onset_s >= self._first_s or self._recalled else replace(why, onset_s=self._first_s)
 
 
 def stretches(

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arenawatch.model import archive
 from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.scorer import AnimalScorer
+from arenawatch.model import archive
 from arenawatch.observations import Tracks
-from arenawatch_trainer.simulation.casualties import CASUALTIES, one_dies, one_dies_in_table, one_removed
 from arenawatch_trainer.fitting.animals import USUAL_BUDGET, fit_animals
+from arenawatch_trainer.simulation.casualties import CASUALTIES, one_dies, one_dies_in_table, one_removed
 from tests.casualties import DAY_S, by_the_minute, cases, renewed, swapped, table
 
 FPS, ONSET_S, HOUR_S = 5, 103, 3600

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from arenawatch.behaviour.detector import Outcome
 from arenawatch.core.errors import InputError
-from arenawatch.model.units import check_units
+from arenawatch.model.matching import check_units
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
 from arenawatch_trainer.simulation.disturbances import DISTURBANCES

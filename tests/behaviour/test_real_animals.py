@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.simulation.casualties import one_dies, one_removed
 from arenawatch_trainer.fitting.animals import fit_animals
+from arenawatch_trainer.simulation.casualties import one_dies, one_removed
 from tests.casualties import DAY_S, DEATHS_H, cases
 
 

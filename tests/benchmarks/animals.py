@@ -11,8 +11,8 @@ import numpy as np
 from arenawatch.behaviour.animals.scorer import AnimalScorer
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
-from arenawatch_trainer.simulation.casualties import CASUALTIES
 from arenawatch_trainer.fitting.animals import fit_animals
+from arenawatch_trainer.simulation.casualties import CASUALTIES
 from tests.benchmarks.tables import heading, row
 from tests.casualties import DAY_S, DEATHS_H, cases, renewed, swapped, table
 

@@ -15,8 +15,8 @@ from arenawatch.core.errors import InputError
 from arenawatch.core.limits import MAX_OBJECTS
 from arenawatch.core.names import check_camera_name
 from arenawatch.events import Event
+from arenawatch.model.matching import check_units
 from arenawatch.model.schema import Model
-from arenawatch.model.units import check_units
 from arenawatch.observations import Frame, Positions, Tracks
 from arenawatch.pipeline import Pipeline, State, Status
 from arenawatch.scanning.recording import Stamper

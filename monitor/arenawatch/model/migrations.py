@@ -65,6 +65,7 @@ def _from_1(method: str, content: Tree, fetch: Callable[[str], np.ndarray]) -> T
         "regimes": regimes,
         "scenes": tree["looks"],
         "rules": _RULES_1,
+        "unit": "px" if tree["looks"] else "",
         "identity": identity_of(tree),
     }
 

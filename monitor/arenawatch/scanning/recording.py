@@ -10,8 +10,8 @@ from arenawatch.behaviour.detector import Outcome
 from arenawatch.behaviour.paper import PaperModel
 from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
+from arenawatch.model.matching import check_units
 from arenawatch.model.schema import Model
-from arenawatch.model.units import check_units
 from arenawatch.observations import Frame, Tracks
 from arenawatch.pipeline import Pipeline, front_end_for, in_reference_pixels
 from arenawatch.sources.footage import Footage

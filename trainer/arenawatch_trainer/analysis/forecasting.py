@@ -12,8 +12,8 @@ from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.behaviour.fast.scorer import FastScorer, FastVerdicts
 from arenawatch.core.arrays import Floats
 from arenawatch.core.errors import InputError
+from arenawatch.model.matching import check_units
 from arenawatch.model.schema import Model
-from arenawatch.model.units import check_units
 from arenawatch.observations import Tracks
 from arenawatch_trainer.exports.plotting import OBSERVED, SOLVED, panels
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from arenawatch.behaviour.fast.features import FEATURES
 from arenawatch.behaviour.fast.group import Scales, group_features
+from arenawatch.behaviour.fast.jitter import ADDED, JitterMeter, JitterResponse
 from arenawatch.behaviour.fast.residuals import weighted
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.behaviour.fast.ticks import Ticker
@@ -42,11 +43,14 @@ REPLAYS = {
 }
 NUISANCES = ("steadier", "noisier", "original")  # changes in the tracker's noise, which are not behaviour
 STRETCHES, STRETCH_S = 24, 20.0
+JITTER_STRETCHES, USUAL_JITTER = 10, 0.99  # the stretches that get more of it, and the quantile that is usual
 MAX_CELLS = 4_000_000  # frames × ids replayed in all, which bounds the time
 
 
-def learn_patterns(pieces: Sequence[Piece], scales: Scales, settings: Settings) -> dict[str, Floats]:
-    """Return, for each replay, the mean change in every feature."""
+def learn_patterns(
+    pieces: Sequence[Piece], scales: Scales, settings: Settings
+) -> tuple[dict[str, Floats], JitterResponse | None]:
+    """Return, for each replay, the mean change in every feature; and what added jitter does to them."""
     span_s = settings.stretched(STRETCH_S)
     starts = [
         (piece.tracks, start_s)
@@ -54,7 +58,7 @@ def learn_patterns(pieces: Sequence[Piece], scales: Scales, settings: Settings) 
         for start_s in np.arange(piece.tracks.times_s[0], piece.tracks.times_s[-1] - span_s / 8, span_s)
     ]
     changes: dict[str, list[Floats]] = {name: [np.zeros(len(FEATURES))] for name in REPLAYS}
-    cells = 0
+    cells, jitters, shifts = 0, [np.empty(0)], [np.zeros((len(ADDED), len(FEATURES)))]
     for seed, index in enumerate(np.random.default_rng(0).permutation(len(starts))[:STRETCHES]):
         tracks, from_s = starts[index]
         part = tracks.between(from_s, from_s + span_s)
@@ -63,6 +67,14 @@ def learn_patterns(pieces: Sequence[Piece], scales: Scales, settings: Settings) 
             continue
         cells += size
         paths, start_s = Paths(part.times_s, part.to_paths()), part.times_s[0]
+        meter = JitterMeter(scales.speed, settings)
+        jitters += [each[each == each] for each in map(meter.push, Ticker(settings).push(part))]
+        if len(shifts) <= JITTER_STRETCHES:
+            noise = np.random.default_rng(seed).normal(0, scales.speed * settings.tick_s, part.xy.shape)
+            means = np.array(
+                [_mean_features(replace(part, xy=part.xy + a * noise), scales, settings) for a in ADDED]
+            )
+            shifts.append(means - means[0])
         usual = Tracks.from_paths(part.times_s, paths.disturbed(USUAL, start_s))
         for name, replay in REPLAYS.items():
             before = usual.between(start_s, start_s + replay.usual_share * part.duration_s)
@@ -71,7 +83,16 @@ def learn_patterns(pieces: Sequence[Piece], scales: Scales, settings: Settings) 
             changes[name].append(
                 _mean_features(after, scales, settings) - _mean_features(before, scales, settings)
             )
-    return {name: np.nanmean(rows, axis=0) for name, rows in changes.items()}
+    patterns, measured = (
+        {name: np.nanmean(rows, axis=0) for name, rows in changes.items()},
+        np.concatenate(jitters),
+    )
+    if not len(measured):
+        return patterns, None
+    known = np.maximum(np.isfinite(shifts[1:]).sum(axis=0), 1)
+    return patterns, JitterResponse(
+        float(np.quantile(measured, USUAL_JITTER)), np.nansum(shifts, axis=0) / known
+    )
 
 
 def _mean_features(tracks: Tracks, scales: Scales, settings: Settings) -> Floats:

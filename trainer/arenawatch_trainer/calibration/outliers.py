@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import find_objects, label, maximum_filter1d
 
-from arenawatch.behaviour.fast.channels import Calibration, signals
+from arenawatch.behaviour.fast.channels import Calibration
 from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths
 from arenawatch_trainer.calibration.signs import SHORT
-from arenawatch_trainer.calibration.tails import calibrate
+from arenawatch_trainer.calibration.tails import calibrate, channel_values
 from arenawatch_trainer.fitting.chain import BLOCK_TICKS, OutOfFold, blocks_of
 from arenawatch_trainer.fitting.series import Series
 
@@ -25,15 +25,10 @@ def held_out_z_scores(calibration: Calibration, out_of_fold: OutOfFold) -> Float
     """Return each tick's highest z-score of a forecast or a rhythm; NaN where none has a whole window."""
     highest, ages, forecast = [], out_of_fold.ages, np.isin(calibration.signals, ("residual", "rhythm"))
     for rows in blocks_of(0, len(ages)):
-        z_scores = calibration.z_scores(_values(calibration, out_of_fold, rows))
+        z_scores = calibration.z_scores(channel_values(calibration, out_of_fold, rows) / calibration.scales)
         known = (ages[rows, None] >= calibration.ages) & forecast
         highest.append(np.fmax.reduce(np.where(known, z_scores, np.nan), axis=1))
     return np.concatenate(highest)
-
-
-def _values(calibration: Calibration, out_of_fold: OutOfFold, rows: slice | Ints) -> Floats:
-    none = np.zeros(len(out_of_fold.ages[rows]))
-    return calibration.values(signals(out_of_fold.values[rows], out_of_fold.rhythms[rows], none, none))
 
 
 def scored_ticks(calibration: Calibration, out_of_fold: OutOfFold) -> Ints:
@@ -65,7 +60,7 @@ def outlier_ticks(
 def _suspects(series: Series, out_of_fold: OutOfFold, calibration: Calibration) -> list[slice]:
     """Find the strongest episodes by scales that they cannot have inflated: medians, over short windows."""
     warm = scored_ticks(calibration, out_of_fold)
-    values = _values(calibration, out_of_fold, warm[:: 1 + len(warm) // BLOCK_TICKS])
+    values = channel_values(calibration, out_of_fold, warm[:: 1 + len(warm) // BLOCK_TICKS])
     scales, typical = calibration.scales, MEDIAN_DEVIATIONS * np.median(np.abs(values), axis=0)
     robust = copy(calibration)
     robust.scales = np.where(calibration.signals == "residual", np.clip(typical, scales / 4, scales), scales)

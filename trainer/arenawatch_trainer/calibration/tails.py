@@ -6,14 +6,14 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from arenawatch.behaviour.fast.channels import Calibration, Channel
+from arenawatch.behaviour.fast.channels import Calibration, Channel, signals
 from arenawatch.behaviour.fast.counts import CountMonitor
 from arenawatch.behaviour.fast.residuals import motionless
 from arenawatch.behaviour.fast.settings import Settings
-from arenawatch.core.arrays import Floats, run_lengths
+from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths
 from arenawatch_trainer.calibration.matched_filters import NUISANCES
 from arenawatch_trainer.calibration.signs import MAIN, PACE, SIGNS, WINDOW_WEIGHTS, Sign
-from arenawatch_trainer.fitting.chain import OutOfFold
+from arenawatch_trainer.fitting.chain import OutOfFold, blocks_of
 from arenawatch_trainer.fitting.floors import FLOORS
 from arenawatch_trainer.fitting.series import WARM_UP_S, Series
 
@@ -32,6 +32,7 @@ COVARIANCE_WINDOW = 3  # longer windows are too few to estimate a covariance, so
 CORRELATION_TICKS = 100_000  # enough to measure how long a channel remembers
 # A count's least scale, so that one object lost from up to 25, or a twenty-fifth of more, is an alert.
 COUNT_FLOOR, COUNT_FLOOR_SHARE = 0.14, 0.0056
+ROUTINE_DEVIATIONS = 3.0  # that the largest dawn or meal counts for; few of them are seen, and they vary
 STANDSTILL_S, USUAL_THRESHOLD = 15.0, 5.5  # a standstill alerts after this, or twice the reference's longest
 
 
@@ -46,16 +47,39 @@ def calibrate(series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats
         for window in sign.windows
     ]
     channels += _rhythms(settings, out_of_fold)
-    most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * series.usual_seen
+    most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * float(np.median(series.usual_seen))
     channels = [replace(channel, freedom=min(channel.freedom, most)) for channel in channels]
     return Calibration((*channels, _standstill(series), *_counts(series)), settings)
 
 
-def usual_count(series: Series) -> float:
-    counts = maximum_filter1d(
-        series.counts[series.piece >= 0], series.settings.ticks(series.settings.present_s / 2)
+def channel_values(calibration: Calibration, out_of_fold: OutOfFold, rows: slice | Ints) -> Floats:
+    none = np.zeros(len(out_of_fold.ages[rows]))
+    return calibration.values(signals(out_of_fold.values[rows], out_of_fold.rhythms[rows], none, none))
+
+
+def with_drift(
+    calibration: Calibration, out_of_fold: OutOfFold, routine: Bools, wanders: Floats
+) -> tuple[Channel, ...]:
+    """Add how far the slow state wandered, and scales that cover what happened at the `routine` ticks."""
+    rows, highest = np.flatnonzero(routine), np.zeros(len(calibration.channels))
+    for block in blocks_of(0, len(rows)):
+        ready = out_of_fold.ages[rows[block], None] >= calibration.ages
+        highest = np.maximum(
+            highest, (channel_values(calibration, out_of_fold, rows[block]) * ready).max(axis=0)
+        )
+    spreads = np.sqrt(np.mean((wanders @ calibration.response) ** 2, axis=0))
+    return tuple(
+        replace(channel, wander=wander, routine_scale=peak / ROUTINE_DEVIATIONS)
+        for channel, wander, peak in zip(
+            calibration.channels, spreads.tolist(), highest.tolist(), strict=True
+        )
     )
-    return float(np.round(np.median(counts)))
+
+
+def usual_counts(series: Series) -> Floats:
+    span = series.settings.ticks(series.settings.present_s / 2)
+    own = (series.counts[(series.piece >= 0) & (series.arena == arena)] for arena in range(series.arenas))
+    return np.array([np.round(np.median(maximum_filter1d(each, span))) if len(each) else 0.0 for each in own])
 
 
 def _span_and_age(window: int, settings: Settings) -> tuple[int, int]:
@@ -166,12 +190,14 @@ def _standstill(series: Series) -> Channel:
 
 def _counts(series: Series) -> list[Channel]:
     """A count that never moved has no tail, so its scale also rests on how much it flickered."""
-    usual, counts = usual_count(series), series.counts[series.piece >= 0]
-    found, small_s = CountMonitor(usual, series.settings).push(counts[:, None]), series.settings.small_s
-    changes = found.changes[:, 0]
+    usual, small_s, found = usual_counts(series), series.settings.small_s, []
+    for arena in np.unique(series.arena[series.piece >= 0]).tolist():
+        counts = series.counts[(series.piece >= 0) & (series.arena == arena), None]
+        own = CountMonitor(usual[arena, None], series.settings).push(counts)
+        found.append(np.hstack([own.changes, own.present[-len(counts) :] - usual[arena]]))
+    changes, excess = np.concatenate(found).T
     samples = len(changes) / series.settings.ticks(small_s)
-    floor = max(COUNT_FLOOR, COUNT_FLOOR_SHARE * usual)
-    flicker = 0.5 * np.sqrt(np.mean((found.present[-len(counts) :] - usual) ** 2))
+    floor, flicker = max(COUNT_FLOOR, COUNT_FLOOR_SHARE * usual.max()), 0.5 * np.sqrt(np.mean(excess**2))
     scales = [
         float(np.hypot(floor, max(_tail_scale(way * changes, samples, samples), flicker))) for way in (-1, 1)
     ]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from arenawatch.core.errors import EndedEarlyError, InputError
-from arenawatch.observations import Frame, Tracks
+from arenawatch.observations import Activity, Frame, Tracks
 from arenawatch.pipeline import stretches
 from arenawatch.scanning.recording import check_recording
 from arenawatch.sources.footage import Bursts, Footage
@@ -35,10 +35,19 @@ class Piece:
 
     name: str
     tracks: Tracks
+    arena: int = 0  # if it shows only one
 
     @property
     def scene(self) -> int:
         return self.tracks.scene or 0
+
+
+@dataclass(frozen=True)
+class Table:
+    """A stretch of one activity table."""
+
+    name: str
+    activity: Activity
 
 
 @dataclass
@@ -46,6 +55,7 @@ class Reference:
     """Everything read. `damage` holds the errors of recordings that ended early."""
 
     pieces: list[Piece] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
     scenes: tuple[SceneModel, ...] = ()
     footage: dict[str, Footage] = field(default_factory=dict)
     faults: Counter[tuple[str, str]] = field(default_factory=Counter)  # frames left out, by name and reason

@@ -10,8 +10,8 @@ from arenawatch.behaviour.detector import Outcome
 from arenawatch.core.arrays import Bools
 from arenawatch.core.durations import DAY_S
 from arenawatch.core.errors import InputError
+from arenawatch.model.matching import check_units
 from arenawatch.model.schema import Model
-from arenawatch.model.units import check_units
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline, no_video
 from arenawatch.sources.opening import open_source

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenawatch.core.arrays import Floats, Ints
 from arenawatch.behaviour.animals.evidence import Evidence
-from arenawatch.behaviour.animals.model import AnimalModel, Rests, Rules
 from arenawatch.behaviour.animals.members import EXTRA, SLOW
+from arenawatch.behaviour.animals.model import AnimalModel, Rests, Rules
 from arenawatch.behaviour.animals.steps import Step, Stepper
+from arenawatch.core.arrays import Floats, Ints
 from arenawatch.observations import Activity, Tracks
 
 TICK_S = 1.0  # long enough to average jitter away, and short enough to follow a path

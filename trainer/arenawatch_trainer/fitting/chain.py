@@ -8,7 +8,6 @@ import numpy as np
 from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.fast.dynamics import Dynamics
 from arenawatch.behaviour.fast.features import FEATURES
-from arenawatch.behaviour.fast.reasons import SHOWN_WINDOW
 from arenawatch.behaviour.fast.regime import HeldOut
 from arenawatch.behaviour.fast.residuals import Forecaster, Residuals, weighted
 from arenawatch.behaviour.fast.settings import Settings
@@ -30,12 +29,11 @@ LONG_TICKS = 100_000  # from here on three digits must do for a residual, so tha
 
 @dataclass(frozen=True)
 class OutOfFold:
-    """Each tick's residuals and forecasts, from the chain that was fitted without its fold."""
+    """Each tick's residuals, from the chain that was fitted without its fold."""
 
     values: np.ndarray  # (ticks, windows + 1, features)
     rhythms: Floats
     ages: Ints  # ticks of unbroken footage behind each
-    forecasts: np.ndarray  # (ticks, features), over the window that is shown
 
 
 @dataclass(frozen=True)
@@ -178,7 +176,6 @@ def _out_of_fold(series: Series, folds: list[int], chains: list[Dynamics]) -> Ou
         ),
         np.zeros((size, series.settings.rhythms)),
         np.zeros(size, np.int64),
-        np.full((size, len(FEATURES)), np.nan, np.float32),
     )
     for fold, dynamics in zip(folds, chains, strict=True):
         start, stop = np.searchsorted(series.fold, [fold, fold + 1]).tolist()
@@ -188,7 +185,6 @@ def _out_of_fold(series: Series, folds: list[int], chains: list[Dynamics]) -> Ou
                 residuals.rhythms[:, 0],
             )
             out_of_fold.ages[rows] = residuals.ages[:, 0] * (series.piece[rows] >= 0)
-            out_of_fold.forecasts[rows] = dynamics.centre + residuals.forecasts[:, 0, SHOWN_WINDOW]
     return out_of_fold
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -36,20 +37,25 @@ class Series:
     seen: Floats
     counts: Floats
     times_s: Floats
+    local_s: Floats
     piece: Ints
     fold: Ints
+    arena: Ints
+    arenas: int
 
     @property
     def tick_s(self) -> float:
         return self.settings.tick_s
 
-    @property
-    def usual_seen(self) -> float:
-        return float(np.quantile(self.seen[self.seen > 0], 0.9))
+    @cached_property
+    def usual_seen(self) -> Floats:
+        """For each arena, how many objects are followed when tracking goes well."""
+        own = (self.seen[(self.seen > 0) & (self.arena == arena)] for arena in range(self.arenas))
+        return np.array([np.quantile(seen, 0.9) if len(seen) else 1.0 for seen in own])
 
     @property
     def coverage(self) -> Floats:
-        return np.minimum(self.seen / self.usual_seen, 1)
+        return np.minimum(self.seen / self.usual_seen[self.arena], 1)
 
     def without(self, ticks: Bools) -> "Series":
         return replace(self, seen=np.where(ticks, 0, self.seen), piece=np.where(ticks, -1, self.piece))
@@ -109,7 +115,7 @@ def bounds_of(pieces: Sequence[Piece]) -> tuple[float, float, float, float]:
     return left, top, right, bottom
 
 
-def measure(pieces: Sequence[Piece], settings: Settings) -> tuple[Series, Scales]:
+def measure(pieces: Sequence[Piece], settings: Settings, arenas: int = 1) -> tuple[Series, Scales]:
     """Run the monitor's own code over the pieces. A fold's places are rated by the map of the other folds."""
     scales, parts = learn_scales(pieces, settings), list(_parts(pieces, settings))
     visits = np.zeros((FOLDS, PLACE_CELLS**2))
@@ -123,16 +129,24 @@ def measure(pieces: Sequence[Piece], settings: Settings) -> tuple[Series, Scales
     for index, fold, begins, part in parts:
         if begins:
             ticker = Ticker(settings)
-            blocks.append(np.tile([*[np.nan] * len(FEATURES), 0, 0, part.times_s[0], -1, fold], (joint, 1)))
+            blocks.append(
+                np.tile(
+                    [*[np.nan] * len(FEATURES), 0, 0, part.times_s[0], np.nan, -1, fold, pieces[index].arena],
+                    (joint, 1),
+                )
+            )
         for ticks in ticker.push(part):
             features, seen = group_features(ticks, without[fold], settings)
-            labels = np.tile([index, fold], (len(seen), 1))
-            blocks.append(np.column_stack([features[:, 0], seen, ticks.counts, ticks.times_s, labels]))
+            labels = np.tile([index, fold, pieces[index].arena], (len(seen), 1))
+            blocks.append(
+                np.column_stack([features[:, 0], seen, ticks.counts, ticks.times_s, ticks.local_s, labels])
+            )
     table = np.concatenate(blocks)
-    seen, counts, times_s, piece, folds = table[:, -5:].T
-    series = Series(
-        settings, table[:, :-5], seen, counts, times_s, piece.astype(np.int64), folds.astype(np.int64)
+    (seen, counts, times_s, local_s), (piece, folds, arena) = (
+        table[:, -7:-3].T,
+        table[:, -3:].T.astype(np.int64),
     )
+    series = Series(settings, table[:, :-7], seen, counts, times_s, local_s, piece, folds, arena, arenas)
     return series, replace(scales, rarity=_rarity(visits.sum(axis=0)))
 
 

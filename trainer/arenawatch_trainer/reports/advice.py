@@ -13,10 +13,11 @@ from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.core.durations import DAY_S
 from arenawatch.core.wording import clock, counted, duration
 from arenawatch.model.schema import Model
+from arenawatch_trainer.calibration.regimes import Findings
 from arenawatch_trainer.data.exclusions import Exclusion
 from arenawatch_trainer.data.references import Reference
 from arenawatch_trainer.evaluation.trials import CatchRate
-from arenawatch_trainer.training import Findings, Training
+from arenawatch_trainer.training import Training
 
 Level = Literal["serious", "caution", "note"]
 VERDICTS: dict[Level, str] = {

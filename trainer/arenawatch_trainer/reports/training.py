@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.behaviour.fast.features import FEATURES, Units
 from arenawatch.behaviour.fast.reasons import figures_at
 from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.behaviour.fast.scorer import FastScorer
@@ -15,13 +15,14 @@ from arenawatch.core.arrays import Floats
 from arenawatch.model.schema import Model
 from arenawatch.observations import Tracks
 from arenawatch.vision.views import Canvas
+from arenawatch_trainer.calibration.regimes import Findings
 from arenawatch_trainer.data.references import Piece, Reference, total_s
 from arenawatch_trainer.data.snapshots import Snapshot
 from arenawatch_trainer.evaluation.trials import DEADLINE_S
 from arenawatch_trainer.reports.advice import Appraisal
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
 from arenawatch_trainer.reports.page import write_page
-from arenawatch_trainer.training import Findings, Training
+from arenawatch_trainer.training import Training
 
 SNAPSHOTS, DRAWINGS = 4, 3  # of videos, and of tables
 SHOWN_S, SETTLING_S = 60.0, 4.0  # the stretch whose forecast is drawn, and the time scored before it
@@ -126,7 +127,7 @@ def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) 
         made.line("observed", places, observed, tick_s)
         return made
 
-    speed = chart(f"Mean speed, {'px' if model.scenes else 'units'}/s", *speeds.T)
+    speed = chart(f"Mean speed, {model.unit or 'units'}/s", *speeds.T)
     titles = [
         f"{name}: mostly {meaning}"
         for name, meaning in zip(regime.dynamics.equation.names, meanings, strict=True)
@@ -143,7 +144,7 @@ def _replayed(model: Model, regime: Regime, tracks: Tracks) -> tuple[Floats, Flo
         comparison, size = verdicts.comparisons[0], len(verdicts.times_s)
         speeds = np.full((size, 4), np.nan)
         for tick in range(size):
-            if speed := figures_at(comparison, tick, 0, "").get("speed"):
+            if speed := figures_at(comparison, tick, 0, Units(model.unit, model.per_unit)).get("speed"):
                 speeds[tick] = speed.observed, speed.expected, speed.low, speed.high
         latents = comparison.residuals.latents[:, 0]
         forecasts = regime.dynamics.ahead(ahead)(latents[-size - ahead : -ahead])

@@ -44,14 +44,14 @@ def one_slows(tracks: Tracks, animal: int, onset_s: float, seed: int = 0) -> Tra
 
 def one_removed(tracks: Tracks, animal: int, onset_s: float, seed: int = 0) -> Tracks:
     """It is never seen again."""
-    return _of_rows(tracks, np.flatnonzero(~_after(tracks, animal, onset_s)))
+    return tracks.of_rows(np.flatnonzero(~_after(tracks, animal, onset_s)))
 
 
 def one_added(tracks: Tracks, animal: int, onset_s: float, seed: int = 0) -> Tracks:
     """A newcomer, with the next free id, does what this animal did at another time."""
     rows = np.sort(np.r_[np.arange(len(tracks.ids)), np.flatnonzero(_after(tracks, animal, onset_s))])
     added, copies, newcomer = (
-        _of_rows(tracks, rows),
+        tracks.of_rows(rows),
         np.diff(rows, prepend=-1) == 0,
         int(tracks.ids.max()) + 1,
     )
@@ -100,10 +100,4 @@ def _moved(tracks: Tracks, animal: int, onset_s: float, path: Floats) -> Tracks:
     """Put the animal on this path, in the frames in which it was seen."""
     xy, rows = tracks.xy.copy(), _after(tracks, animal, onset_s)
     xy[rows] = path[_frames(tracks)[rows]]
-    return _of_rows(replace(tracks, xy=xy), np.flatnonzero(np.isfinite(xy[:, 0])))
-
-
-def _of_rows(tracks: Tracks, rows: Ints) -> Tracks:
-    arenas = None if tracks.arenas is None else tracks.arenas[rows]
-    offsets = rows.searchsorted(tracks.offsets)
-    return replace(tracks, offsets=offsets, ids=tracks.ids[rows], xy=tracks.xy[rows], arenas=arenas)
+    return replace(tracks, xy=xy).of_rows(np.flatnonzero(np.isfinite(xy[:, 0])))

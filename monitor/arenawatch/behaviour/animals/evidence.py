@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from arenawatch.core.arrays import Bools, Floats
 from arenawatch.behaviour.animals.following import Follower
-from arenawatch.behaviour.animals.model import DAY_S, AnimalModel, Rests
 from arenawatch.behaviour.animals.members import EXTRA, QUIET, Members
+from arenawatch.behaviour.animals.model import AnimalModel, Rests
 from arenawatch.behaviour.animals.steps import Step
+from arenawatch.core.arrays import Bools, Floats
+from arenawatch.core.durations import DAY_S
 
 
 class Evidence:
-    """Brings the members's evidence up to date, a step at a time. The trainer runs it too, with no limits."""
+    """Brings the members' evidence up to date, a step at a time. The trainer runs it too, with no limits."""
 
     def __init__(self, model: AnimalModel) -> None:
         self._model, self._rules = model, model.rules

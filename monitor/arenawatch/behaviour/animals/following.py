@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from arenawatch.core.arrays import Bools, Floats, Ints
-from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.members import QUIET, SLOW, Members
+from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.steps import Label, Points, Step, first_points
+from arenawatch.core.arrays import Bools, Floats, Ints
 
 
 class Follower:

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.steps import Label, Points, Step, first_points
+from arenawatch.core.arrays import Bools, Floats, Ints
 
 QUIET, SLOW, EXTRA = range(3)  # the kinds of evidence
 NEVER = 10**9  # steps since an animal was seen, if it never was
@@ -19,7 +19,7 @@ REMEMBERED_IDS = 4  # for each row, so that memory stays flat when ids are new f
 
 @dataclass(frozen=True, slots=True)
 class Animals:
-    """All that is known of each animal, in arrays whose last axis is the members's rows."""
+    """All that is known of each animal, in arrays whose last axis has a row for each member."""
 
     ids: NDArray[np.object_]  # the source's latest for it, or ""
     names: NDArray[np.object_]  # its id when it was named in an alert

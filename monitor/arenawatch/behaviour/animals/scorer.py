@@ -8,18 +8,18 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from arenawatch.core.arrays import Floats
 from arenawatch.behaviour.animals import reasons
 from arenawatch.behaviour.animals.evidence import Evidence
-from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.members import QUIET, SLOW
+from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.steps import Step, Stepper
 from arenawatch.behaviour.scorer import Explanation, Subjects, Verdicts
+from arenawatch.core.arrays import Floats
 from arenawatch.observations import Activity, Tracks
 
 CAUSES = ("stopped", "slower", "more", "fewer")  # the kinds of evidence, and then quiet through absence
 FEWER = CAUSES.index("fewer")
-MOST_CELLS = 50_000  # steps × rows of the members in one block, which bounds memory
+MOST_CELLS = 50_000  # steps × members in one block, which bounds memory
 Subject = tuple[int, int, str]  # an arena, a cause, and the animal's row, which no swap or restart changes
 
 
@@ -80,7 +80,14 @@ class AnimalScorer:
                 holds[i, arena, cause] = max(holds[i, arena, cause], 1)
         highest = np.where(known, causes.max(axis=2), np.nan)
         return Verdicts(
-            findings.times_s, highest, causes, holds, known & settled, findings.explain, findings.subjects, only_subjects=True
+            findings.times_s,
+            highest,
+            causes,
+            holds,
+            known & settled,
+            findings.explain,
+            findings.subjects,
+            only_subjects=True,
         )
 
     def _named(self, scores: Floats) -> dict[Subject, reasons.Finding]:

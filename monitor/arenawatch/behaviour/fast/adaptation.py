@@ -55,9 +55,11 @@ class Adaptation:
         """Take the last tick's holds (arenas, causes). `explain` takes an arena and a cause."""
         self.ticks_left = self._settings.windows[-1]
         self._in_force &= (holds >= 1) | ~settled[:, None]
-        alert = self._in_force.any(axis=1)
+        alert = np.asarray(self._in_force.any(axis=1))
         calm, self._stirred = ~alert & ~self._stirred, alert.copy()
-        begun = alert & settled & (time_s - self._since_s >= self._settings.stretched(self._settings.lasting_s))
+        begun = (
+            alert & settled & (time_s - self._since_s >= self._settings.stretched(self._settings.lasting_s))
+        )
         ended = np.zeros_like(begun)
         for arena, change in list(self.lasting.items()):
             if settled[arena] and not begun[arena] and lasting_holds[arena, change.causes].max() < 1:

@@ -90,7 +90,7 @@ class Calibration:
         return highest
 
     def z_scores(self, ratios: Floats) -> Floats:
-        """Return, for (…, channels) values over their scales, the weighted normal deviate that is as unlikely."""
+        """Return, for (…, channels) values over their scales, an equally unlikely, weighted z-score."""
         ratios = np.maximum(ratios, 0)
         z: Floats = np.sqrt(self.freedom * np.log1p(ratios * ratios / self.freedom)) * self.weights
         return np.minimum(z, self._backing * self.by_cause(z * self.plain)[..., self.causes])

@@ -49,7 +49,9 @@ class Comparer:
         self._jitter = JitterMeter(regime.scales.speed, settings, arenas)
         self._carried = calibration.windows >= np.searchsorted(settings.windows_s, settings.long_window_s)
         self._lasting = (calibration.windows == settings.lasting) & (calibration.signals == "residual")
-        self._placed = self._lasting & [CAUSES[each.cause].family == "arrangement" for each in regime.channels]
+        self._placed = self._lasting & [
+            CAUSES[each.cause].family == "arrangement" for each in regime.channels
+        ]
         self._applied_s = -np.inf
         self._squares = np.zeros((arenas, len(regime.channels)))
         self.baseline = Baseline(regime.levels, self._squares, np.ones(arenas))
@@ -71,7 +73,13 @@ class Comparer:
         return features, np.minimum(seen / regime.usual_seen, 1), shifts, counts
 
     def compare(
-        self, times_s: Floats, routine: Bools, features: Floats, coverage: Floats, shifts: Floats, counts: Counts
+        self,
+        times_s: Floats,
+        routine: Bools,
+        features: Floats,
+        coverage: Floats,
+        shifts: Floats,
+        counts: Counts,
     ) -> Comparison:
         """Compare ticks that lie within one epoch. At `routine` ticks, an abrupt change is usual."""
         regime, settings, calibration = self._regime, self._regime.settings, self._regime.calibration
@@ -91,7 +99,9 @@ class Comparer:
         channels, holds = self._holds(values, scales)
         lapsed = times_s > self._applied_s + settings.handover_s
         channels[lapsed] = holds[lapsed] = np.inf
-        return Comparison(regime, residuals, counts, regime.dynamics.centre + levels, channels, holds, lasting)
+        return Comparison(
+            regime, residuals, counts, regime.dynamics.centre + levels, channels, holds, lasting
+        )
 
     def end_epoch(self, time_s: float, calm: Bools, moved: Bools) -> None:
         """Learn from the epoch where it was `calm`. Where the group has `moved` on, start afresh from it."""
@@ -107,19 +117,21 @@ class Comparer:
         """Widen the channels' scales where the group has been more restless, or its level is in doubt."""
         settings, calibration = self._regime.settings, self._regime.calibration
         if not settings.adapts:
-            return calibration.scales
+            return np.asarray(calibration.scales)
         usual = np.where(routine[:, None, None], calibration.routine_scales, calibration.scales)
         variances = np.maximum(usual**2, settings.restless**2 * self.baseline.squares)
         variances += (self.baseline.doubts(times_s, settings)[..., None] * calibration.wanders) ** 2
         if shifts.any():
             variances += (settings.jitter_doubt * product(shifts, calibration.response)) ** 2
-        return np.sqrt(variances)
+        return np.asarray(np.sqrt(variances))
 
     def _holds(self, values: Floats, scales: Floats) -> tuple[Floats, Floats]:
         """Return the channels' scores, and the same on the scale of what keeps an incident open."""
         settings, ratios = self._regime.settings, values / scales
         channels = self._regime.calibration.z_scores(ratios) / self._threshold
-        return channels, np.maximum(channels / settings.hold_score, ratios * (self._placed / settings.hold_deviations))
+        return channels, np.maximum(
+            channels / settings.hold_score, ratios * (self._placed / settings.hold_deviations)
+        )
 
 
 def nearest(comparisons: list[Comparison], tick: int, arena: int) -> Comparison:

@@ -29,6 +29,18 @@ class Quantity:
 
 
 @dataclass(frozen=True)
+class Units:
+    """A length in the positions is `factor` times as much in the unit `name`."""
+
+    name: str = ""
+    factor: float = 1.0
+
+    def of(self, quantity: Quantity) -> tuple[str, float]:
+        per = {"speed": "/s", "acceleration": "/s²"}.get(quantity.unit, "")
+        return (f"{self.name or 'units'}{per}", self.factor) if quantity.unit else ("", 1.0)
+
+
+@dataclass(frozen=True)
 class Figure:
     """A feature of the group beside its forecast, which is within `low` and `high` about 95% of the time."""
 

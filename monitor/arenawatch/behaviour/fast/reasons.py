@@ -8,7 +8,7 @@ import numpy as np
 from arenawatch.behaviour.causes import CAUSES
 from arenawatch.behaviour.fast.channels import NAMES
 from arenawatch.behaviour.fast.comparison import Comparison
-from arenawatch.behaviour.fast.features import FEATURES, Figure, Quantity
+from arenawatch.behaviour.fast.features import FEATURES, Figure, Quantity, Units
 from arenawatch.behaviour.scorer import Explanation
 from arenawatch.core.arrays import Floats
 
@@ -29,26 +29,31 @@ class _Finding:
     extra: dict[str, float] = field(default_factory=dict)
 
 
-def figures_at(comparison: Comparison, tick: int, arena: int, length_unit: str) -> dict[str, Figure]:
+def figures_at(comparison: Comparison, tick: int, arena: int, units: Units) -> dict[str, Figure]:
     """Return every feature that can be measured at this tick, in natural units."""
     regime = comparison.regime
     expected = comparison.centres[arena] + comparison.residuals.forecasts[tick, arena, SHOWN_WINDOW]
     band = BAND_DEVIATIONS * regime.held_out.window_errors[SHOWN_WINDOW]
     observed = comparison.recent_mean(tick, arena, regime.settings.windows[SHOWN_WINDOW])
-    units = {"": "", "speed": f"{length_unit}/s", "acceleration": f"{length_unit}/s²"}
     figures = {}
     for name, i in regime.settings.index.items():
         if np.isfinite(observed[i]):
             stored = observed[i], expected[i], expected[i] - band[i], expected[i] + band[i]
-            a, b, c, d = (regime.natural(name, value) for value in stored)
-            figures[name] = Figure(
-                a, b, c, d, FEATURES[name].label, units.get(FEATURES[name].unit, length_unit)
-            )
+            unit, factor = units.of(FEATURES[name])
+            a, b, c, d = (factor * regime.natural(name, value) for value in stored)
+            figures[name] = Figure(a, b, c, d, FEATURES[name].label, unit)
     return figures
 
 
 def explain(
-    comparison: Comparison, tick: int, arena: int, lead: int, channels: Floats, scores: Floats, time_s: float
+    comparison: Comparison,
+    tick: int,
+    arena: int,
+    lead: int,
+    channels: Floats,
+    scores: Floats,
+    time_s: float,
+    units: Units,
 ) -> Explanation:
     """Describe the cause `lead` and the next strongest, given the scores of the `channels` and the causes."""
     regime, still_at = comparison.regime, comparison.regime.settings.index["still"]
@@ -57,7 +62,7 @@ def explain(
         int(c) for c in np.argsort(-scores) if c != lead and scores[c] >= ALSO_SCORE and NAMES[c] != "rhythm"
     ]
     causes = [lead, *others][:MOST_CAUSES]
-    findings = [_finding(comparison, channels, tick, arena, cause) for cause in causes]
+    findings = [_finding(comparison, channels, tick, arena, cause, units) for cause in causes]
     objects = round(comparison.until(comparison.counts.present, tick, arena)[-1])
     share_still = comparison.recent_mean(tick, arena, 3)[still_at]
     still = round(objects * share_still) if np.isfinite(share_still) else None
@@ -95,7 +100,9 @@ def with_repeats(why: Explanation, repeats: bool) -> Explanation:
     return replace(why, reason=why.reason + note, details=why.details | {"picture_repeats": repeats})
 
 
-def _finding(comparison: Comparison, scores: Floats, tick: int, arena: int, cause: int) -> _Finding:
+def _finding(
+    comparison: Comparison, scores: Floats, tick: int, arena: int, cause: int, units: Units
+) -> _Finding:
     """Describe a cause by the highest of its plain channels."""
     regime, residuals = comparison.regime, comparison.residuals
     calibration, settings = regime.calibration, regime.settings
@@ -114,8 +121,9 @@ def _finding(comparison: Comparison, scores: Floats, tick: int, arena: int, caus
     strongest = calibration.windows[np.argmax(np.where(own, scores, -1))]
     oldest = 2 * settings.windows[min(strongest, settings.lasting - 1)] + 2
     span = _span_of_change(sign * (deviations - weights * forecast)[-oldest:])
-    observed = regime.natural(name, comparison.recent_mean(tick, arena, span)[feature])
-    expected = regime.natural(name, comparison.centres[arena, feature] + forecast)
+    unit, factor = units.of(FEATURES[name])
+    observed = factor * regime.natural(name, comparison.recent_mean(tick, arena, span)[feature])
+    expected = factor * regime.natural(name, comparison.centres[arena, feature] + forecast)
     if channel.signal == "rhythm":
         period_s = round(float(settings.periods[channel.index] * settings.tick_s), 1)
         clause = f"speed swings every {period_s:g} s"
@@ -126,6 +134,8 @@ def _finding(comparison: Comparison, scores: Floats, tick: int, arena: int, caus
             name, observed, expected, span, f"nothing has moved for {span * settings.tick_s:.0f} s"
         )
     clause = _clause(FEATURES[name], observed, expected, regime.usual_counts[arena])
+    if FEATURES[name].told_as == "ratio" and unit and units.name not in ("", "px"):
+        clause += f" ({_short(observed)} {unit})"
     return _Finding(name, observed, expected, span, clause)
 
 

@@ -47,9 +47,19 @@ class Regime:
     def __post_init__(self) -> None:
         held, features = self.held_out, len(self.settings.features)
         arenas = len(self.usual_counts)
-        require(self.usual_counts.shape == self.usual_seen.shape == (arenas,) and self.origins.shape == (arenas, 2))
-        require(self.levels.shape == (arenas, features) and (not self.jitter or self.jitter.shifts.shape[1] == features))
-        require(min(self.usual_seen.min(), self.duration_s) > 0 <= min(self.usual_counts.min(), self.longest_blind_s))
+        require(
+            self.usual_counts.shape == self.usual_seen.shape == (arenas,)
+            and self.origins.shape == (arenas, 2)
+        )
+        require(
+            self.levels.shape == (arenas, features)
+            and (not self.jitter or self.jitter.shifts.shape[1] == features)
+        )
+        require(
+            min(self.usual_seen.min(), self.duration_s)
+            > 0
+            <= min(self.usual_counts.min(), self.longest_blind_s)
+        )
         shapes = {errors.shape for errors in (held.errors, held.no_change_errors, held.mean_errors)}
         require(held.horizons_s.ndim == 1 and shapes == {(len(held.horizons_s), features)})
         require(

@@ -69,7 +69,9 @@ class Forecaster:
         """Restate the past for levels that have changed by so much."""
         self._deviations = self._deviations - self._weights * change
 
-    def push(self, features: Floats, coverage: Floats, times_s: Floats, levels: Floats | float = 0) -> Residuals:
+    def push(
+        self, features: Floats, coverage: Floats, times_s: Floats, levels: Floats | float = 0
+    ) -> Residuals:
         """Take (ticks, arenas, features), the share of each group that they rest on, and its slow state."""
         dynamics, settings, size, past = self._dynamics, self._settings, len(features), len(self._latents)
         new = weighted(features, coverage, dynamics.centre + levels)

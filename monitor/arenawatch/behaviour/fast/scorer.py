@@ -9,6 +9,7 @@ import numpy as np
 from arenawatch.behaviour.fast.adaptation import Adaptation, LastingChange
 from arenawatch.behaviour.fast.channels import NAMES
 from arenawatch.behaviour.fast.comparison import Comparer, Comparison, nearest
+from arenawatch.behaviour.fast.features import Units
 from arenawatch.behaviour.fast.reasons import explain
 from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.behaviour.fast.ticks import Ticker, Ticks
@@ -44,8 +45,15 @@ class FastScorer:
     scale, causes = "fast", NAMES
 
     def __init__(
-        self, regimes: Sequence[Regime], false_alarms_per_day: float, routine: Routine | None = None
+        self,
+        regimes: Sequence[Regime],
+        false_alarms_per_day: float,
+        routine: Routine | None = None,
+        unit: str = "",
+        per_unit: float = 1.0,
     ) -> None:
+        """Reasons give lengths as `per_unit` times the positions', in `unit`."""
+        self._units = Units(unit, per_unit)
         self._settings, self._layout, self._routine = regimes[0].settings, regimes[0].calibration, routine
         self._origins, self._arenas = regimes[0].origins, len(regimes[0].origins)
         self._comparers = [Comparer(regime, false_alarms_per_day) for regime in regimes]
@@ -76,7 +84,9 @@ class FastScorer:
             yield from self._epochs(ticks)
 
     def remember(self) -> bytes:
-        states = [[c.baseline.levels, c.baseline.squares, c.baseline.variances, c.anchors] for c in self._comparers]
+        states = [
+            [c.baseline.levels, c.baseline.squares, c.baseline.variances, c.anchors] for c in self._comparers
+        ]
         return pack((states, self._comparers[0].baseline.time_s, self._adaptation.lasting))
 
     def recall(self, memory: bytes) -> None:
@@ -114,30 +124,46 @@ class FastScorer:
         settled = (residuals.gathered >= self._last_age) & (residuals.coverage >= settings.least_coverage)
         changes, lasting, top = dict(adaptation.lasting), np.zeros_like(holds), causes.max(axis=-1)
         if changes:
-            lasting = self._layout.by_cause(np.min([c.lasting for c in comparisons if c.lasting is not None], axis=0))
+            lasting = self._layout.by_cause(
+                np.min([c.lasting for c in comparisons if c.lasting is not None], axis=0)
+            )
             for arena, change in changes.items():
-                top[:, arena] = np.maximum(top[:, arena], lasting[:, arena, change.causes].max(axis=1) * settings.hold_score)
+                top[:, arena] = np.maximum(
+                    top[:, arena], lasting[:, arena, change.causes].max(axis=1) * settings.hold_score
+                )
 
         judged = residuals.ages >= self._first_age  # the shortest window has filled
         unsettled = run_lengths(~settled, self._unsettled, judged)
         self._unsettled = unsettled[-1]
-        scores = np.where(judged & (unsettled <= settings.patience * self._last_age) | (top >= 1), top, np.nan)
+        scores = np.where(
+            judged & (unsettled <= settings.patience * self._last_age) | (top >= 1), top, np.nan
+        )
 
         def explained(tick: int, arena: int, cause: int, subject: str = "") -> Explanation:
             if subject:
                 return changes[arena].why
             own = channels[tick, arena], causes[tick, arena], float(times_s[tick])
-            return explain(nearest(comparisons, tick, arena), tick, arena, cause, *own)
+            return explain(nearest(comparisons, tick, arena), tick, arena, cause, *own, self._units)
 
         if settings.adapts:
             adaptation.push(times_s, causes)
             if not adaptation.ticks_left:
                 last = partial(explained, len(times_s) - 1)
-                adaptation.end_epoch(float(times_s[-1]), comparisons, holds[-1], lasting[-1], settled[-1], last)
+                adaptation.end_epoch(
+                    float(times_s[-1]), comparisons, holds[-1], lasting[-1], settled[-1], last
+                )
         subjects: Subjects = {
             (arena, NAMES.index(change.why.details["leading_cause"]), "lasting"): 1.0
             for arena, change in changes.items()
         }
         return FastVerdicts(
-            times_s, scores, causes, holds, settled, explained, lambda _: subjects, comparisons=comparisons, emptied=emptied
+            times_s,
+            scores,
+            causes,
+            holds,
+            settled,
+            explained,
+            lambda _: subjects,
+            comparisons=comparisons,
+            emptied=emptied,
         )

@@ -64,7 +64,10 @@ class Settings:
     jitter_doubt: float = 0.08  # of what jitter is thought to have added to a feature
 
     def __post_init__(self) -> None:
-        numbers = [*self.windows_s, *(value for value in astuple(self) if not isinstance(value, tuple | bool))]
+        numbers = [
+            *self.windows_s,
+            *(value for value in astuple(self) if not isinstance(value, tuple | bool)),
+        ]
         require(0.1 <= self.tick_s < 1e6 and all(1e-6 < n < 1e3 or n == self.tick_s for n in numbers))
         require(len(self.windows_s) > 2 and list(self.windows_s) == sorted(self.windows_s))
         require({"speed", "surge", "still"} <= set(self.features) <= set(FEATURES))

@@ -61,7 +61,9 @@ class Ticker:
         part, size = tracks.cut(int(ends[0]), int(ends[-1])), len(ends) - 1
         if size == 1 or len(part.ids) <= MAX_CELLS:
             owners = part.ids.astype(np.uint32).astype(np.int64)
-            owners += 0 if part.arenas is None or self._arenas == 1 else part.arenas.astype(np.int64) << ID_BITS
+            owners += (
+                0 if part.arenas is None or self._arenas == 1 else part.arenas.astype(np.int64) << ID_BITS
+            )
             keys = np.union1d(self._keys, owners)
             if size == 1 or len(part) * len(keys) <= MAX_CELLS:
                 yield self._sample(part, ends - ends[0], owners, keys)
@@ -85,7 +87,11 @@ class Ticker:
         samples[:, :past, known] = self._past
         samples[:, past:] = frames[:, before + latest, np.arange(len(keys))]
         alive = np.isfinite(samples[0, size:]).any(axis=0)
-        self._keys, self._past, self._frames = keys[alive], samples[:, size:, alive], frames[:, -before:, alive]
+        self._keys, self._past, self._frames = (
+            keys[alive],
+            samples[:, size:, alive],
+            frames[:, -before:, alive],
+        )
 
         arenas, last = keys >> ID_BITS, ends[1:] - 1
         samples, times_s = self._by_arena(samples, arenas), part.times_s[last]
@@ -94,7 +100,9 @@ class Ticker:
             times_s,
             np.full(size, np.nan) if part.local_s is None else part.local_s[last],
             (samples[2, past:] == times_s[:, None, None]).sum(axis=2, dtype=float),
-            self._by_arena(self._roughness(frames[:, last + np.arange(len(FOURTH))[:, None]])[None], arenas)[0],
+            self._by_arena(self._roughness(frames[:, last + np.arange(len(FOURTH))[:, None]])[None], arenas)[
+                0
+            ],
         )
 
     def _roughness(self, frames: Floats) -> Floats:

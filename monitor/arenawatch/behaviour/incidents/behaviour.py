@@ -39,7 +39,8 @@ class BehaviourIncident(Incident):
         self._arenas: list[str] = [] if details.get("whole") else list(details.get("arenas", []))
         self._ids: list[str] = list(details.get("ids", []))
         self._places: list[Any] = list(details.get("positions", []))
-        for arena in (self._arenas or [None]) if open_event else ():
+        owners: Sequence[str | None] = self._arenas or (None,)
+        for arena in owners if open_event else ():
             key = Key(details.get("scale", "fast"), arena, details.get("subject", ""))
             self.evidence[key] = Evidence(rules, details.get("causes_reported") or {"faster": 1})
 
@@ -51,7 +52,9 @@ class BehaviourIncident(Incident):
         rules = self._rules
         slack_s = rules.together_s if key.scale == "animal" else min(time_s - onset_s, rules.longest_lag_s)
         ways = {CAUSES[each].way or each for evidence in self.evidence.values() for each in evidence.reported}
-        return (CAUSES[cause].way or cause) in ways and abs(onset_s - self.onset_s) <= max(slack_s, rules.joining_s)
+        return (CAUSES[cause].way or cause) in ways and abs(onset_s - self.onset_s) <= max(
+            slack_s, rules.joining_s
+        )
 
     def tell(self, key: Key, why: Explanation, score: float, *, always: bool) -> None:
         """Note something to report: `always`, or only if it names an arena or an animal that is new."""
@@ -90,7 +93,9 @@ def _where(named: Sequence[str], all_arenas: Sequence[str]) -> str:
 class BehaviourIncidents:
     """All the behaviour incidents of one camera, whose `arenas` have these names."""
 
-    def __init__(self, camera: str, rules: Rules, arenas: Sequence[str], open_events: Sequence[Event]) -> None:
+    def __init__(
+        self, camera: str, rules: Rules, arenas: Sequence[str], open_events: Sequence[Event]
+    ) -> None:
         self._camera, self._rules, self._arenas = camera, rules, arenas
         self.open = [BehaviourIncident(camera, rules, event) for event in open_events]
         self._last: dict[Key, BehaviourIncident] = {}  # resolved lately, so that a relapse is known
@@ -116,10 +121,14 @@ class BehaviourIncidents:
                 if incident and incident.evidence.pop(key) and not incident.evidence:
                     events += self._close(incident, key, time_s, top)
                 continue
-            pausing = incident and incident.open and time_s - incident.open.source_s < self._rules.update_gap_s
+            pausing = (
+                incident and incident.open and time_s - incident.open.source_s < self._rules.update_gap_s
+            )
             if key.arena in muted or pausing or (lead := evidence.news(time_s, scores)) is None:
                 continue
-            why = verdicts.explain(row, column, causes.index(lead), "" if key.subject == COUNT else key.subject)
+            why = verdicts.explain(
+                row, column, causes.index(lead), "" if key.subject == COUNT else key.subject
+            )
             why = replace(why, details={"leading_cause": lead} | why.details)
             joined = incident or next((i for i in self.open if i.is_of(key, lead, why.onset_s, time_s)), None)
             home = joined or self._open(key)
@@ -164,9 +173,15 @@ def _readings(
             continue
         scores = holds = dict.fromkeys(causes, 0.0) | subjects.get(key, {})
         if key.subject in ("", COUNT):
-            own = [i for i, cause in enumerate(causes) if (CAUSES[cause].family == COUNT) == bool(key.subject)]
+            own = [
+                i for i, cause in enumerate(causes) if (CAUSES[cause].family == COUNT) == bool(key.subject)
+            ]
             scores, holds = (
-                scores | {causes[i]: values.item(row, column, i) for i in own}
-                for values in (verdicts.causes, verdicts.holds)
-            ) if own else (scores, holds)
+                (
+                    scores | {causes[i]: values.item(row, column, i) for i in own}
+                    for values in (verdicts.causes, verdicts.holds)
+                )
+                if own
+                else (scores, holds)
+            )
         yield key, column, scores, holds

@@ -18,7 +18,12 @@ class Evidence:
         self._joining_until_s = math.inf
 
     def step(
-        self, time_s: float, scores: Mapping[str, float], holds: Mapping[str, float], settled: bool, wait_s: float
+        self,
+        time_s: float,
+        scores: Mapping[str, float],
+        holds: Mapping[str, float],
+        settled: bool,
+        wait_s: float,
     ) -> bool:
         """Return whether it is in force. A cause ends `wait_s` after its hold, but only when `settled`."""
         rules = self._rules
@@ -43,7 +48,11 @@ class Evidence:
             return None
         ranked = sorted(scores, key=lambda cause: -scores[cause] * CAUSES[cause].specificity)
         leaders = {CAUSES[cause].family: cause for cause in reversed(ranked)}.values()
-        worse = (c for c in ranked if c in leaders and scores[c] >= max(1, self._rules.worse * self.reported.get(c, 0)))
+        worse = (
+            c
+            for c in ranked
+            if c in leaders and scores[c] >= max(1, self._rules.worse * self.reported.get(c, 0))
+        )
         lead = next(worse, None) if self.reported else ranked[0]
         if lead is not None:
             self._in_force[lead] = time_s

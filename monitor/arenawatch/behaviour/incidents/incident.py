@@ -75,7 +75,13 @@ class Incident:
         self.wait_s = min(2 * self.wait_s, self._longest_wait_s)
 
     def _report(
-        self, time_s: float, onset_s: float, score: float | None, reason: str, details: dict[str, Any], arena: str | None = None
+        self,
+        time_s: float,
+        onset_s: float,
+        score: float | None,
+        reason: str,
+        details: dict[str, Any],
+        arena: str | None = None,
     ) -> list[Event]:
         if not self.open and time_s - self._resolved_s < self._rules.relapse_s + self.wait_s:
             self._relapse()

@@ -1,7 +1,6 @@
 """Judges the latents, step by step, against what is normal for them."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -77,7 +76,7 @@ class Judge:
             leads * (story.score * seen)[..., None],
             leads * story.hold[..., None],
             seen & (story.steps_seen >= SETTLING_STEPS),
-            partial(reasons.explain, model, series, timed, story),
+            lambda step, arena, cause, _: reasons.explain(model, series, timed, story, step, arena, cause),
         )
         return verdicts, course, reasons.source_notes(model, series, timed)
 

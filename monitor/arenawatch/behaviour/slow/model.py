@@ -8,7 +8,7 @@ import numpy as np
 
 from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.slow.latent import ACTIVITY, LATENTS, PAD
-from arenawatch.core.arrays import Floats, Ints, require
+from arenawatch.core.arrays import Bools, Floats, Ints, require
 
 DAY_S, HOUR_S = 86_400.0, 3600.0
 FORECASTS = 2  # from the time of day alone, and from the recent minutes as well
@@ -156,6 +156,11 @@ class SlowModel:
 
     def __post_init__(self) -> None:
         require(len(self.whole.offsets) == 1 and (self.arenas or self.whole).step_s == self.whole.step_s)
+
+    def is_routine(self, local_s: Floats) -> Bools:
+        """Whether the animals' activity usually changes abruptly at about these times of day."""
+        routine: Bools = np.maximum(*self.whole.routine(local_s)) >= self.whole.rules.daily_event / 2
+        return routine
 
     @property
     def groups(self) -> list[GroupModel]:

@@ -65,6 +65,6 @@ def _side_by_side(parts: Sequence[object], *names: str) -> list[np.ndarray]:
     return [np.concatenate([getattr(part, name) for part in parts], axis=1) for name in names]
 
 
-def _explain(parts: Sequence[Verdicts], step: int, column: int, cause: int) -> Explanation:
+def _explain(parts: Sequence[Verdicts], step: int, column: int, cause: int, subject: str) -> Explanation:
     part, arena = divmod(column, parts[0].scores.shape[1])
-    return parts[part].explain(step, arena, cause)
+    return parts[part].explain(step, arena, cause, subject)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from arenawatch.core.errors import InputError
+from arenawatch.model.matching import check_units
 from arenawatch.model.schema import Model, load_model
-from arenawatch.model.units import check_units
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
 from arenawatch.service.config import Camera

@@ -9,7 +9,7 @@ from arenawatch.sources.opening import open_source
 from arenawatch.sources.tables import dataframes as tables
 from arenawatch.sources.tables import rows
 from arenawatch.sources.tables.clock import Timing
-from arenawatch.sources.tables.dataframes import tracks_from_dataframe
+from arenawatch.sources.tables.dataframes import read_dataframe
 
 HEADER = "frame,time_s,id,x,y"
 BODY = [
@@ -185,7 +185,7 @@ def test_losing_a_body_part_does_not_move_the_centre(tmp_path):
     expected = [[[20, 5]], [[21, 5]], [GAP]]
     np.testing.assert_array_equal(open_source(tmp_path / "a.csv", fps=10).to_paths(), expected)
     table = pd.read_csv(tmp_path / "a.csv", header=[0, 1, 2, 3], index_col=0)
-    np.testing.assert_array_equal(tracks_from_dataframe(table, fps=10).to_paths(), expected)
+    np.testing.assert_array_equal(read_dataframe(table, fps=10).to_paths(), expected)
 
 
 def test_sleaps_csv_averages_the_parts_of_each_track(read):
@@ -210,11 +210,11 @@ def test_dataframes(tmp_path):
         bare.assign(time=spans),
         bare.set_index(pd.DatetimeIndex(pd.Timestamp("2025-03-01", tz="CET") + spans).rename(None)),
     ):
-        assert_clean(tracks_from_dataframe(form))
+        assert_clean(read_dataframe(form))
     pd.testing.assert_frame_equal(table, before)
     for wrong in (table[:0], table[["frame", "x"]], table.drop(columns="time_s")):
         with pytest.raises(InputError):
-            tracks_from_dataframe(wrong)
+            read_dataframe(wrong)
 
 
 @pytest.mark.parametrize("ids", [("1.5", "2"), ("9007199254740992", "9007199254740993"), ("inf", "2")])

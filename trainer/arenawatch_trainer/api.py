@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 from arenawatch.api.arguments import FileName, Source, overrides_of, source_of
 from arenawatch.api.functions import warn_of
 from arenawatch.behaviour.scorer import check_budget
+from arenawatch.core.dates import Start
 from arenawatch.core.errors import InputError
 from arenawatch.core.names import printable
 from arenawatch.core.output_kinds import MODEL, TRAINING_REPORT
 from arenawatch.core.outputs import check_outputs, is_stream
 from arenawatch.core.wording import duration
 from arenawatch.model.schema import Model
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
 from arenawatch.sources.footage import Footage
-from arenawatch.sources.opening import open_source
+from arenawatch.sources.opening import open_source, with_positions
 from arenawatch.vision.scene.model import Overrides
 from arenawatch_trainer.data.exclusions import Exclusion
 from arenawatch_trainer.data.references import Reference, check_amount, read_reference, total_s
@@ -38,6 +39,7 @@ def train(
     exclude: str | Iterable[str] = (),
     false_alarms_per_day: float = 1.0,
     fps: float | None = None,
+    start: Start = None,
     seed: int = 0,
     overrides: Overrides | None = None,
     overwrite: bool = False,
@@ -52,11 +54,11 @@ def train(
         raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**32 - 1}.")
     path = None if output is None else Path(output)
     texts = [exclude] if isinstance(exclude, str) else list(exclude)
-    named, settings = _named(references, fps), overrides_of(overrides)
-    inputs = [source for source in named.values() if not isinstance(source, Tracks)]
+    named, settings = _named(references, fps, start), overrides_of(overrides)
+    inputs = [source for source in named.values() if not isinstance(source, Tracks | Activity)]
     if path:
         check_model_output(path, [*inputs, settings.roi], report=True, overwrite=overwrite)
-    reference = gather(named, texts, fps, settings)
+    reference = gather(named, texts, fps, settings, start)
     training = fit(reference, false_alarms_per_day, int(seed))
     if path:
         training.model.save(path, overwrite=overwrite)
@@ -75,19 +77,23 @@ def check_model_output(
 
 
 def gather(
-    named: Mapping[str, str | Path | Tracks],
+    named: Mapping[str, str | Path | Tracks | Activity],
     exclude: Sequence[str],
     fps: float | None,
     overrides: Overrides,
+    start: Start = None,
 ) -> Reference:
     """Check what can be checked at once, then read and track the references."""
-    files = {name: source for name, source in named.items() if not isinstance(source, Tracks)}
+    files = {name: source for name, source in named.items() if not isinstance(source, Tracks | Activity)}
     # A file given twice would be held out against itself, and the model would look far better than it is.
     once = {os.path.realpath(source): name for name, source in files.items()}.values()
     named = {name: source for name, source in named.items() if name in once or name not in files}
     exclusions = [Exclusion.parse(str(text)).among(named) for text in exclude]
     sources: dict[str, Tracks | Footage] = {
-        name: source if isinstance(source, Tracks) else open_source(source, fps=fps)
+        name: with_positions(
+            source if isinstance(source, Tracks | Activity) else open_source(source, fps=fps, start=start),
+            name,
+        )
         for name, source in named.items()
     }
     return read_reference(sources, exclusions, overrides)
@@ -129,15 +135,15 @@ def _report_of(model: Path) -> Path:
     return model.with_name(f"{model.name}.html")
 
 
-def _named(references: Any, fps: float | None) -> dict[str, str | Path | Tracks]:
+def _named(references: Any, fps: float | None, start: Start) -> dict[str, str | Path | Tracks | Activity]:
     if isinstance(references, Mapping):
-        named = {printable(str(name)): source_of(source, fps) for name, source in references.items()}
+        named = {printable(str(name)): source_of(source, fps, start) for name, source in references.items()}
     else:
         single = isinstance(references, str | os.PathLike) or hasattr(references, "columns")
         given = list(references) if isinstance(references, Iterable) and not single else [references]
-        sources = [source_of(source, fps) for source in given]
+        sources = [source_of(source, fps, start) for source in given]
         named = {
-            f"table {number}" if isinstance(source, Tracks) else printable(source): source
+            f"table {number}" if isinstance(source, Tracks | Activity) else printable(source): source
             for number, source in enumerate(sources, 1)
         }
     if not named:

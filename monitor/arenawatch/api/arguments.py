@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arenawatch.core.arrays import Bools, Floats
+from arenawatch.core.dates import Start, local_s_of
 from arenawatch.core.errors import InputError
 from arenawatch.core.limits import MAX_OBJECTS
 from arenawatch.model.schema import Model, load_model
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
+from arenawatch.sources.dating import dated_table
 from arenawatch.sources.footage import check_size
 from arenawatch.vision.scene.model import Overrides
 
@@ -37,17 +39,18 @@ def model_of(model: Model | FileName) -> Model:
     return load_model(Path(model))
 
 
-def source_of(source: Source, fps: float | None) -> str | Path | Tracks:
+def source_of(source: Source, fps: float | None, start: Start = None) -> str | Path | Tracks | Activity:
     """Read a DataFrame; a name is left for `open_source`."""
     if isinstance(source, str | os.PathLike):
         return source if isinstance(source, str) else Path(source)
     from pandas import DataFrame
 
-    from arenawatch.sources.tables.dataframes import tracks_from_dataframe
+    from arenawatch.sources.tables.dataframes import read_dataframe
 
     if not isinstance(source, DataFrame):
         raise InputError(f"A {type(source).__name__} is not a source; give a file's name, or a DataFrame.")
-    return tracks_from_dataframe(source, fps=fps)
+    table = read_dataframe(source, fps=fps)
+    return table if start is None else dated_table(table, local_s_of(start))
 
 
 def overrides_of(overrides: Overrides | None, spell: Callable[[str], str] = str) -> Overrides:

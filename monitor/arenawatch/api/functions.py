@@ -12,17 +12,18 @@ import numpy as np
 
 from arenawatch.api.arguments import FileName, Source, model_of, overrides_of, source_of
 from arenawatch.core.arrays import Floats
+from arenawatch.core.dates import Start
 from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.core.names import check_camera_name, printable
 from arenawatch.core.output_kinds import SCAN_REPORT
 from arenawatch.core.outputs import check_outputs
 from arenawatch.events import Event
 from arenawatch.model.schema import Model
-from arenawatch.observations import Positions, Tracks
+from arenawatch.observations import Activity, Positions, Tracks
 from arenawatch.scanning.job import Job, Summary
 from arenawatch.scanning.recording import Stamper, check_recording
 from arenawatch.scanning.run import run_job
-from arenawatch.sources.opening import open_source
+from arenawatch.sources.opening import open_source, with_positions
 from arenawatch.vision.scene.model import Overrides
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ def track(video: FileName, *, fps: float | None = None, overrides: Overrides | N
     from arenawatch.vision.following import follow
 
     source, settings = source_of(video, fps), overrides_of(overrides)
-    footage = source if isinstance(source, Tracks) else open_source(source, fps=fps)
+    opened = source if isinstance(source, Tracks | Activity) else open_source(source, fps=fps)
+    footage = with_positions(opened, "That")
     check_recording(footage)
     if isinstance(footage, Tracks):
         raise InputError("That already holds tracks; give it to train or scan, or track a video.")
@@ -75,6 +77,7 @@ def scan(
     *,
     camera: str = "camera",
     fps: float | None = None,
+    start: Start = None,
     false_alarms_per_day: float | None = None,
     report: FileName | None = None,
     overwrite: bool = False,
@@ -83,11 +86,11 @@ def scan(
 
     `report` names an HTML page to write. A damaged recording gives what was read, with a RuntimeWarning.
     """
-    opened, page = source_of(source, fps), None if report is None else Path(report)
+    opened, page = source_of(source, fps, start), None if report is None else Path(report)
     inputs = [name for name in (opened, model) if isinstance(name, str | os.PathLike)]
     check_outputs([(page, SCAN_REPORT)], inputs, overwrite=overwrite)
-    name = "The table" if isinstance(opened, Tracks) else printable(opened)
-    job = Job(opened, name, check_camera_name(camera), None, page, fps, false_alarms_per_day)
+    name = "The table" if isinstance(opened, Tracks | Activity) else printable(opened)
+    job = Job(opened, name, check_camera_name(camera), None, page, fps, false_alarms_per_day, start=start)
     summary, stamped, times_s, scores = Summary(), Stamper(), array("d"), array("d")
     events: list[Event] = []
     for outcome in run_job(model_of(model), job, summary):

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from arenawatch.cli import certificate_option
+from arenawatch.cli.shared_options import start_option
 from arenawatch.core.errors import InputError
 
 if TYPE_CHECKING:
     from arenawatch.service.config import Config
 
-CAMERA_OPTIONS = ("fps", "loop", "speed", "false_alarms_per_day", "certificate")
+CAMERA_OPTIONS = ("fps", "start", "loop", "speed", "false_alarms_per_day", "certificate")
 
 
 @click.command()
@@ -39,6 +40,7 @@ CAMERA_OPTIONS = ("fps", "loop", "speed", "false_alarms_per_day", "certificate")
 @click.option("--certificate", metavar="FILE", help=certificate_option.HELP)
 @click.option("--false-alarms-per-day", type=float, help="Override the model's false-alarm budget.")
 @click.option("--fps", type=float, help="Override the source's own clock.")
+@start_option()
 @click.option("--loop", is_flag=True, default=None, help="Play a recording over and over.")
 @click.option("--speed", type=float, help="Play a recording this many times faster; inf for full speed.")
 def command(

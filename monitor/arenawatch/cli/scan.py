@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from arenawatch.cli.shared_options import overwrite_option
+from arenawatch.cli.shared_options import overwrite_option, start_option
 from arenawatch.cli.tracking_options import boxes_for
 from arenawatch.core.errors import InputError
 
@@ -31,6 +31,7 @@ SCORES_SUFFIX, REPORT_SUFFIX = ".scores.csv", ".html"
 @click.option("--name", help="The camera's name in events.  [default: camera]")
 @click.option("--false-alarms-per-day", type=float, help="Override the model's false-alarm budget.")
 @click.option("--fps", type=float, help="Override the source's own clock.")
+@start_option()
 @click.option("--tracker", type=click.Choice(["fast", "csrt"]), help="Override the model's tracker.")
 @click.option(
     "--boxes", type=Path, metavar="FILE", help="For csrt: the first boxes, one X,Y,WIDTH,HEIGHT a line."
@@ -44,6 +45,7 @@ def command(
     name: str | None,
     false_alarms_per_day: float | None,
     fps: float | None,
+    start: str | None,
     tracker: Literal["fast", "csrt"] | None,
     boxes: Path | None,
     overwrite: bool,
@@ -79,7 +81,18 @@ def command(
     outputs = [(table, SCORES) for table in tables] + [(page, SCAN_REPORT) for page in pages]
     check_outputs(outputs, [*sources, model, boxes], overwrite=overwrite)
     jobs = [
-        Job(source, printable(source), camera, table, page, fps, false_alarms_per_day, tracker, first_boxes)
+        Job(
+            source,
+            printable(source),
+            camera,
+            table,
+            page,
+            fps,
+            false_alarms_per_day,
+            tracker,
+            first_boxes,
+            start,
+        )
         for source, camera, table, page in zip(sources, cameras, tables, pages, strict=True)
     ]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no half-written file is left

@@ -42,7 +42,7 @@ def command(
     from arenawatch.core.output_kinds import TRACKS, VIDEO
     from arenawatch.core.outputs import check_outputs
     from arenawatch.observations import Tracks
-    from arenawatch.sources.opening import open_source
+    from arenawatch.sources.opening import open_source, with_positions
     from arenawatch.sources.tables.tracks_csv import write_tracks
     from arenawatch.sources.video.encoding import container_for
     from arenawatch.vision.following import follow
@@ -50,7 +50,7 @@ def command(
     check_outputs([(output, TRACKS), (overlay, VIDEO)], [source, *override_files], overwrite=overwrite)
     if overlay:
         container_for(overlay)
-    footage = open_source(source, fps=fps)
+    footage = with_positions(open_source(source, fps=fps), source)
     if isinstance(footage, Tracks):
         raise InputError(f"{source} already holds tracks; give it to `train` or `scan`, or track a video.")
     interrupted = threading.Event()

@@ -29,7 +29,13 @@ VIDEO = OutputKind("a video", rb"....ftyp|\x1aE\xdf\xa3|RIFF....AVI |G.{187}G", 
 MODEL = OutputKind("a model", rb"PK\x03\x04.{26}(arrays/0\.npy|model\.json)")
 # Users give their own tables these columns too, so the number of decimals has to fit as well.
 TRACKS = OutputKind(
-    "a table of tracks", rb"frame,time_s,id,x,y\n(-?\d+,-?\d+\.\d{6},(,,|-?\d+(,-?\d+\.\d\d){2})\n|\Z)"
+    "a table of tracks",
+    rb"frame,time_s,id,x,y(,arena)?\n(-?\d+,-?\d+\.\d{6},(,,|-?\d+(,-?\d+\.\d\d){2})(?(1),|\n)|\Z)",
+)
+MEASURES = _table(
+    "a table of measures",
+    b"source,time_s,time,arena,(id,)?objects,coverage,activity,speed,moving_share,moving_speed,turn_deg,"
+    b"mean_x,mean_y,spread,bin_s,unit",
 )
 SCORES = OutputKind("a table of scores", rb"time_s,score\n(-?\d+\.\d{3},|\Z)")
 SCAN_REPORT = _page("a scan report", b"Scan of")

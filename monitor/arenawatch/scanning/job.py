@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from arenawatch.behaviour.detector import Outcome
+from arenawatch.core.dates import Start
 from arenawatch.core.errors import EndedEarlyError
 from arenawatch.core.wording import counted, duration
 from arenawatch.events import Kind
-from arenawatch.observations import Frame, Tracks
+from arenawatch.observations import Activity, Frame, Tracks
 from arenawatch.vision.scene.model import Box
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ GAP_STEPS = 3  # scores further apart than this many ticks have unjudged time be
 class Job:
     """`name` is what to call the source in messages. Without a `tracker`, the model's own is used."""
 
-    source: str | Path | Tracks
+    source: str | Path | Tracks | Activity
     name: str
     camera: str = "camera"
     scores: Path | None = None
@@ -32,6 +33,7 @@ class Job:
     false_alarms_per_day: float | None = None
     tracker: Literal["fast", "csrt"] | None = None
     boxes: tuple[Box, ...] = ()
+    start: Start = None
 
 
 @dataclass

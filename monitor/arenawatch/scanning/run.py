@@ -11,11 +11,11 @@ from arenawatch.behaviour.paper import PaperModel
 from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.core.outputs import replacing
 from arenawatch.model.schema import Model
-from arenawatch.observations import Frame, Tracks
+from arenawatch.observations import Activity, Frame, Tracks
 from arenawatch.scanning.job import Job, Report, Summary
 from arenawatch.scanning.recording import check_recording, scan_source, with_tracker
 from arenawatch.sources.footage import Footage
-from arenawatch.sources.opening import open_source
+from arenawatch.sources.opening import open_source, with_positions
 
 if TYPE_CHECKING:
     from arenawatch.vision.front_end import Observation
@@ -28,7 +28,11 @@ def run_job(
 
     `progress` is told the share done.
     """
-    source = job.source if isinstance(job.source, Tracks) else open_source(job.source, fps=job.fps)
+    given = job.source
+    opened = (
+        given if isinstance(given, Tracks | Activity) else open_source(given, fps=job.fps, start=job.start)
+    )
+    source = with_positions(opened, job.name)
     check_recording(source)
     if job.tracker and not isinstance(source, Tracks):
         model = with_tracker(model, source, job.tracker, job.boxes)

@@ -4,11 +4,13 @@ import difflib
 import re
 import tomllib
 from collections import Counter
+from datetime import date, time
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
+from arenawatch.core.dates import local_s_of
 from arenawatch.core.errors import InputError
 from arenawatch.core.names import check_camera_name
 from arenawatch.core.redaction import redact_name
@@ -27,6 +29,7 @@ class Camera(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     source: str
     model: str
     fps: float | None = None
+    start: str | None = None
     loop: bool = False
     speed: float = 1.0
     false_alarms_per_day: float | None = None
@@ -34,6 +37,8 @@ class Camera(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     def __post_init__(self) -> None:
         check_camera_name(self.name)
+        if self.start is not None:
+            local_s_of(self.start)
         for key in ("fps", "false_alarms_per_day", "speed"):
             value = getattr(self, key)
             if value is not None and not (0 < value < float("inf") or (key == "speed" and value > 0)):
@@ -100,6 +105,8 @@ def read_config(path: Path) -> Config:
                 camera |= {
                     key: str(camera[key]) for key in ("name", "source") if type(camera.get(key)) is int
                 }
+                if isinstance(camera.get("start"), date | time):  # TOML reads it without quotes
+                    camera["start"] = camera["start"].isoformat()
         config = msgspec.convert(table, Config)
         folder = path.absolute().parent
         return msgspec.structs.replace(

@@ -1,12 +1,14 @@
-"""From what the user named to footage or tracks. Each reader is imported only when it is needed."""
+"""From what the user named to footage, tracks or activity. Each reader is imported only when it is needed."""
 
 import os
 import re
 from pathlib import Path
 
+from arenawatch.core.dates import Start, local_s_of
 from arenawatch.core.errors import InputError
 from arenawatch.core.redaction import redact_name
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
+from arenawatch.sources.dating import DatedFootage, dated_table
 from arenawatch.sources.footage import Footage, check_fps
 from arenawatch.sources.names import is_live as is_live
 
@@ -28,12 +30,34 @@ INSTEAD = {
 }
 
 
-def open_source(source: str | Path, *, fps: float | None = None) -> Tracks | Footage:
-    """Read a track file whole, or return footage. `fps` overrides the source's own clock.
+def open_source(
+    source: str | Path, *, fps: float | None = None, start: Start = None
+) -> Tracks | Activity | Footage:
+    """Read a table whole, or return footage. `fps` overrides the source's own clock, and `start` its dates.
 
     A camera is not contacted until its frames are asked for.
     """
     check_fps(fps)
+    if start is None:
+        return _open(source, fps)
+    local_s, opened = local_s_of(start), _open(source, fps)
+    if isinstance(opened, Tracks | Activity):
+        return dated_table(opened, local_s)
+    if opened.live:
+        raise InputError(f"{opened.name} is a camera, whose time is the computer's; leave out the start.")
+    return DatedFootage(opened, local_s)
+
+
+def with_positions(source: Tracks | Activity | Footage, name: object) -> Tracks | Footage:
+    """Refuse an activity table, for work that has to know where the animals are."""
+    if isinstance(source, Activity):
+        raise InputError(
+            f"{redact_name(str(name))} is an activity table, with no positions; give a video or tracks."
+        )
+    return source
+
+
+def _open(source: str | Path, fps: float | None) -> Tracks | Activity | Footage:
     if is_live(str(source)) and (isinstance(source, str) or source.is_absolute()):
         from arenawatch.sources.live.camera import Camera
 
@@ -48,7 +72,7 @@ def open_source(source: str | Path, *, fps: float | None = None) -> Tracks | Foo
     raise InputError(f"{name} cannot be read ({cause}); check its name and its permissions.")
 
 
-def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
+def _open_file(path: Path, fps: float | None) -> Tracks | Activity | Footage:
     if not path.is_file():
         raise InputError(
             f"{path} is a pipe or a device, which cannot be read twice; save it to a file first."
@@ -57,6 +81,8 @@ def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
         if not file.read(1):
             raise InputError(f"{path} is empty; copy or export it again.")
     suffix = path.suffix.lower()
+    if suffix == ".gz" and Path(path.stem).suffix.lower() in TEXT_TABLES:
+        suffix = ".csv"
     if suffix in INSTEAD:
         raise InputError(f"{path} is {INSTEAD[suffix]}.")
     if suffix in TEXT_TABLES:
@@ -76,7 +102,8 @@ def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
         return Images(Stack(path), fps)
     from arenawatch.sources.video.file import VideoFile
 
-    return VideoFile(path, fps)
+    video = VideoFile(path, fps)
+    return video if video.start_s is None else DatedFootage(video, video.start_s)
 
 
 def _open_folder(folder: Path, fps: float | None) -> Tracks | Footage:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from arenawatch.cli.shared_options import start_option
 from arenawatch_trainer.cli.analysis_options import columns
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 @click.option("--onsets", type=click.IntRange(1, 1000), default=8, help="Trials of each disturbance.")
 @click.option("--false-alarms-per-day", type=float, help="Override the model's false-alarm budget.")
 @click.option("--fps", type=float, help="Override the sources' own clock.")
+@start_option()
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 def command(
     sources: tuple[str, ...],
@@ -35,6 +37,7 @@ def command(
     onsets: int,
     false_alarms_per_day: float | None,
     fps: float | None,
+    start: str | None,
     as_json: bool,
 ) -> None:
     """Measure what a model would catch, on normal videos or tracks that it was not trained on.
@@ -51,7 +54,7 @@ def command(
 
     model, named = load_model(model_path), {printable(source): source for source in sources}
     known = read_labels(labels, named) if labels else []
-    footage = read_footage(model, named, exclude, fps)
+    footage = read_footage(model, named, exclude, fps, start)
     result = assess(model, footage.pieces, known, onsets=onsets, false_alarms_per_day=false_alarms_per_day)
     click.echo(msgspec.json.format(msgspec.json.encode(result)) if as_json else "\n".join(_lines(result)))
     trained_on = {Path(name).name for regime in model.regimes for name in regime.references}

@@ -42,6 +42,7 @@ def command(
     exclude: tuple[str, ...],
     false_alarms_per_day: float,
     fps: float | None,
+    start: str | None,
     seed: int,
     method: str,
     no_report: bool,
@@ -61,7 +62,7 @@ def command(
     check_budget(false_alarms_per_day)
     with_report = method != "paper" and not no_report
     check_model_output(output, [*references, *override_files], report=with_report, overwrite=overwrite)
-    reference = gather({printable(name): name for name in references}, exclude, fps, overrides)
+    reference = gather({printable(name): name for name in references}, exclude, fps, overrides, start)
     report = None
     if method == "paper":
         from arenawatch.model import archive

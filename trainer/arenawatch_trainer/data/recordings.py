@@ -11,7 +11,7 @@ from arenawatch.core.names import printable
 from arenawatch.observations import Frame, Positions, Tracks
 from arenawatch.scanning.recording import observations_of
 from arenawatch.sources.footage import Footage
-from arenawatch.sources.opening import is_live, open_source
+from arenawatch.sources.opening import is_live, open_source, with_positions
 from arenawatch.vision.front_end import Observation
 from arenawatch.vision.learning.scenes import learn_scenes
 from arenawatch.vision.scene.model import SceneModel
@@ -42,7 +42,7 @@ def recording(
     if is_live(source):
         raise InputError("This needs a recording; save one from the camera with `arenawatch record`.")
     start_s, end_s = -math.inf if start_s is None else start_s, math.inf if end_s is None else end_s
-    opened, ended = open_source(source, fps=fps), None
+    opened, ended = with_positions(open_source(source, fps=fps), source), None
     if isinstance(opened, Tracks):
         tracks = opened
     else:

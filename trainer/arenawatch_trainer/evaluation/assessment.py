@@ -14,7 +14,7 @@ from arenawatch.model.schema import Model
 from arenawatch.model.units import check_units
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline, no_video
-from arenawatch.sources.opening import open_source
+from arenawatch.sources.opening import open_source, with_positions
 from arenawatch_trainer.data.exclusions import Exclusion
 from arenawatch_trainer.data.references import Piece, Reference, read_reference, total_s, without
 from arenawatch_trainer.evaluation.trials import SHORTEST_S, CatchRate, catch_rates, peak
@@ -52,10 +52,17 @@ class Assessment:
 
 
 def read_footage(
-    model: Model, sources: Mapping[str, str], exclude: Sequence[str], fps: float | None
+    model: Model,
+    sources: Mapping[str, str],
+    exclude: Sequence[str],
+    fps: float | None,
+    start: str | None = None,
 ) -> Reference:
     """Read the named sources as the model would see them."""
-    opened = {name: open_source(source, fps=fps) for name, source in sources.items()}
+    opened = {
+        name: with_positions(open_source(source, fps=fps, start=start), name)
+        for name, source in sources.items()
+    }
     if not model.scenes and not all(isinstance(source, Tracks) for source in opened.values()):
         raise no_video()
     return read_reference(opened, [Exclusion.parse(text) for text in exclude], scenes=model.scenes)

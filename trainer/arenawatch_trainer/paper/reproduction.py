@@ -16,7 +16,7 @@ from arenawatch.core.output_kinds import FIGURE, MODEL, REPRODUCTION, TRACKS, TR
 from arenawatch.core.outputs import check_outputs, make_folder, replacing
 from arenawatch.model import archive
 from arenawatch.observations import Tracks
-from arenawatch.sources.opening import open_source
+from arenawatch.sources.opening import open_source, with_positions
 from arenawatch.sources.tables.tracks_csv import write_tracks
 from arenawatch.vision.following import follow
 from arenawatch.vision.scene.model import Overrides
@@ -118,7 +118,7 @@ def _track_balls(folder: Path, frames: int, seed: int, overwrite: bool) -> tuple
     scene.write(video, overwrite=overwrite)
     truth, side = scene.paths()[1], scene.body_px
     boxes = tuple((x - side / 2, y - side / 2, side, side) for x, y in truth[0].tolist())
-    footage = open_source(video)
+    footage = with_positions(open_source(video), video)
     assert not isinstance(footage, Tracks)
     tracks = Tracks.from_positions(follow(footage, Overrides("csrt", scene.objects, boxes=boxes)))
     write_tracks(folder / "balls5.csv", tracks)

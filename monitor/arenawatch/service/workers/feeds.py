@@ -38,7 +38,8 @@ Feed = Iterator[Arrival | Blind | None]
 def play(source: Footage | Tracks, camera: Camera, start_s: float, played_s: float | None) -> Feed:
     """Play a recording at its own pace times `camera.speed`. When behind it hurries, and drops nothing.
 
-    Its clock begins no earlier than `start_s`, and what comes up to `played_s` is passed over.
+    Its clock begins no earlier than `start_s`, and what comes up to `played_s` is passed over. Each loop
+    repeats the recording's own dates, so that what the animals do stays at its time of day.
     """
     step_s, last_s = USUAL_STEP_S, None
     origin = None  # when, by time.monotonic, the source's clock was 0

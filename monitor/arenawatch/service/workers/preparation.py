@@ -10,14 +10,15 @@ from arenawatch.pipeline import Pipeline
 from arenawatch.service.config import Camera
 from arenawatch.sources.footage import Footage
 from arenawatch.sources.names import with_certificate
-from arenawatch.sources.opening import open_source
+from arenawatch.sources.opening import open_source, with_positions
 from arenawatch.sources.passwords import filled_in, hidden
 
 
 def prepare(camera: Camera) -> tuple[Model, Footage | Tracks]:
     """A camera is not connected to, so it may be absent."""
     model = load_model(Path(camera.model))
-    source = open_source(filled_in(with_certificate(camera.source, camera.certificate)), fps=camera.fps)
+    address = filled_in(with_certificate(camera.source, camera.certificate))
+    source = with_positions(open_source(address, fps=camera.fps, start=camera.start), camera.source)
     if isinstance(source, Tracks):
         check_units(model, source)
     elif not model.scenes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
+from datetime import datetime
 from itertools import starmap
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from arenawatch.sources.live.camera import Camera, Delivery
 from arenawatch.sources.video.clock import FALLBACK_RATE, Clock
 from arenawatch.sources.video.decoding import Greyscale, seconds, stated_rate
 from arenawatch.sources.video.encoding import TICK, Encoder, container_for
+from arenawatch.sources.video.start_tag import start_tags
 
 # The codecs that each container takes as they are.
 COPYABLE = {
@@ -50,6 +52,8 @@ def record(camera: Camera, path: Path, go_on: Callable[[float], bool]) -> float:
                     if writer is None:
                         copyable = delivery.stream.codec_context.name in COPYABLE[kind]
                         writer = (_Copier if copyable else _Recoder)(container, delivery.stream, camera.fps)
+                    if not writer.length_s:  # the header goes out with the first picture that is kept
+                        container.metadata.update(start_tags(datetime.now()))
                     writer.write(delivery)
                     if not go_on(writer.length_s):
                         break

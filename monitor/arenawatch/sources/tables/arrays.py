@@ -112,7 +112,7 @@ def _trex_npz(path: Path, label: str) -> Rows:
             exact_s = frames / rate[0]
             times_s = exact_s if times_s is None or np.allclose(times_s, exact_s, atol=1e-3) else times_s
         table = np.column_stack([frames, frames * np.nan if times_s is None else times_s, x, y])
-        return Rows(table[:, 0], table[:, 1], [label], np.zeros(len(table), np.int8), table[:, 2:])
+        return Rows(table[:, 0], table[:, 1], [label], np.zeros(len(table), np.int8), table[:, 2:], unit="cm")
 
 
 def _assemble(

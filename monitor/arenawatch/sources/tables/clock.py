@@ -1,6 +1,6 @@
 """Which rows of a table make a frame, and when it was."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from arenawatch.core.arrays import Floats, Ints
 from arenawatch.core.durations import DAY_S
 from arenawatch.core.errors import InputError
 from arenawatch.sources.footage import no_clock
+from arenawatch.sources.tables.summer_time import HOUR_S, repeated_hours, unfolded
 
 # A time column with no unit and longer steps than this more likely counts milliseconds.
 LONGEST_UNITLESS_STEP_S = 5.0
@@ -23,8 +24,25 @@ class Timing:
 
     fps: float | None = None  # the user's, which wins over all else
     unitless: bool = False  # the time column does not say that it is in seconds
-    dated: bool = False  # the times are dates, so they are counted from the first
     first_clock_s: float | None = None  # the first row's time, if times are written h:mm:ss with no date
+    # If the times are dates: from each of these on, how far the clock on the wall is ahead of them.
+    offsets_s: dict[float, float] = field(default_factory=dict)
+
+    @property
+    def dated(self) -> bool:
+        return bool(self.offsets_s)
+
+    def note_dates(self, times_s: Floats, wall_s: Floats) -> None:
+        known = np.isfinite(times_s)
+        times_s, firsts = np.unique(times_s[known], return_index=True)
+        offsets_s = (wall_s[known][firsts] - times_s).round()
+        changes = np.diff(offsets_s, prepend=np.inf) != 0
+        self.offsets_s.update(zip(times_s[changes], offsets_s[changes], strict=True))
+
+    def local_s(self, times_s: Floats) -> Floats:
+        since_s, offsets_s = np.array(sorted(self.offsets_s.items())).T
+        local_s: Floats = times_s + offsets_s[(np.searchsorted(since_s, times_s, "right") - 1).clip(0)]
+        return local_s
 
 
 def group_runs(frames: Floats, times_s: Floats, name: str, timing: Timing) -> tuple[Ints | None, Ints]:
@@ -33,8 +51,10 @@ def group_runs(frames: Floats, times_s: Floats, name: str, timing: Timing) -> tu
     Runs are grouped by frame number while the times agree with that, and otherwise by time, which wins.
     """
     numbered, timed = np.isfinite(frames), np.isfinite(times_s)
-    if timing.first_clock_s is not None and _passes_midnight(times_s[timed], timing.first_clock_s):
-        _count_days(frames, times_s, name)
+    if timing.first_clock_s is not None:
+        carry_past_midnight(times_s, frames, timing.first_clock_s, name)
+    if timing.dated and timed.all() and not any(timing.offsets_s.values()):
+        _undo_summer_time(times_s, timing)
     if numbered.any() and timed.any() and not (numbered.all() and timed.all()):
         _fill_in(frames, times_s, name)
     if numbered.any():
@@ -62,17 +82,19 @@ def group_runs(frames: Floats, times_s: Floats, name: str, timing: Timing) -> tu
 
 def frames_and_times(
     frames: Floats, times_s: Floats, order: Ints | None, starts: Ints, name: str, timing: Timing
-) -> tuple[Ints, Floats]:
-    """Return each frame's number and time, working out whichever the table lacks."""
+) -> tuple[Ints, Floats, Floats | None]:
+    """Return each frame's number and time, working out whichever the table lacks, and any local times."""
     frames = _firsts(frames, order, starts)
     times_s = np.minimum.reduceat(times_s if order is None else times_s[order], starts)
     numbered, timed = np.isfinite(frames[0]), np.isfinite(times_s[0])
+    local_s = timing.local_s(times_s) if timing.dated and timed else None
     if numbered and (odd := (frames != frames.round()) | (abs(frames) > LARGEST_FRAME)).any():
         raise InputError(f"{name} has the frame number {frames[odd][0]:g}; frames must be whole numbers.")
     if not numbered or (timing.fps and (np.diff(frames) <= 0).any()):
         frames = _count_frames(times_s)
     if timing.fps:
         times_s = frames / timing.fps
+        local_s = None if local_s is None else local_s[0] + (times_s - times_s[0])
     elif not timed:
         raise no_clock(name)
     elif timing.dated:
@@ -87,7 +109,25 @@ def frames_and_times(
     sane = (abs(times_s) < LARGEST_TIME_S).all() and (abs(frames) <= LARGEST_FRAME).all()
     if not sane or (np.diff(times_s) <= 0).any():
         raise InputError(f"The times in {name} are too large to be seconds; check their unit, or give --fps.")
-    return frames.astype(np.int64), times_s
+    return frames.astype(np.int64), times_s, local_s
+
+
+def carry_past_midnight(times_s: Floats, frames: Floats, first_s: float, name: str) -> None:
+    if _passes_midnight(times_s[np.isfinite(times_s)], first_s):
+        _count_days(frames, times_s, name)
+
+
+def _undo_summer_time(times_s: Floats, timing: Timing) -> None:
+    """Keep the times of rows that are in order rising through an hour that the clock showed twice."""
+    again = times_s < np.maximum.accumulate(times_s)
+    if len(starts_s := repeated_hours(times_s, again)):
+        for start_s in starts_s:  # the second pass ends by catching up with the first
+            hour = (times_s >= start_s) & (times_s < start_s + HOUR_S)
+            again[hour] = np.maximum.accumulate(again[hour])
+        times_s[:] = unfolded(times_s, again, starts_s)
+        timing.offsets_s = {-np.inf: 0.0} | {
+            start_s + HOUR_S * count: -HOUR_S * count for count, start_s in enumerate(starts_s, 1)
+        }
 
 
 def _passes_midnight(times_s: Floats, first_s: float) -> bool:

@@ -20,6 +20,7 @@ ID_NAMES = [
     "identity", "individual", "individuals", "individualid", "objectid", "object", "animalid", "animal",
     "fishid", "fish", "antid", "subject", "subjectid",
 ]  # fmt: skip
+ARENA_NAMES = [name + end for name in ("arena", "well", "tank") for end in ("", "id", "name")]
 # These are ids beside one x and y, but notes on the frame in a table with many.
 WEAK_ID_NAMES = ["label", "name"]
 # What may stand beside x and y in the name of the centre. TRex's bare X is the head, so it comes second.
@@ -36,12 +37,16 @@ SECONDS_IN = {
     **dict.fromkeys(["min", "mins", "minutes"], 60.0),
     **dict.fromkeys(["h", "hr", "hours"], 3600.0),
 }
-LENGTH_UNITS = {"px", "pix", "pixel", "pixels", "m", "cm", "mm", "um", "µm", "μm", "micron", "microns"}
+LENGTH_UNITS = {
+    **dict.fromkeys(["px", "pix", "pixel", "pixels"], "px"),
+    **dict.fromkeys(["um", "µm", "μm", "micron", "microns"], "µm"),
+    **{unit: unit for unit in ("m", "cm", "mm")},
+}
 # Pairs of columns such as speed_x and speed_y, which are not places.
 NOT_PLACES = {"v", "vel", "velocity", "speed", "acc", "acceleration", "delta", "size", "std", "err"}
 # How trackers, R and spreadsheets write "not seen", in lower case.
 GAPS = {"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "none", "null", "-", "–", "—"}
-COLUMNS_REMEDY = "name them frame (or time_s), id, x and y"
+COLUMNS_REMEDY = "name them frame (or time_s), id, x and y, or time and activity"
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,8 @@ class Layout:
     first_frame: int = 0
     tracks_branch: bool = False
     a_row_a_frame: bool = False
+    arena: int | None = None
+    length_unit: str = ""
 
     @property
     def counts_rows(self) -> bool:
@@ -77,13 +84,89 @@ class Layout:
         places = [i for point in points for i in (point.x, point.y, point.likelihood, *(point.size or ()))]
         return [i for i in (self.frame, self.time, *places) if i is not None]
 
-    def with_time_unit(self, cell: str) -> "Layout":
-        """Take in a unit that stands in a row of its own, below the names."""
-        unit = "".join(_words(cell))
-        return replace(self, time_unit_s=SECONDS_IN.get(unit, self.time_unit_s))
+    @property
+    def names(self) -> list[int]:
+        return [i for i in (self.id, self.arena) if i is not None]
+
+    @property
+    def main(self) -> int:
+        """The column that every row must reach."""
+        return next(iter(self.bodies.values()))[0].x
+
+    def with_units(self, cells: Sequence[str]) -> "Layout":
+        """Take in the units that stand in a row of their own, below the names."""
+        return replace(
+            self,
+            time_unit_s=SECONDS_IN.get(_unit_at(cells, self.time), self.time_unit_s),
+            length_unit=LENGTH_UNITS.get(_unit_at(cells, self.main), self.length_unit),
+        )
+
+
+@dataclass(frozen=True)
+class ActivityLayout:
+    """Column numbers of an activity table. It may have dates and elapsed times, each with its unit."""
+
+    activity: int
+    times: tuple[tuple[int, float | None], ...]
+    date: int | None  # beside a time of day
+    id: int | None
+    arena: int | None
+    source: int | None
+    width: int | None
+    unit: int | None
+    length_unit: str
+
+    counts_rows = False
+
+    @property
+    def numbers(self) -> list[int]:
+        return [i for i in (self.activity, self.width, *(i for i, _ in self.times)) if i is not None]
+
+    @property
+    def names(self) -> list[int]:
+        return [i for i in (self.date, self.id, self.arena, self.source, self.unit) if i is not None]
+
+    @property
+    def main(self) -> int:
+        return self.activity
+
+    def with_units(self, cells: Sequence[str]) -> "ActivityLayout":
+        times = tuple((i, SECONDS_IN.get(_unit_at(cells, i), unit_s)) for i, unit_s in self.times)
+        return replace(self, times=times)
 
 
 MOT_CHALLENGE = Layout({"": [Point(2, 3, size=(4, 5))]}, id=1, frame=0, first_frame=1)
+
+
+def any_layout(header: Sequence[str]) -> Layout | ActivityLayout | None:
+    return activity_layout(header) or named_layout(header)
+
+
+def activity_layout(header: Sequence[str]) -> ActivityLayout | None:
+    """Map the column names of an activity table. One with positions is tracks, whatever else it has."""
+    columns = [_split_unit(name) for name in header]
+    names = ["".join(words) for words, _ in columns]
+    tracks = named_layout(
+        [name for name, key in zip(header, names, strict=True) if not key.startswith("mean")]
+    )
+    date = _find(names, ["date"])
+    known = [*TIME_NAMES, "minutes"]
+    places = [i for i, name in enumerate(names) if name in known] or ([] if date is None else [date])
+    if "activity" not in names or tracks or not places:
+        return None
+    times = tuple((i, SECONDS_IN.get(columns[i][1] or names[i])) for i in places)
+    activity = names.index("activity")
+    return ActivityLayout(
+        activity,
+        tuple(sorted(times, key=lambda time: time[1] is None)),
+        date,
+        id=_find(names, [*ID_NAMES, "fly", "flyid", "channel", "tube"]),
+        arena=_find(names, ARENA_NAMES),
+        source=_find(names, ["source"]),
+        width=columns.index((["bin"], "s")) if (["bin"], "s") in columns else None,
+        unit=_find(names, ["unit"]),
+        length_unit=LENGTH_UNITS.get(columns[activity][1], ""),
+    )
 
 
 def named_layout(header: Sequence[str]) -> Layout | None:
@@ -111,7 +194,11 @@ def named_layout(header: Sequence[str]) -> Layout | None:
     a_row_a_frame = identity is None and (len(bodies) > 1 or sum(map(bool, names)) == 2 or bool(numbered))
     unit_s = None if time is None else SECONDS_IN.get(columns[time][1] or names[time])
     trackmate = {"positionx", "trackid"} <= set(names)
-    return Layout(bodies, identity, frame, time, unit_s, tracks_branch=trackmate, a_row_a_frame=a_row_a_frame)
+    layout = Layout(
+        bodies, identity, frame, time, unit_s, tracks_branch=trackmate, a_row_a_frame=a_row_a_frame
+    )
+    length_unit = LENGTH_UNITS.get(columns[layout.main][1], "")
+    return replace(layout, arena=_find(names, ARENA_NAMES), length_unit=length_unit)
 
 
 def deeplabcut_layout(
@@ -137,6 +224,10 @@ def deeplabcut_layout(
 
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).lower())
+
+
+def _unit_at(cells: Sequence[str], column: int | None) -> str:
+    return "".join(_words(cells[column])) if column is not None and column < len(cells) else ""
 
 
 def _split_unit(name: str) -> tuple[list[str], str]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.core.errors import InputError
 from arenawatch.core.limits import MAX_IDS, MAX_OBJECTS, MAX_TABLE_ROWS
-from arenawatch.observations import Tracks
+from arenawatch.observations import Legend, Tracks
 from arenawatch.sources.tables.clock import Timing, frames_and_times, group_runs
+from arenawatch.sources.tables.legends import number_arenas, ranks
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,8 @@ class Rows:
     labels: Sequence[str]
     codes: NDArray[np.signedinteger[Any]]
     xy: Floats
+    homes: Sequence[str] = ()  # the arena of each of `labels`
+    unit: str = ""
 
 
 def rows_of_paths(frames: Floats, times_s: Floats, labels: Sequence[str], paths: Floats) -> Rows:
@@ -61,15 +64,29 @@ def assemble(chunks: Iterable[Rows], name: str, timing: Timing, *, tracks_branch
                 "%s: left out %d positions that have no id, or no frame or time.", name, store.unplaced
             )
         order, starts = group_runs(store.frames, store.times_s, name, timing)
-        frames, times_s = frames_and_times(store.frames, store.times_s, order, starts, name, timing)
+        frames, times_s, local_s = frames_and_times(store.frames, store.times_s, order, starts, name, timing)
     if not len(store.ids):
         log.warning("%s: nothing was seen in any frame.", name)
-    labels = store.number_objects()
+    labels, homes, legend = store.number_objects()
     offsets = store.put_in_order(order, starts)
-    tracks = Tracks(frames, times_s, offsets, store.ids, store.xy)
+    tracks = Tracks(frames, times_s, offsets, store.ids, store.xy, local_s, legend=legend)
     tracks = _without_repeats(tracks, name, labels, tracks_branch)
     _check_crowding(name, tracks.counts.max(), MAX_OBJECTS)
+    first, stride = min(labels, default=0), _stride(labels)
+    if legend.ids and (ranks_used := int(tracks.ids.max(initial=0)) // stride + 1) > 1:
+        daughters = (f"{label}.{rank}" for rank in range(1, ranks_used) for label in legend.ids)
+        tracks = replace(tracks, legend=replace(legend, ids=(*legend.ids, *daughters)))
+    if legend.arenas:
+        mothers = first + (tracks.ids - first) % stride if tracks_branch else tracks.ids
+        numbers = np.array(list(labels), np.int32)
+        order = np.argsort(numbers)
+        tracks = replace(tracks, arenas=homes[order].astype(np.int16)[numbers[order].searchsorted(mothers)])
     return tracks
+
+
+def _stride(labels: dict[int, str]) -> int:
+    """How far above its mother's a daughter's id is."""
+    return max(labels, default=0) - min(labels, default=0) + 1
 
 
 def _check_crowding(name: str, count: int, allowed: int) -> None:
@@ -87,13 +104,20 @@ class _Store:
         self.frames, self.times_s, self.counts = np.empty(0), np.empty(0), np.empty(0, np.int32)
         self.unplaced = 0
         self._name, self._rows, self._merged_runs = name, 0, 0
-        self._codes: dict[str, int] = {}
+        self._codes: dict[str | tuple[str, str], int] = {}  # by label, or by arena and label
+        self._unit = ""
 
     def add(self, rows: Rows) -> None:
         self._rows += len(rows.codes)
         check_row_count(self._name, self._rows)
         frames, times_s, xy = rows.frames, rows.times_s, rows.xy.astype(np.float32)
-        known = [self._codes.setdefault(label, len(self._codes)) if label else -1 for label in rows.labels]
+        keys: Iterable[str | tuple[str, str]]
+        keys = zip(rows.homes, rows.labels, strict=True) if rows.homes else rows.labels
+        known = [
+            self._codes.setdefault(key, len(self._codes)) if label else -1
+            for key, label in zip(keys, rows.labels, strict=True)
+        ]
+        self._unit = rows.unit
         ids = np.array([*known, -1], np.int32)[rows.codes]
         timed = np.isfinite(frames) | np.isfinite(times_s)
         placed = np.isfinite(xy[:, 0]) & np.isfinite(xy[:, 1])
@@ -131,19 +155,22 @@ class _Store:
         counts = np.diff(self.put_in_order(order, starts)).astype(np.int32)
         self.frames, self.times_s, self.counts = frames, times_s, counts
 
-    def number_objects(self) -> dict[int, str]:
-        """Keep ids that are whole numbers, and number any others in natural order."""
-        labels = list(self._codes)
-        if all(label.removeprefix("-").isdecimal() and len(label) < 10 for label in labels):
-            numbers = {label: int(label) for label in labels}
-        else:
-            from natsort import natsorted
+    def number_objects(self) -> tuple[dict[int, str], Ints, Legend]:
+        """Keep ids that are distinct whole numbers, and number any others in natural order.
 
-            numbers = {label: i for i, label in enumerate(natsorted(sorted(labels), key=lambda s: s[:200]))}
-        lookup = np.array([numbers[label] for label in labels], np.int32)
+        Return each number's label, each one's arena in the same order, and the legend.
+        """
+        labels = [key if isinstance(key, str) else key[1] for key in self._codes]
+        homes, arenas = number_arenas(
+            self._name, ["" if isinstance(key, str) else key[0] for key in self._codes]
+        )
+        whole = all(label.removeprefix("-").isdecimal() and len(label) < 10 for label in labels)
+        kept = whole and len(set(map(int, labels))) == len(labels)
+        lookup = np.array(list(map(int, labels)) if kept else ranks(labels, homes), np.int32)
+        legend = Legend(() if kept else tuple(labels[i] for i in np.argsort(lookup)), arenas, self._unit)
         for start in range(0, len(self.ids), CHUNK_ROWS):
             self.ids[start : start + CHUNK_ROWS] = lookup[self.ids[start : start + CHUNK_ROWS]]
-        return {number: label for label, number in numbers.items()}
+        return dict(zip(lookup.tolist(), labels, strict=True)), homes, legend
 
     def put_in_order(self, order: Ints | None, starts: Ints) -> Ints:
         """Arrange the runs in `order`, and return the offsets of the frames that begin at `starts`."""
@@ -192,7 +219,7 @@ def _repeats(keys: Ints, xy: NDArray[np.float32]) -> Ints:
 def _without_repeats(tracks: Tracks, name: str, labels: dict[int, str], tracks_branch: bool) -> Tracks:
     """Order each frame's rows by id, drop rows that are given twice, and refuse an object in two places."""
     keep: Bools | None = None
-    stride = max(labels, default=0) - min(labels, default=0) + 1
+    stride = _stride(labels)
     step = _runs_in_chunk(tracks.counts)
     for start in range(0, len(tracks), step):
         part = tracks.cut(start, start + step)
@@ -221,4 +248,4 @@ def _without_repeats(tracks: Tracks, name: str, labels: dict[int, str], tracks_b
     if keep is None:
         return tracks
     offsets = tracks.offsets - np.searchsorted(np.flatnonzero(~keep), tracks.offsets)
-    return Tracks(tracks.frames, tracks.times_s, offsets, tracks.ids[keep], tracks.xy[keep])
+    return replace(tracks, offsets=offsets, ids=tracks.ids[keep], xy=tracks.xy[keep])

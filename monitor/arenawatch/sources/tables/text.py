@@ -1,30 +1,35 @@
-"""Tables of tracks in text files: finding the header and the separators, then reading in chunks."""
+"""Tables in text files: finding the header and the separators, then reading in chunks."""
 
+import gzip
+import io
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
 
 from arenawatch.core.errors import InputError
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
+from arenawatch.sources.tables.cells import Cells
 from arenawatch.sources.tables.clock import Timing
-from arenawatch.sources.tables.dataframes import TableReader, chunk_length
+from arenawatch.sources.tables.dataframes import TableReader, chunk_length, read_chunks
 from arenawatch.sources.tables.delimited import SEPARATORS, cells_of, check_text, find_separator
 from arenawatch.sources.tables.layouts import (
     COLUMNS_REMEDY,
     GAPS,
     MOT_CHALLENGE,
+    ActivityLayout,
     Layout,
+    any_layout,
     deeplabcut_layout,
-    named_layout,
 )
-from arenawatch.sources.tables.rows import Rows, assemble, check_row_count
+from arenawatch.sources.tables.rows import Rows, check_row_count
 
 # How far down the header may be, past titles and notes, and how much is read to see how numbers are written.
 HEADER_LINES, SAMPLE_LINES = 100, 300
@@ -33,36 +38,49 @@ LONGEST_LINE_BYTES = 2**20
 MOST_SUBHEADINGS = 3
 # Up to this width all columns are parsed, which costs little and lets pandas notice a row that is too long.
 NARROW_COLUMNS = 8
+_GAP_SPELLINGS = sorted({*GAPS, *map(str.upper, GAPS), "NaN", "None"})
 _STARTS_AS_NUMBER = re.compile(r"[-+]?([.,]?\d|inf$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class _Form:
-    layout: Layout
+    layout: Layout | ActivityLayout
     separator: str
     decimal: str
     skipped_lines: int
     width: int
 
 
-def read_text_table(path: Path, fps: float | None) -> Tracks:
-    timing = Timing(fps)
+def read_text_table(path: Path, fps: float | None) -> Tracks | Activity:
     form = _find_form(path)
-    return assemble(_rows(path, form, timing), str(path), timing, tracks_branch=form.layout.tracks_branch)
+    return read_chunks(_chunks(path, form), form.layout, _cells(path, form), fps)
 
 
 def text_rows(path: Path, timing: Timing) -> Iterator[Rows]:
-    return _rows(path, _find_form(path), timing)
+    form = _find_form(path)
+    if isinstance(form.layout, ActivityLayout):
+        raise InputError(f"{path} is an activity table; name it, and not its folder.")
+    return TableReader(form.layout, _cells(path, form), timing).rows(_chunks(path, form))
+
+
+def _cells(path: Path, form: _Form) -> Cells:
+    return Cells(str(path), form.decimal, form.skipped_lines + 1)
+
+
+def _open_bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
 def _open(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig", errors="backslashreplace")
+    return io.TextIOWrapper(_open_bytes(path), encoding="utf-8-sig", errors="backslashreplace")
 
 
-def _rows(path: Path, form: _Form, timing: Timing) -> Iterator[Rows]:
+def _chunks(path: Path, form: _Form) -> Iterator[pd.DataFrame]:
     layout = form.layout
-    reader = TableReader(layout, str(path), timing, form.decimal, form.skipped_lines + 1)
-    used = {0, *layout.numbers, *([] if layout.id is None else [layout.id])}
+    used = {0, *layout.numbers, *layout.names}
+    gaps: Any = {i: [""] if i == layout.arena else _GAP_SPELLINGS for i in range(form.width)}
+    # An activity table repeats each time for every animal.
+    repeated = [*layout.names, *(dict(layout.times) if isinstance(layout, ActivityLayout) else ())]
     with _open(path) as text:
         for _ in range(form.skipped_lines):
             text.readline()
@@ -74,13 +92,15 @@ def _rows(path: Path, form: _Form, timing: Timing) -> Iterator[Rows]:
                 names=range(form.width),
                 usecols=sorted(used) if form.width > NARROW_COLUMNS else None,
                 index_col=False,
-                dtype={} if layout.id is None else {layout.id: "category"},
+                dtype=dict.fromkeys(repeated, "category"),
+                keep_default_na=False,  # an arena may be called NA or None
+                na_values=gaps,
                 skipinitialspace=True,
                 skip_blank_lines=layout.counts_rows,  # otherwise kept, so that messages name the true row
                 low_memory=False,
                 chunksize=chunk_length(form.width),
             ) as chunks:
-                yield from reader.rows(_strictly(chunks))
+                yield from _strictly(chunks)
         except (ValueError, OverflowError, pd.errors.ParserWarning) as error:
             cause = str(error).split("C error: ")[-1].strip()
             cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + form.skipped_lines), cause)
@@ -100,7 +120,10 @@ def _strictly(chunks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 
 def _find_form(path: Path) -> _Form:
-    _check_extent(path)
+    try:
+        _check_extent(path)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be unpacked ({error}); copy or compress it again.") from None
     with _open(path) as text:
         lines = list(islice(text, SAMPLE_LINES))
     check_text(path, "".join(lines[:2]))
@@ -111,7 +134,7 @@ def _find_form(path: Path) -> _Form:
     raise InputError(f"{path} has no columns for x and y (it starts {start!r}); {COLUMNS_REMEDY}.")
 
 
-def _header(lines: list[str], separator: str, above: list[str]) -> tuple[Layout, int] | None:
+def _header(lines: list[str], separator: str, above: list[str]) -> tuple[Layout | ActivityLayout, int] | None:
     """Return the layout and the number of header lines, if a table starts with these lines."""
     cells = cells_of(lines[0], separator)
     if len(cells) > 1 and all(re.fullmatch(r"-?\d+([.,]0*)?", cell) for cell in cells[:2]):
@@ -125,18 +148,20 @@ def _header(lines: list[str], separator: str, above: list[str]) -> tuple[Layout,
             if "bodyparts" in rows and "coords" in rows:
                 pose = deeplabcut_layout(rows.get("individuals"), rows["bodyparts"], rows["coords"])
                 return (pose, height) if pose.bodies else None
-    if (layout := named_layout(cells)) is None:
+    if (layout := any_layout(cells)) is None:
         return None
     # A title can mention x and y too, but it has the real header below it, or nothing under those words.
     below = [row for line in lines[1:50] if any(row := cells_of(line, separator))]
-    x = next(iter(layout.bodies.values()))[0].x
-    headers = (named_layout(cells_of(line, mark)) for line in lines[1:6] for mark in SEPARATORS)
+    x = layout.main
+    headers = (any_layout(cells_of(line, mark)) for line in lines[1:6] for mark in SEPARATORS)
     if (layout.counts_rows and any(headers)) or (below and all(len(row) <= x for row in below)):
         return None
     return layout, 1
 
 
-def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at: int, height: int) -> _Form:
+def _form_below(
+    path: Path, layout: Layout | ActivityLayout, separator: str, lines: list[str], at: int, height: int
+) -> _Form:
     width, start = len(cells_of(lines[at], separator)), at + height
     for line in lines[start : start + MOST_SUBHEADINGS]:
         cells = cells_of(line, separator)
@@ -145,8 +170,7 @@ def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at
             any(cells) and GAPS.issuperset(map(str.lower, cells))
         ):
             break
-        if layout.time is not None and layout.time < len(cells):
-            layout = layout.with_time_unit(cells[layout.time])
+        layout = layout.with_units(cells)
         start += 1
     rows = [cells_of(line, separator) for line in lines[start:]]
     for number, row in enumerate(rows, start + 1):
@@ -159,9 +183,7 @@ def _form_below(path: Path, layout: Layout, separator: str, lines: list[str], at
         raise InputError(f"{path} has a header but no rows; export the tracks again.")
     columns = layout.numbers
     decimal = _decimal_mark([row[i] for row in rows for i in columns if i < len(row)], separator)
-    return _Form(
-        layout, separator, decimal, start, max(*map(len, rows), max(columns) + 1, (layout.id or 0) + 1)
-    )
+    return _Form(layout, separator, decimal, start, max(*map(len, rows), max(columns + layout.names) + 1))
 
 
 def _decimal_mark(numbers: list[str], separator: str) -> str:
@@ -179,7 +201,7 @@ def _is_tabular(line: str) -> bool:
 def _check_extent(path: Path) -> None:
     """Count the lines, far faster than they can be parsed, to refuse a huge file before it fills memory."""
     count = 0
-    with path.open("rb") as file:
+    with _open_bytes(path) as file:
         while block := file.read(LONGEST_LINE_BYTES):
             ends = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
             if not ends and len(block) == LONGEST_LINE_BYTES:

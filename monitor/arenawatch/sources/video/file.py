@@ -23,6 +23,7 @@ from arenawatch.sources.video.decoding import (
 )
 from arenawatch.sources.video.packets import PacketReader, stated_count, stated_span_s
 from arenawatch.sources.video.sampling import sample_runs
+from arenawatch.sources.video.start_tag import stored_start_s
 
 # More threads only hold more frames: tracking cannot keep up with them.
 DECODER_THREADS = 4
@@ -44,6 +45,7 @@ class VideoFile:
                 raise InputError(f"{path} is a single picture; give a video, or the folder of pictures.")
             if not fps and not has_clock(container):
                 raise no_clock(self.name)
+            self.start_s = stored_start_s(container.metadata)
             self._rate = stated_rate(stream)
             span_s = stated_span_s(container, stream)
             self.frame_count = stated_count(container, stream) or None

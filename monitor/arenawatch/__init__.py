@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from arenawatch.api.functions import Scan, scan, track
+    from arenawatch.api.functions import Scan, measure, scan, track
     from arenawatch.api.watcher import Verdict, Watcher
     from arenawatch.core.errors import InputError
     from arenawatch.events import Event
@@ -28,12 +28,13 @@ __all__ = [
     "VideoWriter",
     "Watcher",
     "load_model",
+    "measure",
     "scan",
     "track",
     "train",
 ]
 _HOMES = {
-    "arenawatch.api.functions": ("Scan", "scan", "track"),
+    "arenawatch.api.functions": ("Scan", "measure", "scan", "track"),
     "arenawatch.model.schema": ("Model", "load_model"),
     "arenawatch.core.errors": ("InputError",),
     "arenawatch.events": ("Event",),

@@ -7,7 +7,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arenawatch.api.arguments import FileName, Source, overrides_of, source_of
+from arenawatch.api.arguments import FileName, Source, named_sources, overrides_of
 from arenawatch.api.functions import warn_of
 from arenawatch.behaviour.scorer import check_budget
 from arenawatch.core.dates import Start
@@ -136,16 +136,7 @@ def _report_of(model: Path) -> Path:
 
 
 def _named(references: Any, fps: float | None, start: Start) -> dict[str, str | Path | Tracks | Activity]:
-    if isinstance(references, Mapping):
-        named = {printable(str(name)): source_of(source, fps, start) for name, source in references.items()}
-    else:
-        single = isinstance(references, str | os.PathLike) or hasattr(references, "columns")
-        given = list(references) if isinstance(references, Iterable) and not single else [references]
-        sources = [source_of(source, fps, start) for source in given]
-        named = {
-            f"table {number}" if isinstance(source, Tracks | Activity) else printable(source): source
-            for number, source in enumerate(sources, 1)
-        }
+    named = named_sources(references, fps, start)
     if not named:
         raise InputError("There is no reference; give at least one video, track file or DataFrame.")
     return named

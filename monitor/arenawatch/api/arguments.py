@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from arenawatch.core.arrays import Bools, Floats
 from arenawatch.core.dates import Start, local_s_of
+from arenawatch.core.durations import FORMS, duration_s
 from arenawatch.core.errors import InputError
 from arenawatch.core.limits import MAX_OBJECTS
+from arenawatch.core.names import printable
 from arenawatch.model.schema import Model, load_model
 from arenawatch.observations import Activity, Tracks
 from arenawatch.sources.dating import dated_table
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 FileName: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = "FileName | DataFrame"
+Sources: TypeAlias = "Source | Iterable[Source] | Mapping[str, Source]"
 
 LATEST_S = 1e11  # far beyond the Unix clock in seconds, and short of it in milliseconds
 FURTHEST = 1e9  # no arena is this wide, in any unit
@@ -51,6 +54,24 @@ def source_of(source: Source, fps: float | None, start: Start = None) -> str | P
         raise InputError(f"A {type(source).__name__} is not a source; give a file's name, or a DataFrame.")
     table = read_dataframe(source, fps=fps)
     return table if start is None else dated_table(table, local_s_of(start))
+
+
+def named_sources(sources: Any, fps: float | None, start: Start) -> dict[str, str | Path | Tracks | Activity]:
+    """Apply `source_of` to one source, a list of them, or a dict that names them."""
+    if isinstance(sources, Mapping):
+        return {printable(str(name)): source_of(source, fps, start) for name, source in sources.items()}
+    single = isinstance(sources, str | os.PathLike) or hasattr(sources, "columns")
+    given = list(sources) if isinstance(sources, Iterable) and not single else [sources]
+    return {
+        f"table {number}" if isinstance(source, Tracks | Activity) else printable(source): source
+        for number, source in enumerate((source_of(source, fps, start) for source in given), 1)
+    }
+
+
+def length_of(length: str | float, name: str) -> float:
+    if not (seconds := duration_s(str(length))):
+        raise InputError(f"{name} is {length!r}; give a length of time, such as {FORMS}.")
+    return seconds
 
 
 def overrides_of(overrides: Overrides | None, spell: Callable[[str], str] = str) -> Overrides:

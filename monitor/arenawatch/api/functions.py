@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arenawatch.api.arguments import FileName, Source, model_of, overrides_of, source_of
+from arenawatch.api.arguments import (
+    FileName,
+    Source,
+    Sources,
+    length_of,
+    model_of,
+    named_sources,
+    overrides_of,
+    source_of,
+)
 from arenawatch.core.arrays import Floats
 from arenawatch.core.dates import Start
 from arenawatch.core.errors import EndedEarlyError, InputError
@@ -100,6 +109,43 @@ def scan(
     if summary.damage:
         warn_of(summary.damage)
     return Scan(np.array(times_s), np.array(scores), events, summary.verdict_share, not summary.damage)
+
+
+def measure(
+    sources: Sources,
+    *,
+    bin: str | float = "1m",
+    per: str = "arena",
+    arenas: FileName | None = None,
+    px_per_mm: float | None = None,
+    fps: float | None = None,
+    start: Start = None,
+    overrides: Overrides | None = None,
+) -> "DataFrame":
+    """Return the table of `arenawatch measure`, for one source, a list, or a dict that names them.
+
+    `bin` is seconds, or text such as "10m". A damaged recording gives what was read, with a RuntimeWarning.
+    """
+    import pandas as pd
+
+    from arenawatch.scanning.measuring import Measuring, measure_source
+
+    wanted = Measuring(
+        length_of(bin, "bin"), per, overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm)
+    )
+    parts = []
+    for name, given in named_sources(sources, fps, start).items():
+        source = given if isinstance(given, Tracks | Activity) else open_source(given, fps=fps, start=start)
+        try:
+            for rows in measure_source(source, name, wanted):
+                parts.append(rows)
+        except EndedEarlyError as error:
+            warn_of(error)
+    if not parts:
+        raise InputError(
+            "Nothing could be measured; give at least one video, table or DataFrame that is whole."
+        )
+    return pd.concat(parts, ignore_index=True)
 
 
 def warn_of(damage: EndedEarlyError) -> None:

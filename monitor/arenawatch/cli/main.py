@@ -18,6 +18,7 @@ COMMANDS = {
     "demo": (TRAINER, "Simulate footage, train on it and raise an alert."),
     "record": (MONITOR, "Save reference footage from a camera."),
     "track": (MONITOR, "Turn a video into a table of tracks."),
+    "measure": (MONITOR, "Tabulate activity and speed by the minute."),
     "train": (TRAINER, "Learn a model from normal footage or tracks."),
     "scan": (MONITOR, "Check recordings at full speed."),
     "monitor": (MONITOR, "Watch cameras, publish alerts and serve the page."),

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from arenawatch.core.dates import Start, local_s_of
@@ -62,14 +64,28 @@ def _open(source: str | Path, fps: float | None) -> Tracks | Activity | Footage:
         from arenawatch.sources.live.camera import Camera
 
         return Camera(str(source), fps)
-    path, name = Path(os.path.expanduser(source)), redact_name(str(source))  # noqa: PTH111 - never raises
-    try:
-        if not str(source) or not path.exists():
-            raise InputError(f"{name or 'The source'} does not exist; check the name.")
+    path = path_of(source)
+    with _readable(source):
         return _open_folder(path, fps) if path.is_dir() else _open_file(path, fps)
+
+
+def path_of(source: str | Path) -> Path:
+    """Refuse the name of a recording that is not there."""
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - never raises
+    with _readable(source):
+        if not str(source) or not path.exists():
+            raise InputError(f"{redact_name(str(source)) or 'The source'} does not exist; check the name.")
+    return path
+
+
+@contextmanager
+def _readable(source: str | Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        cause = error.strerror
-    raise InputError(f"{name} cannot be read ({cause}); check its name and its permissions.")
+        raise InputError(
+            f"{redact_name(str(source))} cannot be read ({error.strerror}); check its name and its permissions."
+        ) from None
 
 
 def _open_file(path: Path, fps: float | None) -> Tracks | Activity | Footage:

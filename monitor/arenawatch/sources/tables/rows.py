@@ -111,8 +111,9 @@ class _Store:
         self._rows += len(rows.codes)
         check_row_count(self._name, self._rows)
         frames, times_s, xy = rows.frames, rows.times_s, rows.xy.astype(np.float32)
-        keys: Iterable[str | tuple[str, str]]
-        keys = zip(rows.homes, rows.labels, strict=True) if rows.homes else rows.labels
+        keys: Sequence[str | tuple[str, str]] = rows.labels
+        if rows.homes:
+            keys = list(zip(rows.homes, rows.labels, strict=True))
         known = [
             self._codes.setdefault(key, len(self._codes)) if label else -1
             for key, label in zip(keys, rows.labels, strict=True)

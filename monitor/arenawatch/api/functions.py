@@ -10,19 +10,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arenawatch.api.arguments import FileName, Source, model_of, overrides_of, source_of
+from arenawatch.api.arguments import (
+    FileName,
+    Source,
+    Sources,
+    length_of,
+    model_of,
+    named_sources,
+    overrides_of,
+    source_of,
+)
 from arenawatch.core.arrays import Floats
+from arenawatch.core.dates import Start
 from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.core.names import check_camera_name, printable
 from arenawatch.core.output_kinds import SCAN_REPORT
 from arenawatch.core.outputs import check_outputs
 from arenawatch.events import Event
 from arenawatch.model.schema import Model
-from arenawatch.observations import Positions, Tracks
+from arenawatch.observations import Activity, Positions, Tracks
 from arenawatch.scanning.job import Job, Summary
 from arenawatch.scanning.recording import Stamper, check_recording
 from arenawatch.scanning.run import run_job
-from arenawatch.sources.opening import open_source
+from arenawatch.sources.opening import open_source, with_positions
 from arenawatch.vision.scene.model import Overrides
 
 if TYPE_CHECKING:
@@ -58,7 +68,8 @@ def track(
     from arenawatch.vision.following import follow
 
     source, settings = source_of(video, fps), overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm)
-    footage = source if isinstance(source, Tracks) else open_source(source, fps=fps)
+    opened = source if isinstance(source, Tracks | Activity) else open_source(source, fps=fps)
+    footage = with_positions(opened, "That")
     check_recording(footage)
     if isinstance(footage, Tracks):
         raise InputError("That already holds tracks; give it to train or scan, or track a video.")
@@ -82,6 +93,7 @@ def scan(
     *,
     camera: str = "camera",
     fps: float | None = None,
+    start: Start = None,
     false_alarms_per_day: float | None = None,
     report: FileName | None = None,
     overwrite: bool = False,
@@ -90,11 +102,11 @@ def scan(
 
     `report` names an HTML page to write. A damaged recording gives what was read, with a RuntimeWarning.
     """
-    opened, page = source_of(source, fps), None if report is None else Path(report)
+    opened, page = source_of(source, fps, start), None if report is None else Path(report)
     inputs = [name for name in (opened, model) if isinstance(name, str | os.PathLike)]
     check_outputs([(page, SCAN_REPORT)], inputs, overwrite=overwrite)
-    name = "The table" if isinstance(opened, Tracks) else printable(opened)
-    job = Job(opened, name, check_camera_name(camera), None, page, fps, false_alarms_per_day)
+    name = "The table" if isinstance(opened, Tracks | Activity) else printable(opened)
+    job = Job(opened, name, check_camera_name(camera), None, page, fps, false_alarms_per_day, start=start)
     summary, stamped, times_s, scores = Summary(), Stamper(), array("d"), array("d")
     events: list[Event] = []
     for outcome in run_job(model_of(model), job, summary):
@@ -104,6 +116,43 @@ def scan(
     if summary.damage:
         warn_of(summary.damage)
     return Scan(np.array(times_s), np.array(scores), events, summary.verdict_share, not summary.damage)
+
+
+def measure(
+    sources: Sources,
+    *,
+    bin: str | float = "1m",
+    per: str = "arena",
+    arenas: FileName | None = None,
+    px_per_mm: float | None = None,
+    fps: float | None = None,
+    start: Start = None,
+    overrides: Overrides | None = None,
+) -> "DataFrame":
+    """Return the table of `arenawatch measure`, for one source, a list, or a dict that names them.
+
+    `bin` is seconds, or text such as "10m". A damaged recording gives what was read, with a RuntimeWarning.
+    """
+    import pandas as pd
+
+    from arenawatch.scanning.measuring import Measuring, measure_source
+
+    wanted = Measuring(
+        length_of(bin, "bin"), per, overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm)
+    )
+    parts = []
+    for name, given in named_sources(sources, fps, start).items():
+        source = given if isinstance(given, Tracks | Activity) else open_source(given, fps=fps, start=start)
+        try:
+            for rows in measure_source(source, name, wanted):
+                parts.append(rows)
+        except EndedEarlyError as error:
+            warn_of(error)
+    if not parts:
+        raise InputError(
+            "Nothing could be measured; give at least one video, table or DataFrame that is whole."
+        )
+    return pd.concat(parts, ignore_index=True)
 
 
 def warn_of(damage: EndedEarlyError) -> None:

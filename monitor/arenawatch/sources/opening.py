@@ -1,12 +1,16 @@
-"""From what the user named to footage or tracks. Each reader is imported only when it is needed."""
+"""From what the user named to footage, tracks or activity. Each reader is imported only when it is needed."""
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from arenawatch.core.dates import Start, local_s_of
 from arenawatch.core.errors import InputError
 from arenawatch.core.redaction import redact_name
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
+from arenawatch.sources.dating import DatedFootage, dated_table
 from arenawatch.sources.footage import Footage, check_fps
 from arenawatch.sources.names import is_live as is_live
 
@@ -28,27 +32,63 @@ INSTEAD = {
 }
 
 
-def open_source(source: str | Path, *, fps: float | None = None) -> Tracks | Footage:
-    """Read a track file whole, or return footage. `fps` overrides the source's own clock.
+def open_source(
+    source: str | Path, *, fps: float | None = None, start: Start = None
+) -> Tracks | Activity | Footage:
+    """Read a table whole, or return footage. `fps` overrides the source's own clock, and `start` its dates.
 
     A camera is not contacted until its frames are asked for.
     """
     check_fps(fps)
+    if start is None:
+        return _open(source, fps)
+    local_s, opened = local_s_of(start), _open(source, fps)
+    if isinstance(opened, Tracks | Activity):
+        return dated_table(opened, local_s)
+    if opened.live:
+        raise InputError(f"{opened.name} is a camera, whose time is the computer's; leave out the start.")
+    return DatedFootage(opened, local_s)
+
+
+def with_positions(source: Tracks | Activity | Footage, name: object) -> Tracks | Footage:
+    """Refuse an activity table, for work that has to know where the animals are."""
+    if isinstance(source, Activity):
+        raise InputError(
+            f"{redact_name(str(name))} is an activity table, with no positions; give a video or tracks."
+        )
+    return source
+
+
+def _open(source: str | Path, fps: float | None) -> Tracks | Activity | Footage:
     if is_live(str(source)) and (isinstance(source, str) or source.is_absolute()):
         from arenawatch.sources.live.camera import Camera
 
         return Camera(str(source), fps)
-    path, name = Path(os.path.expanduser(source)), redact_name(str(source))  # noqa: PTH111 - never raises
-    try:
-        if not str(source) or not path.exists():
-            raise InputError(f"{name or 'The source'} does not exist; check the name.")
+    path = path_of(source)
+    with _readable(source):
         return _open_folder(path, fps) if path.is_dir() else _open_file(path, fps)
+
+
+def path_of(source: str | Path) -> Path:
+    """Refuse the name of a recording that is not there."""
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - never raises
+    with _readable(source):
+        if not str(source) or not path.exists():
+            raise InputError(f"{redact_name(str(source)) or 'The source'} does not exist; check the name.")
+    return path
+
+
+@contextmanager
+def _readable(source: str | Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        cause = error.strerror
-    raise InputError(f"{name} cannot be read ({cause}); check its name and its permissions.")
+        raise InputError(
+            f"{redact_name(str(source))} cannot be read ({error.strerror}); check its name and its permissions."
+        ) from None
 
 
-def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
+def _open_file(path: Path, fps: float | None) -> Tracks | Activity | Footage:
     if not path.is_file():
         raise InputError(
             f"{path} is a pipe or a device, which cannot be read twice; save it to a file first."
@@ -57,6 +97,8 @@ def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
         if not file.read(1):
             raise InputError(f"{path} is empty; copy or export it again.")
     suffix = path.suffix.lower()
+    if suffix == ".gz" and Path(path.stem).suffix.lower() in TEXT_TABLES:
+        suffix = ".csv"
     if suffix in INSTEAD:
         raise InputError(f"{path} is {INSTEAD[suffix]}.")
     if suffix in TEXT_TABLES:
@@ -76,7 +118,8 @@ def _open_file(path: Path, fps: float | None) -> Tracks | Footage:
         return Images(Stack(path), fps)
     from arenawatch.sources.video.file import VideoFile
 
-    return VideoFile(path, fps)
+    video = VideoFile(path, fps)
+    return video if video.start_s is None else DatedFootage(video, video.start_s)
 
 
 def _open_folder(folder: Path, fps: float | None) -> Tracks | Footage:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from arenawatch.behaviour.animals.model import AnimalModel
 from arenawatch.behaviour.animals.scorer import AnimalScorer
 from arenawatch.model import archive
-from arenawatch.observations import Tracks
+from arenawatch.observations import Legend, Tracks
 from arenawatch_trainer.fitting.animals import USUAL_BUDGET, fit_animals
 from arenawatch_trainer.simulation.casualties import CASUALTIES, one_dies, one_dies_in_table, one_removed
 from tests.casualties import DAY_S, by_the_minute, cases, renewed, swapped, table
@@ -92,7 +92,7 @@ def test_an_empty_picture_gets_no_verdict():
 
 @pytest.mark.parametrize("befall", [one_dies, one_removed])
 def test_the_event_has_the_source_s_own_name_and_the_last_place(befall):
-    tracks = befall(replace(swim(400, seed=4), names=tuple("abcdef")), 2, ONSET_S)
+    tracks = befall(replace(swim(400, seed=4), legend=Legend(tuple("abcdef"))), 2, ONSET_S)
     (case,) = cases(tank(), tracks)
     until = tracks.between(0, case.start_s)
     assert case.ids == ["c"]
@@ -169,7 +169,7 @@ def test_verdicts_do_not_depend_on_how_the_input_is_cut(cuts, as_table):
 def test_on_a_plate_the_other_wells_are_the_group():
     def plate(seed):
         tracks = swim(400, seed, animals=24)
-        return replace(tracks, arenas=tracks.ids.astype(np.int16), names=("1",) * 24)
+        return replace(tracks, arenas=tracks.ids.astype(np.int16), legend=Legend(("1",) * 24))
 
     model = fit_animals([plate(1)])
     (verdicts,) = AnimalScorer(model).push(one_removed(one_dies(plate(2), 17, 50), 5, 50))
@@ -224,7 +224,7 @@ def test_a_smaller_budget_waits_longer():
 
 
 def test_there_is_no_model_without_a_group():
-    nameless = replace(table(np.ones((50, 1))), names=())
+    nameless = replace(table(np.ones((50, 1))), legend=Legend())
     for reference in (
         swim(60, 1, animals=1),
         swim(60, 1, missing=1),

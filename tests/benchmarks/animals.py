@@ -72,7 +72,7 @@ def casualties(group, kinds=CASUALTIES):
                     hits = [case for case in found if case.cause == cause and case.start_s > onset_s][:1]
                     delays_s.append(hits[0].start_s - onset_s if hits else np.inf)
                     truth = tracks.ids.max() + 1 if cause == "more" else animal
-                    truth = changed.names[truth] if changed.names else str(truth)
+                    truth = changed.legend.ids[truth] if changed.legend.ids else str(truth)
                     stays += sum(case.end_s == np.inf for case in hits)
                     right += sum(case.ids == [truth] for case in hits)
                     others += len(found) - len(hits)

@@ -18,11 +18,10 @@ from arenawatch.core.outputs import check_outputs, is_stream
 from arenawatch.core.wording import duration
 from arenawatch.model.schema import Model
 from arenawatch.observations import Activity, Tracks
-from arenawatch.sources.footage import Footage
-from arenawatch.sources.opening import open_source, with_positions
+from arenawatch.sources.opening import open_source
 from arenawatch.vision.scene.model import Overrides
 from arenawatch_trainer.data.exclusions import Exclusion
-from arenawatch_trainer.data.references import Reference, check_amount, read_reference, total_s
+from arenawatch_trainer.data.references import Reference, check_amount, read_reference
 
 if TYPE_CHECKING:
     from arenawatch_trainer.training import Training
@@ -56,7 +55,10 @@ def train(
         raise InputError(f"seed is {seed!r}; give a whole number from 0 to {2**32 - 1}.")
     path = None if output is None else Path(output)
     texts = [exclude] if isinstance(exclude, str) else list(exclude)
-    named, settings = _named(references, fps, start), overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm)
+    named, settings = (
+        _named(references, fps, start),
+        overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm),
+    )
     inputs = [source for source in named.values() if not isinstance(source, Tracks | Activity)]
     if path:
         check_model_output(path, [*inputs, settings.roi, settings.arenas], report=True, overwrite=overwrite)
@@ -91,22 +93,27 @@ def gather(
     once = {os.path.realpath(source): name for name, source in files.items()}.values()
     named = {name: source for name, source in named.items() if name in once or name not in files}
     exclusions = [Exclusion.parse(str(text)).among(named) for text in exclude]
-    sources: dict[str, Tracks | Footage] = {
-        name: with_positions(
-            source if isinstance(source, Tracks | Activity) else open_source(source, fps=fps, start=start),
-            name,
-        )
+    sources = {
+        name: source if isinstance(source, Tracks | Activity) else open_source(source, fps=fps, start=start)
         for name, source in named.items()
     }
     return read_reference(sources, exclusions, overrides)
 
 
 def fit(reference: Reference, false_alarms_per_day: float, seed: int) -> "Training":
-    check_amount(reference.pieces)
-    log.info("Training on %s of reference.", duration(total_s(reference.pieces)))
-    from arenawatch_trainer.training import fit_model  # torch takes seconds to import
+    if not reference.tables:
+        check_amount(reference.pieces)
+    log.info("Training on %s of reference.", duration(reference.duration_s))
+    from arenawatch_trainer.training import fit_model  # its libraries take seconds to import
 
-    return fit_model(reference.pieces, reference.scenes, false_alarms_per_day=false_alarms_per_day, seed=seed)
+    return fit_model(
+        reference.pieces,
+        reference.scenes,
+        tables=reference.tables,
+        false_alarms_per_day=false_alarms_per_day,
+        seed=seed,
+        px_per_mm=reference.px_per_mm,
+    )
 
 
 def review(training: "Training", reference: Reference, saved_at: Path | None) -> Path | None:

@@ -1,5 +1,6 @@
 """The commands that take a whole recording, as functions."""
 
+import logging
 import os
 import warnings
 from array import array
@@ -113,6 +114,8 @@ def scan(
         times_s.extend(outcome.times_s)
         scores.extend(outcome.scores)
         events += map(stamped, outcome.events)
+    for note in summary.notes:
+        logging.getLogger("arenawatch").warning("%s", note)
     if summary.damage:
         warn_of(summary.damage)
     return Scan(np.array(times_s), np.array(scores), events, summary.verdict_share, not summary.damage)

@@ -27,11 +27,13 @@ class Outcome:
     times_s: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on how the source was judged, for its user
 
     def extend(self, later: "Outcome") -> None:
         self.times_s += later.times_s
         self.scores += later.scores
         self.events += later.events
+        self.notes += later.notes
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ SAMPLE_ROWS = 100_000
 SHRUNK = 4.0  # a group can huddle, but hardly to so small a part of its extent and also onto the origin
 
 
-Table = TypeVar("Table", Tracks, Activity)
+Rows = TypeVar("Rows", Tracks, Activity)
 
 
-def matched(model: Model | PaperModel, table: Table) -> Table:
+def matched(model: Model | PaperModel, table: Rows) -> Rows:
     """Return the table with the model's numbers for its arenas, or refuse one that the model cannot judge."""
     if isinstance(table, Activity) and not (isinstance(model, Model) and model.slow):
         raise InputError("This model cannot read an activity table; give it tracks, or train it again.")
@@ -33,7 +33,7 @@ def matched(model: Model | PaperModel, table: Table) -> Table:
     return in_arenas(table, model.arenas.names)
 
 
-def in_arenas(table: Table, names: tuple[str, ...]) -> Table:
+def in_arenas(table: Rows, names: tuple[str, ...]) -> Rows:
     """Number the table's arenas by their places among `names`. Without any, all are one."""
     legend = replace(table.legend, arenas=names)
     if table.arenas is None or (table.legend.arenas in (names, ()) and names):

@@ -45,6 +45,7 @@ class Summary:
     judged_s: float = 0.0
     incidents: Counter[Kind] = field(default_factory=Counter)
     damage: EndedEarlyError | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def duration_s(self) -> float:
@@ -60,6 +61,7 @@ class Summary:
                 elapsed_s = time_s - self.end_s
                 self.judged_s += elapsed_s if elapsed_s < GAP_STEPS * step_s else step_s
             self.end_s = time_s
+        self.notes += outcome.notes
         self.start_s = min([self.start_s, *outcome.times_s[:1]])
         self.incidents.update(event.kind for event in outcome.events if event.state == "firing")
 
@@ -72,8 +74,8 @@ class Summary:
         if not self.judged_s:
             cameras = f"; {self.found}" if self.incidents else ""
             return f"no verdict in {duration(self.duration_s)}, so behaviour was not checked{cameras}."
-        percent = math.floor(100 * self.verdict_share)
-        return f"{self.found} in {duration(self.duration_s)}, with a verdict {percent}% of the time."
+        percent, notes = math.floor(100 * self.verdict_share), "".join(f" {note}" for note in self.notes)
+        return f"{self.found} in {duration(self.duration_s)}, with a verdict {percent}% of the time.{notes}"
 
 
 class Report(Protocol):

@@ -10,9 +10,9 @@ from arenawatch.behaviour.detector import Outcome
 from arenawatch.behaviour.paper import PaperModel
 from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
-from arenawatch.model.matching import check_units
+from arenawatch.model.matching import matched
 from arenawatch.model.schema import Model
-from arenawatch.observations import Frame, Tracks
+from arenawatch.observations import Activity, Frame, Tracks
 from arenawatch.pipeline import Pipeline, front_end_for, in_reference_pixels
 from arenawatch.sources.footage import Footage
 from arenawatch.vision.scene.model import Box, SceneModel
@@ -52,8 +52,8 @@ def with_tracker(
     return replace(model, scenes=tuple(scenes))
 
 
-def check_recording(source: Tracks | Footage) -> None:
-    if not isinstance(source, Tracks) and source.live:
+def check_recording(source: Tracks | Activity | Footage) -> None:
+    if not isinstance(source, Tracks | Activity) and source.live:
         raise InputError(
             f"{source.name} is a camera, which never ends; watch it with `arenawatch monitor`, or save some "
             "of it with `arenawatch record`."
@@ -64,15 +64,15 @@ def observations_of(
     footage: Footage, scenes: Sequence[SceneModel], whole: bool
 ) -> Generator[tuple[Frame, "Observation"], None, None]:
     """Track a recording, as `FrontEnd.see_all` does. The positions are in pixels of the reference."""
-    vision = front_end_for(scenes)
+    front_end = front_end_for(scenes)
     with closing(footage.frames()) as frames:
-        for frame, observation in vision.see_all(frames, whole):
+        for frame, observation in front_end.see_all(frames, whole):
             yield frame, in_reference_pixels(observation, scenes)
 
 
 def scan_source(
     model: Model | PaperModel,
-    source: Tracks | Footage,
+    source: Tracks | Activity | Footage,
     *,
     camera: str = "camera",
     false_alarms_per_day: float | None = None,
@@ -81,13 +81,14 @@ def scan_source(
 ) -> Generator[Outcome, None, None]:
     """Yield scores and events as they come. Open incidents are closed at the end, even an early one."""
     check_recording(source)
-    pipeline = Pipeline(model, camera=camera, false_alarms_per_day=false_alarms_per_day)
-    if isinstance(source, Tracks):
-        if isinstance(model, Model):
-            check_units(model, source)
+    binned = isinstance(source, Activity)
+    if isinstance(source, Tracks) or isinstance(source, Activity):
+        source = matched(model, source)
+    pipeline = Pipeline(model, camera=camera, false_alarms_per_day=false_alarms_per_day, binned=binned)
+    if isinstance(source, Tracks | Activity):
         for start in range(0, len(source), TABLE_FRAMES):
             yield pipeline.push_tracks(source.cut(start, start + TABLE_FRAMES))
-        yield Outcome(events=pipeline.finish())
+        yield Outcome(events=pipeline.finish(), notes=pipeline.notes)
         return
     observations, damage = [], None
     try:
@@ -103,6 +104,6 @@ def scan_source(
         damage = error
     if observations:
         yield pipeline.push_observations(observations)
-    yield Outcome(events=pipeline.finish())
+    yield Outcome(events=pipeline.finish(), notes=pipeline.notes)
     if damage:
         raise damage

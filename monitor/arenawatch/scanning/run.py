@@ -15,7 +15,7 @@ from arenawatch.observations import Activity, Frame, Tracks
 from arenawatch.scanning.job import Job, Report, Summary
 from arenawatch.scanning.recording import check_recording, scan_source, with_tracker
 from arenawatch.sources.footage import Footage
-from arenawatch.sources.opening import open_source, with_positions
+from arenawatch.sources.opening import open_source
 
 if TYPE_CHECKING:
     from arenawatch.vision.front_end import Observation
@@ -29,15 +29,16 @@ def run_job(
     `progress` is told the share done.
     """
     given = job.source
-    opened = (
+    source = (
         given if isinstance(given, Tracks | Activity) else open_source(given, fps=job.fps, start=job.start)
     )
-    source = with_positions(opened, job.name)
     check_recording(source)
-    if job.tracker and not isinstance(source, Tracks):
+    if job.tracker and not isinstance(source, Tracks | Activity):
         model = with_tracker(model, source, job.tracker, job.boxes)
     report = _report(model, source, job) if job.report else None
     length_s, step_s = source.duration_s or math.inf, model.tick_s
+    if isinstance(source, Activity) and isinstance(model, Model) and model.slow:
+        step_s = model.slow.whole.step_s
 
     def on_frame(frame: Frame, observation: "Observation") -> None:
         progress(frame.time_s / length_s)
@@ -73,7 +74,7 @@ def run_job(
         report.write(job.report, summary)
 
 
-def _report(model: Model | PaperModel, source: Tracks | Footage, job: Job) -> Report:
+def _report(model: Model | PaperModel, source: Tracks | Activity | Footage, job: Job) -> Report:
     try:  # by name, because the monitor runs without the trainer
         module = import_module("arenawatch_trainer.reports.scan")
     except ModuleNotFoundError as error:

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from arenawatch.core.errors import EndedEarlyError, InputError
+from arenawatch.model.matching import Rows
 from arenawatch.observations import Activity, Frame, Tracks
 from arenawatch.pipeline import stretches
 from arenawatch.scanning.recording import check_recording
@@ -63,6 +64,11 @@ class Reference:
     exclusions: list[Exclusion] = field(default_factory=list)
     spans_s: dict[str, tuple[float, float]] = field(default_factory=dict)  # each source's first and last time
     damage: list[EndedEarlyError] = field(default_factory=list)
+    px_per_mm: float | None = None  # as given; a video's is in its scenes
+
+    @property
+    def duration_s(self) -> float:
+        return total_s(self.pieces) + sum(float(table.activity.widths_s.sum()) for table in self.tables)
 
 
 class _Unexcluded:
@@ -110,16 +116,17 @@ def check_amount(pieces: Sequence[Piece]) -> None:
 
 
 def read_reference(
-    sources: dict[str, Tracks | Footage],
+    sources: Mapping[str, Tracks | Activity | Footage],
     exclusions: Sequence[Exclusion] = (),
     overrides: Overrides | None = None,
     scenes: Sequence[SceneModel] = (),
 ) -> Reference:
     """Turn the named sources into pieces. Videos are tracked with `scenes`, which are learnt if not given."""
     reference = Reference(exclusions=[exclusion.among(sources) for exclusion in exclusions])
+    reference.px_per_mm = overrides.px_per_mm if overrides else None
     for name, source in sources.items():
         check_recording(source)
-        if not isinstance(source, Tracks):
+        if not isinstance(source, Tracks | Activity):
             reference.footage[name] = source
     if reference.footage:
         reference.scenes = tuple(scenes) or _learn(reference, overrides or Overrides())
@@ -129,10 +136,13 @@ def read_reference(
         )
     for name, source in sources.items():
         own = [exclusion for exclusion in reference.exclusions if exclusion.applies_to(name)]
+        if isinstance(source, Tracks | Activity) and len(source):
+            reference.spans_s[name] = float(source.times_s[0]), float(source.times_s[-1])
+        if isinstance(source, Activity):
+            reference.tables += [Table(name, part) for part in _without(source, own)]
+            continue
         if isinstance(source, Tracks):
             whole = [Piece(name, source)]
-            if len(source):
-                reference.spans_s[name] = float(source.times_s[0]), float(source.times_s[-1])
         else:
             whole = _track(name, _observations(name, reference, own))
         reference.pieces += [piece for piece in without(whole, own) if len(piece.tracks) > 1]
@@ -156,18 +166,19 @@ def _learn(reference: Reference, overrides: Overrides) -> tuple[SceneModel, ...]
 
 def without(pieces: Sequence[Piece], exclusions: Sequence[Exclusion]) -> list[Piece]:
     """Cut each exclusion out of the pieces that it applies to."""
-    kept = list(pieces)
-    for exclusion in exclusions:
-        kept = [part for piece in kept for part in _around(piece, exclusion)]
+    return [
+        replace(piece, tracks=part)
+        for piece in pieces
+        for part in _without(piece.tracks, [each for each in exclusions if each.applies_to(piece.name)])
+    ]
+
+
+def _without(whole: Rows, exclusions: Sequence[Exclusion]) -> list[Rows]:
+    kept = [whole]
+    for each in exclusions:
+        spans_s = (-math.inf, each.start_s), (math.nextafter(each.end_s, math.inf), math.inf)
+        kept = [part for rows in kept for span_s in spans_s if len(part := rows.between(*span_s))]
     return kept
-
-
-def _around(piece: Piece, exclusion: Exclusion) -> list[Piece]:
-    if not exclusion.applies_to(piece.name):
-        return [piece]
-    before = piece.tracks.between(-math.inf, exclusion.start_s)
-    after = piece.tracks.between(math.nextafter(exclusion.end_s, math.inf), math.inf)
-    return [replace(piece, tracks=part) for part in (before, after) if len(part)]
 
 
 def _track(name: str, observations: Iterator["Observation"]) -> list[Piece]:

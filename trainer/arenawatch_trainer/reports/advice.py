@@ -67,6 +67,7 @@ def appraise(training: Training, reference: Reference, rates: Sequence[CatchRate
     advice = [*_on_rates(rates), *_on_footage(reference), *_on_fixtures(reference)]
     for regime, found in zip(training.model.regimes, training.findings, strict=True):
         advice += [*_on_amount(regime, found), *_on_episodes(training.model, regime, found)]
+    advice += [Advice("note", note) for note in training.notes]
     advice.sort(key=lambda each: list(VERDICTS).index(each.level))
     return Appraisal(advice, _budget(training.model), rates)
 
@@ -182,7 +183,10 @@ def _on_fixtures(reference: Reference) -> Iterator[Advice]:
 
 
 def _budget(model: Model) -> str:
-    budget, held_out_s = model.false_alarms_per_day, min(regime.duration_s for regime in model.regimes)
+    budget, held_out_s = (
+        model.false_alarms_per_day,
+        min([r.duration_s for r in model.regimes] or [model.slow.whole.reference_s if model.slow else 0]),
+    )
     text = f"The threshold aims at {counted(budget, 'false alarm')} a day. {duration(held_out_s)} of held-out"
     least = DAY_S / held_out_s
     if least / budget < 1.5:

@@ -6,7 +6,7 @@ import numpy as np
 
 from arenawatch.behaviour.animals.scorer import AnimalScorer
 from arenawatch.behaviour.scorer import Explanation
-from arenawatch.observations import Activity
+from arenawatch.observations import Activity, Legend
 
 DAY_S = 86_400
 # Hours from the first row to the last beam crossing. The first row is at 08:00 on 1 July.
@@ -48,14 +48,14 @@ def swapped(tracks, every_s=17, seed=0):
     """Deal the ids out afresh so often."""
     periods = np.repeat(tracks.times_s // every_s, tracks.counts).astype(int)
     deals = np.random.default_rng(seed).random((periods.max() + 1, tracks.ids.max() + 1)).argsort(axis=1)
-    return replace(tracks, ids=deals[periods, tracks.ids].astype(np.int32), names=None)
+    return replace(tracks, ids=deals[periods, tracks.ids].astype(np.int32), legend=Legend())
 
 
 def renewed(tracks, every_s=15):
     """Give each animal an id that was never used before, so often, each at its own moment."""
     count = tracks.ids.max() + 1
     periods = np.repeat(tracks.times_s, tracks.counts) / every_s + tracks.ids / count
-    return replace(tracks, ids=(periods.astype(int) * count + tracks.ids).astype(np.int32), names=None)
+    return replace(tracks, ids=(periods.astype(int) * count + tracks.ids).astype(np.int32), legend=Legend())
 
 
 def by_the_minute(tracks):
@@ -80,5 +80,5 @@ def table(amounts, times_s=None):
     times_s = np.arange(bins) * 60.0 if times_s is None else times_s
     names = tuple(map(str, range(animals)))
     return Activity(
-        times_s, np.full(bins, 60.0), np.full(bins, np.nan), amounts, names, np.zeros(animals, int)
+        times_s, np.full(bins, 60.0), np.full(bins, np.nan), amounts, np.zeros(animals, int), Legend(names)
     )

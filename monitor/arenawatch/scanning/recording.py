@@ -82,10 +82,9 @@ def scan_source(
     """Yield scores and events as they come. Open incidents are closed at the end, even an early one."""
     check_recording(source)
     binned = isinstance(source, Activity)
-    if isinstance(source, Tracks) or isinstance(source, Activity):
-        source = matched(model, source)
     pipeline = Pipeline(model, camera=camera, false_alarms_per_day=false_alarms_per_day, binned=binned)
     if isinstance(source, Tracks | Activity):
+        source = matched(model, source)
         for start in range(0, len(source), TABLE_FRAMES):
             yield pipeline.push_tracks(source.cut(start, start + TABLE_FRAMES))
         yield Outcome(events=pipeline.finish(), notes=pipeline.notes)

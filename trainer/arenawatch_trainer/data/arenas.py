@@ -21,7 +21,8 @@ def origins_of(pieces: Sequence[Piece], arenas: int) -> Floats:
             np.minimum.at(low, tracks.arenas[::step], tracks.xy[::step])
             np.maximum.at(high, tracks.arenas[::step], tracks.xy[::step])
     seen = np.isfinite(low)
-    return np.asarray(np.where(seen, low, 0) + np.where(seen, high, 0)) / 2
+    origins: Floats = (np.where(seen, low, 0) + np.where(seen, high, 0)) / 2
+    return origins
 
 
 def by_arena(pieces: Sequence[Piece], origins: Floats) -> list[Piece]:

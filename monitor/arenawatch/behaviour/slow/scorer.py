@@ -66,5 +66,5 @@ def _side_by_side(parts: Sequence[object], *names: str) -> list[np.ndarray]:
 
 
 def _explain(parts: Sequence[Verdicts], step: int, column: int, cause: int, subject: str) -> Explanation:
-    part, arena = divmod(column, parts[0].scores.shape[1])
+    part, arena = divmod(column, len(parts[0].scores.T))
     return parts[part].explain(step, arena, cause, subject)

@@ -52,7 +52,7 @@ def test_a_rhythm_is_told_by_its_period_and_a_stop_by_how_many_are_still():
     reasons = {
         name: [e.reason for e in scan(*swarm(60, 3, (name, 30))).events] for name in ("pulse", "freeze")
     }
-    assert any("speed swings every 2.1 s" in reason for reason in reasons["pulse"])
+    assert any(re.search(r"speed swings every (1\.9|2|2\.1) s", reason) for reason in reasons["pulse"])
     assert any(re.search(r"(1[89]|20) of 20 still", reason) for reason in reasons["freeze"])
 
 

@@ -147,7 +147,7 @@ def test_csrt_follows_the_boxes_that_it_is_given(scene, files, tmp_path):
         ("square.mp4 -m MODEL", "aspect ratio"),
         ("VIDEO -m TRACKS_MODEL", "trained on tracks"),
         ("cm.csv -m TRACKS_MODEL", "units"),
-        ("rtsp://me:secret@127.0.0.1:9/ -m MODEL", r"me:\*\*\*@.*arenawatch monitor"),
+        ("rtsp://me:secret@127.0.0.1:9/ -m MODEL", r"^Error: rtsp://127.*arenawatch monitor"),
         ("VIDEO -m absent.model", "no model file"),
         ("VIDEO -m cut.model", "damaged"),
         ("VIDEO -m MODEL --name a/b", "cannot name a camera"),

@@ -41,7 +41,7 @@ def test_twenty_seconds_in_awkward_pieces_train_and_a_failing_report_loses_nothi
         ("still.csv", "Nothing moves"),
         ("short.csv", r"12\.0 s .* at least 20 s"),
         ("VIDEO square.mp4", "aspect ratio"),
-        ("rtsp://me:secret@127.0.0.1:9/", r"me:\*\*\*@.*arenawatch record"),
+        ("rtsp://me:secret@127.0.0.1:9/", r"^Error: rtsp://127.*arenawatch record"),
         ("TRACKS --false-alarms-per-day 0", "must be between"),
         ("TRACKS --exclude 900-1200", r"matches no time.* 0\.0 to 39\.9 s"),
         ("TRACKS --exclude other.csv@1-2", "not among the references"),

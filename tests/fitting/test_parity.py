@@ -26,7 +26,7 @@ def test_the_exported_encoder_and_decoder_match_torch_step_by_step():
     examples = Examples.of(series, series.fold >= 0)
     network = fit_network(examples, series.settings, seed=0)
     dynamics = export(network, examples, series.settings)
-    deviations, weights = weighted(series.figures, series.coverage, dynamics.centre)
+    deviations, weights = weighted(series.features, series.coverage, dynamics.centre)
     with torch.no_grad():
         expected = network.encode(
             torch.tensor(encoder_inputs(deviations, weights, dynamics.spread, 4.0)).float()[None]

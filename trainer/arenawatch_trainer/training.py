@@ -65,16 +65,14 @@ def fit_model(
         of_arenas: list[Regime] = []
         findings: list[Findings] = []
         if pieces:
-            from arenawatch_trainer.calibration.regimes import fit_regimes  # torch takes seconds to import
+            from arenawatch_trainer.calibration.regimes import Task, fit_regimes  # torch takes seconds to import
 
-            routine = slow.model.is_routine if slow.model else None
-            budget = budgets["fast"] / (2 if names else 1)
-            regimes, findings = fit_regimes(pieces, len(scenes), budget, seed, routine)
+            routine, doubt = slow.model.is_routine if slow.model else None, animals.rests.doubt if animals else 1
+            task = Task(len(scenes), budgets["fast"] / (2 if names else 1), seed, routine, doubt)
+            regimes, findings = fit_regimes(pieces, task)
             if names:
                 origins = origins_of(pieces, len(names))
-                of_arenas, _ = fit_regimes(
-                    by_arena(pieces, origins), len(scenes), budget, seed, routine, origins
-                )
+                of_arenas, _ = fit_regimes(by_arena(pieces, origins), task, origins)
     px_per_mm = layout.px_per_mm if layout else px_per_mm
     model = Model(
         tuple(regimes),

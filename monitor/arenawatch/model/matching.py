@@ -15,7 +15,7 @@ SAMPLE_ROWS = 100_000
 SHRUNK = 4.0  # a group can huddle, but hardly to so small a part of its extent and also onto the origin
 
 
-Rows = TypeVar("Rows", bound=Tracks | Activity)
+Rows = TypeVar("Rows", Tracks, Activity)
 
 
 def matched(model: Model | PaperModel, table: Rows) -> Rows:

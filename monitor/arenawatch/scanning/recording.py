@@ -84,7 +84,7 @@ def scan_source(
     binned = isinstance(source, Activity)
     pipeline = Pipeline(model, camera=camera, false_alarms_per_day=false_alarms_per_day, binned=binned)
     if isinstance(source, Tracks | Activity):
-        source = matched(model, source)
+        source = matched(model, source)  # type: ignore[type-var]  # mypy will not try both in turn
         for start in range(0, len(source), TABLE_FRAMES):
             yield pipeline.push_tracks(source.cut(start, start + TABLE_FRAMES))
         yield Outcome(events=pipeline.finish(), notes=pipeline.notes)

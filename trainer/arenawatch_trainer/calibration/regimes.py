@@ -38,25 +38,30 @@ class Findings:
     odd: list[Exclusion]  # left out of the model
 
 
-def fit_regimes(
-    pieces: Sequence[Piece],
-    scenes: int,
-    budget: float,
-    seed: int,
-    routine: Routine | None,
-    origins: Floats = ONE_ARENA,
+@dataclass(frozen=True)
+class Task:
+    """What is the same for all regimes. `routine` and `doubt` are what the slower scorers have learnt."""
+
+    scenes: int
+    budget: float
+    seed: int
+    routine: Routine | None
+    doubt: float
+
+
+def fit_regimes(pieces: Sequence[Piece], task: Task, origins: Floats = ONE_ARENA
 ) -> tuple[list[Regime], list[Findings]]:
     settings = choose_settings(pieces)
     groups = group_pieces(pieces, settings)
     # A scene that tracking learnt but no piece shows, as when it was excluded, goes with the first regime.
-    unused = set(range(scenes)) - {piece.scene for piece in pieces}
+    unused = set(range(task.scenes)) - {piece.scene for piece in pieces}
     regimes, findings = [], []
     with tqdm(
         desc="Training", total=len(groups) * (FOLDS + 1), leave=False, unit="fit", disable=None
     ) as progress:
         for group in groups:
-            regime, found = _fit_regime(group, settings, budget, seed, routine, origins, progress)
-            own = sorted({piece.scene for piece in group} | unused) if scenes else []
+            regime, found = _fit_regime(group, settings, task, origins, progress)
+            own = sorted({piece.scene for piece in group} | unused) if task.scenes else []
             regimes.append(replace(regime, scenes=tuple(own)))
             findings.append(found)
             unused = set()
@@ -66,9 +71,7 @@ def fit_regimes(
 def _fit_regime(
     pieces: Sequence[Piece],
     settings: Settings,
-    budget: float,
-    seed: int,
-    routine: Routine | None,
+    task: Task,
     origins: Floats,
     progress: "tqdm[Never]",
 ) -> tuple[Regime, Findings]:
@@ -80,14 +83,14 @@ def _fit_regime(
             f"{settings.stretched(LEAST_SEEN_S):.0f} s, so record longer, or check the tracking."
         )
     patterns, jitter = learn_patterns(pieces, scales, settings)
-    eventful = routine(whole.local_s) if routine else np.zeros(len(whole.seen), bool)
+    eventful = task.routine(whole.local_s) if task.routine else np.zeros(len(whole.seen), bool)
     eventful &= eventful.mean() < MOST_ROUTINE
     odd = np.zeros_like(eventful)
     while True:  # once more, if a few seconds turn out not to be normal
         series, levels, wanders = detrended(whole.without(odd))
-        dynamics, out_of_fold, held_out = fit_chain(series, seed, progress.update)
+        dynamics, out_of_fold, held_out = fit_chain(series, task.seed, progress.update)
         ordinary = replace(out_of_fold, ages=out_of_fold.ages * ~eventful)
-        calibration = calibrate(series, ordinary, patterns)
+        calibration = calibrate(series, ordinary, patterns, task.doubt)
         if len(scored_ticks(calibration, ordinary)) < settings.ticks(LEAST_SEEN_S / 2):
             raise InputError(
                 f"The pieces of {', '.join(names)} are too short to forecast in; give pieces of 5 s or more."
@@ -113,7 +116,7 @@ def _fit_regime(
         held_out=held_out,
         jitter=jitter,
     )
-    scores = held_out_z_scores(calibration, ordinary) / calibration.threshold(budget)
+    scores = held_out_z_scores(calibration, ordinary) / calibration.threshold(task.budget)
     episodes = [
         Exclusion(pieces[whole.piece[rows.start]].name, *whole.times_s[[rows.start, rows.stop - 1]].tolist())
         for (rows,) in find_objects(label(odd & (whole.piece >= 0))[0])

@@ -8,7 +8,7 @@ MIDDLE, OUTER = (2, 3), (0, 1, 4, 5)
 # The few signs that something is wrong in most species get the narrowest margin. The others, and the long
 # windows, wander more from hour to hour than a reference shows: groups calm down, settle and spread out.
 SUREST, SURE, MAIN, NEAR_MAIN, SECOND, THIRD, OTHER = 1.12, 1.06, 1.0, 0.92, 0.85, 0.75, 0.65
-WINDOW_WEIGHTS = (0.95, 1.0, 1.0, 1.0, 0.92, 0.85)
+WINDOW_WEIGHTS = (0.95, 1.0, 1.04, 1.08, 0.92, 0.85)
 # The features on which a change of pace is matched with its pattern.
 PACE = (
     *("speed", "slow_speed", "fast_speed", "cruising_speed", "relative_speed"),
@@ -41,21 +41,13 @@ SIGNS = (
     Sign("effort", +1, "faster", SUREST, MIDDLE),
     Sign("effort", +1, "faster", MAIN, OUTER[1:]),
     Sign("speed", +1, "faster", SECOND, ALL),
-    Sign("cruising_speed", +1, "faster", SECOND),
-    Sign("slow_speed", +1, "faster", THIRD),
-    Sign("fast_speed", +1, "faster", SECOND),
     *(Sign("acceleration", +1, "faster", SURE, SHORT, together=drift) for drift in DRIFTS),  # an escape
-    *(Sign("unevenness", +1, "faster", MAIN, SHORT, together=drift) for drift in DRIFTS),  # from rest
-    Sign("progress", +1, "faster", OTHER, LONG),
+    *(Sign("unevenness", +1, "faster", NEAR_MAIN, SHORT, together=drift) for drift in DRIFTS),  # from rest
     Sign("acceleration", -1, "slower", MAIN, ALL),
     Sign("speed", -1, "slower", NEAR_MAIN, matched=True),
-    Sign("effort", -1, "slower", SECOND, LONG),
     Sign("speed", -1, "slower", SECOND, ALL),
-    Sign("fast_speed", -1, "slower", THIRD),
-    Sign("relative_speed", -1, "slower", SECOND, LONG),
-    Sign("still", +1, "stopped", NEAR_MAIN, LONG, matched=True),
     Sign("still", +1, "stopped", NEAR_MAIN),
-    Sign("progress", -1, "stopped", MAIN),
+    Sign("progress", -1, "stopped", NEAR_MAIN),
     Sign("slow_speed", -1, "stopped", SECOND, LONG),
     Sign("unevenness", -1, "gait", SECOND, LONG),
     Sign("unevenness", +1, "gait", THIRD),
@@ -67,7 +59,7 @@ SIGNS = (
     *(Sign("rotation", way, "direction", THIRD, LONG) for way in (1, -1)),
     Sign("inflow", +1, "closer", SECOND, (1, 2, 3)),
     Sign("inflow", -1, "apart", SECOND, (1, 2, 3)),
-    Sign("neighbour", -1, "closer", MAIN, LONG),
+    Sign("neighbour", -1, "closer", SUREST, LONG),
     Sign("spread", -1, "closer", THIRD, LONG),
     Sign("neighbour", +1, "apart", THIRD, LONG),
     Sign("spread", +1, "apart", OTHER, LONG),

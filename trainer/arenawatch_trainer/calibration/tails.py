@@ -30,14 +30,17 @@ FITTED_WEIGHTS = 1.5  # in effect, after floors and shrinkage
 MATCHED_FLOOR = 0.5  # a pattern rests on many features at once, so each needs less of a floor
 COVARIANCE_WINDOW = 3  # longer windows are too few to estimate a covariance, so they borrow this one's
 CORRELATION_TICKS = 100_000  # enough to measure how long a channel remembers
-# A count's least scale, so that one object lost from up to 25, or a twenty-fifth of more, is an alert.
-COUNT_FLOOR, COUNT_FLOOR_SHARE = 0.14, 0.0056
+# One object lost from up to 25, or a twenty-fifth of more, scores so much at the usual budget.
+COUNT_SCORE, COUNT_SHARE, USUAL_BUDGET = 1.15, 1 / 25, 0.5
 ROUTINE_DEVIATIONS = 3.0  # that the largest dawn or meal counts for; few of them are seen, and they vary
-STANDSTILL_S, USUAL_THRESHOLD = 15.0, 5.5  # a standstill alerts after this, or twice the reference's longest
+STANDSTILL_S = 15.0  # a standstill alerts after this, or twice the reference's longest
 
 
-def calibrate(series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats]) -> Calibration:
-    """Calibrate each channel on the ticks whose age shows a whole window of footage behind them."""
+def calibrate(series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats], doubt: float = 1.0) -> Calibration:
+    """Calibrate each channel on the ticks whose age shows a whole window of footage behind them.
+
+    Trackers lose animals that sleep, so `doubt` about how long they do widens the margin on the count.
+    """
     settings = series.settings
     channels = [
         _channel(
@@ -49,7 +52,8 @@ def calibrate(series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats
     channels += _rhythms(settings, out_of_fold)
     most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * float(np.median(series.usual_seen))
     channels = [replace(channel, freedom=min(channel.freedom, most)) for channel in channels]
-    return Calibration((*channels, _standstill(series), *_counts(series)), settings)
+    threshold = Calibration(channels, settings).threshold(USUAL_BUDGET / series.arenas)
+    return Calibration((*channels, _standstill(series, threshold), *_counts(series, threshold, doubt)), settings)
 
 
 def channel_values(calibration: Calibration, out_of_fold: OutOfFold, rows: slice | Ints) -> Floats:
@@ -178,17 +182,17 @@ def _rhythms(settings: Settings, out_of_fold: OutOfFold) -> list[Channel]:
     ]
 
 
-def _standstill(series: Series) -> Channel:
+def _standstill(series: Series, threshold: float) -> Channel:
     """Where long rests are normal no feature tells of a frozen camera, so a standstill is also timed."""
     longest = int(run_lengths(motionless(series.features, series.settings) & (series.piece >= 0)).max())
     limit = max(series.settings.ticks(STANDSTILL_S), 2 * longest)
-    age, scale = _span_and_age(0, series.settings)[1], limit / USUAL_THRESHOLD
+    age, scale = _span_and_age(0, series.settings)[1], limit / threshold
     return Channel(
         "standstill", 0, {"speed": 1.0}, "speed", "stopped", age, scale, NORMAL_FREEDOM, MAIN, 1e-6
     )
 
 
-def _counts(series: Series) -> list[Channel]:
+def _counts(series: Series, threshold: float, doubt: float) -> list[Channel]:
     """A count that never moved has no tail, so its scale also rests on how much it flickered."""
     usual, small_s, found = usual_counts(series), series.settings.small_s, []
     for arena in np.unique(series.arena[series.piece >= 0]).tolist():
@@ -197,7 +201,8 @@ def _counts(series: Series) -> list[Channel]:
         found.append(np.hstack([own.changes, own.present[-len(counts) :] - usual[arena]]))
     changes, excess = np.concatenate(found).T
     samples = len(changes) / series.settings.ticks(small_s)
-    floor, flicker = max(COUNT_FLOOR, COUNT_FLOOR_SHARE * usual.max()), 0.5 * np.sqrt(np.mean(excess**2))
+    floor = doubt * max(1, COUNT_SHARE * usual.max()) / (COUNT_SCORE * threshold)
+    flicker = 0.5 * np.sqrt(np.mean(excess**2))
     scales = [
         float(np.hypot(floor, max(_tail_scale(way * changes, samples, samples), flicker))) for way in (-1, 1)
     ]

@@ -7,7 +7,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from arenawatch.core.arrays import require
 from arenawatch.events import Cause, Event, Kind
 
 ENDINGS: dict[Cause, str] = {
@@ -38,7 +37,8 @@ class Rules:
     fault_s: float = 2.0  # a shorter fault, such as a passing hand, withholds the verdict without an incident
 
     def __post_init__(self) -> None:
-        require(min(astuple(self)) > 0)
+        if min(astuple(self)) <= 0:
+            raise ValueError("a rule of incidents is out of range")
 
 
 def resolved(event: Event, time_s: float, cause: Cause, score: float | None = None) -> Event:

@@ -25,10 +25,11 @@ def test_the_examples_run_and_find_the_freeze(scene, tmp_path, monkeypatch, caps
         for example in re.findall(r"```python\n(.*?)```", PAGE, re.S):
             exec(example.replace(DEFAULT_ENDPOINT, monitor.endpoint), names)
             printed.append(capsys.readouterr().out)
-    equation, _, own_camera, own_tracker, scan, track, subscriber = printed
+    equation, _, own_camera, own_tracker, scan, track, measure, subscriber = printed
     assert equation.startswith("z1' = ") and Path("tank.model.html").exists()
     assert open_source("reference.mp4").frame_count == len(names["camera"])
     assert own_camera.startswith("firing ") and "demo firing " in subscriber
     assert scene.onset_s < float(own_tracker.split()[0]) < scene.onset_s + 3
     assert re.match(r"A verdict 9\d% of the time\n\[[67]\.\d+]", scan) and Path("today.html").exists()
+    assert "2027-03-01 09:00:40" in measure
     assert len(track.splitlines()) > 5

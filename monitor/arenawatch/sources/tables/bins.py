@@ -5,7 +5,7 @@ import pandas as pd
 
 from arenawatch.core.arrays import Floats, Ints
 
-NEIGHBOURS = 5  # steps on either side, whose median is the usual width there
+RUN, END_RUN = 6, 3  # so many long steps in a row are bins of another width; fewer will do at either end
 LONG = 1.5  # times the usual width: the step passes over a missing row, or it is a wide bin
 WIDEST = 10  # times the usual width; a longer step is always a gap
 LEAST_WIDE = 10  # long steps, before their amounts can show that they are bins
@@ -27,16 +27,13 @@ def on_shared_times(times_s: Floats, animals: Ints) -> Floats:
 def widths_of(times_s: Floats, levels: Floats) -> Floats:
     """A bin lasts until the next begins, unless that leaves a gap. `levels` is each bin's mean amount."""
     steps_s = np.append(np.diff(times_s), np.inf)
-    steps = pd.Series(steps_s[:-1])
-    before_s = np.append(np.nan, steps.rolling(NEIGHBOURS, 1).quantile(0.5, "lower"))
-    after_s = np.append(steps[::-1].rolling(NEIGHBOURS, 1).quantile(0.5, "lower")[::-1], [np.nan] * 2)[1:]
-    usual_s = np.where(np.isnan(before_s), after_s, before_s)
-    # One step alone, at either end, may itself be a gap.
-    before_s[:2], after_s[-2:] = np.nan, np.nan
-    usual_s[1] = np.fmin(usual_s[1], after_s[1])
-    stretch = steps_s / np.fmax(usual_s, after_s)
+    # The usual width at a step is the greatest that a whole run of steps around it keeps up.
+    padded = pd.Series(np.append(steps_s[:-1], [np.nan] * (RUN - 1)))
+    kept_up = padded.rolling(RUN, min(END_RUN, len(times_s) - 1)).min()
+    usual_s = kept_up.rolling(RUN, 1).max().to_numpy()[RUN - 1 :]
+    usual_s = np.append(usual_s, usual_s[-1])
+    stretch = steps_s / usual_s
     gaps = stretch > LONG
-    gaps[-1] = True
     # Long steps are wide bins if they hold more than their neighbours, in proportion.
     long = np.flatnonzero(gaps & (stretch <= WIDEST))
     if len(long) >= LEAST_WIDE:

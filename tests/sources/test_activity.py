@@ -42,6 +42,7 @@ def rows(times, ids=(1, 2), key="time"):
         ("a.txt.gz", "Monitor 3\n\n" + PLAIN.replace(",", ";").replace(".", ",")),
         ("a.csv", PLAIN.replace(":00,", ":00+01:00,").replace(" 09", "T09")),
         ("a.csv", PLAIN.replace("time,", "Date,Time,").replace(" 09", ",09").replace(":00,", ",")),
+        ("a.csv", PLAIN.replace("2027-03-01 09", "01.03.2027 9")),
         ("a.csv", PLAIN + PLAIN.partition("\n")[2] + "Total,,24\n"),
     ],
 )
@@ -50,6 +51,12 @@ def test_the_forms_of_one_table(read, name, text):
     assert table.times_s.tolist() == [0, 60, 120, 180] and table.widths_s.tolist() == [60] * 4
     assert (table.local_s == NINE + table.times_s).all() and table.legend.ids == ("2", "10")
     assert table.amounts.tolist() == [[minute + 0.5, minute + 2.5] for minute in range(4)]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"])
+def test_a_day_over_twelve_shows_the_order_of_a_date(form):
+    dates = pd.date_range("2027-03-12 23:58", periods=4, freq="min")
+    assert read_dataframe(rows(dates.strftime(form))).local_s.tolist() == [date.timestamp() for date in dates]
 
 
 def test_ids_need_be_unique_only_within_a_well(read):

@@ -147,7 +147,7 @@ def _clock(
         if step % 60 or step > HOUR_S:
             raise InputError(
                 f"The times in {name} go up by {step:g}, which may not be seconds; name the column time_s, "
-                "time_min or time_h, or write dates."
+                "time_min or time_h, or format it as dates."
             )
         log.warning("%s: the times state no unit, and are read as seconds.", name)
     return elapsed_s, elapsed_s * np.nan

@@ -5,10 +5,10 @@ import pandas as pd
 
 from arenawatch.core.arrays import Floats, Ints
 
-RUN, END_RUN = 6, 3  # so many long steps in a row are bins of another width; fewer will do at either end
+RUN, END_RUN = 12, 3  # so many long steps in a row are bins of another width; fewer will do at either end
 LONG = 1.5  # times the usual width: the step passes over a missing row, or it is a wide bin
 WIDEST = 10  # times the usual width; a longer step is always a gap
-LEAST_WIDE = 10  # long steps, before their amounts can show that they are bins
+LEAST_WIDE = 6  # long steps, before their amounts can show that they are bins
 
 
 def on_shared_times(times_s: Floats, animals: Ints) -> Floats:

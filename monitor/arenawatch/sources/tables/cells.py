@@ -15,6 +15,7 @@ from arenawatch.sources.tables.layouts import GAPS
 Column: TypeAlias = "pd.Series[Any]"
 
 TOTALS = ["Total", "TOTAL", "total", "Totals", "Grand Total", "Sum", "Mean", "Average"]
+_YEAR_LAST = r"^(\d\d?)([./-])(\d\d?)\2(\d{4})\b"
 _ZONE = r"(:\d\d(?:\.\d+)?)\s*(?:Z|[+-]\d\d(?::?\d\d)?)$"
 
 
@@ -27,13 +28,14 @@ class Times:
     plain: bool = False  # numbers, whose unit the cells do not state
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cells:
     """Reads the numbered columns of the table `name`. Messages count a column's index from `first_line`."""
 
     name: str
     decimal: str = "."
     first_line: int = 1
+    day_first: bool | None = None  # once a date has shown it
 
     def numbers(self, column: Column) -> Floats:
         if column.dtype.kind in "iuf":
@@ -53,7 +55,7 @@ class Cells:
         return numbers.to_numpy(np.float64, na_value=np.nan)
 
     def times(self, column: Column) -> Times:
-        """Read numbers, 0:01:30.5 or 2025-03-01 12:00:00.5. Other ways to write a date are ambiguous."""
+        """Read numbers, 0:01:30.5 or 2025-03-01 12:00:00.5. Dates in another order must be unambiguous."""
         if column.dtype.kind in "iuf":
             return Times(self.numbers(column), plain=True)
         # Many rows share a time, and each is parsed once.
@@ -62,7 +64,7 @@ class Cells:
         return Times(times.seconds[codes], None if times.wall_s is None else times.wall_s[codes], times.plain)
 
     def _distinct_times(self, column: Column) -> Times:
-        text, wall_s = text_of(column).str.replace(",", "."), None
+        text, wall_s = self._year_first(text_of(column)).str.replace(",", "."), None
         if text.str.match(r"\d{4}[-/]\d").any():
             text = text.str.replace(r"\s*(UTC|GMT)$", "Z", regex=True)
             seconds, wall_s = _dates_s(text), _dates_s(text.str.replace(_ZONE, r"\1", regex=True))
@@ -76,6 +78,19 @@ class Cells:
             return Times(self.numbers(column), plain=True)
         self.refuse(column, np.isnan(seconds), "a time; write seconds, h:mm:ss.s or yyyy-mm-dd hh:mm:ss.s")
         return Times(seconds, wall_s)
+
+    def _year_first(self, text: "pd.Series[str]") -> "pd.Series[str]":
+        """Turn round 13.03.2027, 13/03/2027 and 3/13/2027, as spreadsheets save dates."""
+        if not (turned := text.str.match(_YEAR_LAST)).any():
+            return text
+        parts = text[turned].str.extract(_YEAR_LAST)
+        if self.day_first is None and ((parts[1] == ".") | (parts[0].astype(int) > 12)).any():
+            self.day_first = True
+        elif self.day_first is None and (parts[2].astype(int) > 12).any():
+            self.day_first = False
+        elif self.day_first is None:
+            self.refuse(text, turned, "clear about which is the month; write dates as yyyy-mm-dd")
+        return text.str.replace(_YEAR_LAST, r"\4-\3-\1" if self.day_first else r"\4-\1-\3", regex=True)
 
     def refuse(self, column: Column, unread: Any, wanted: str) -> None:
         """Name the first of the `unread` cells that is not a gap."""

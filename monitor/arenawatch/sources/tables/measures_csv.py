@@ -14,10 +14,14 @@ def write_measures(file: TextIO, rows: pd.DataFrame, *, header: bool) -> None:
     file.writelines(",".join(row) + "\n" for row in zip(*columns, strict=True))
 
 
-def _cells(column: "pd.Series[Any]") -> "pd.Series[str]":
+def _cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    cells: pd.Series[Any]
     if column.dtype.kind == "M":  # R reads a date with a T in it as midnight
-        return column.dt.strftime("%Y-%m-%d %H:%M:%S")
-    if column.dtype.kind == "f":
-        seconds = str(column.name).endswith("_s")
-        return column.round(6).map("{:.15g}".format) if seconds else column.map("{:.6g}".format)
-    return column.astype(str).map({text: as_cell(text) for text in column.dropna().astype(str).unique()})
+        cells = column.dt.strftime("%Y-%m-%d %H:%M:%S")
+    elif column.dtype.kind != "f":
+        cells = column.astype(str).map({text: as_cell(text) for text in column.dropna().astype(str).unique()})
+    elif str(column.name).endswith("_s"):
+        cells = column.round(6).map("{:.15g}".format)
+    else:
+        cells = column.map("{:.6g}".format)
+    return cells

@@ -180,7 +180,7 @@ def _form_below(
                 "if its numbers have decimal commas, save it with semicolons between them."
             )
     if not any(map(any, rows)):
-        raise InputError(f"{path} has a header but no rows; export the tracks again.")
+        raise InputError(f"{path} has a header but no rows; export it again.")
     columns = layout.numbers
     decimal = _decimal_mark([row[i] for row in rows for i in columns if i < len(row)], separator)
     return _Form(layout, separator, decimal, start, max(*map(len, rows), max(columns + layout.names) + 1))

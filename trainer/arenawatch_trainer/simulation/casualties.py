@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenawatch.arrays import Bools, Floats, Ints
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.observations import Activity, Tracks
-from arenawatch_trainer.disturbances import Disturbance, Paths
+from arenawatch_trainer.simulation.disturbances import Disturbance, Paths
 
 SLOWED = 0.3  # of its own pace
 DRIFT_SHARE, DRIFT_TURN_S = 0.01, 60.0  # a body circles at this share of its living speed
@@ -44,20 +44,20 @@ def one_slows(tracks: Tracks, animal: int, onset_s: float, seed: int = 0) -> Tra
 
 def one_removed(tracks: Tracks, animal: int, onset_s: float, seed: int = 0) -> Tracks:
     """It is never seen again."""
-    return _of_rows(tracks, np.flatnonzero(~_after(tracks, animal, onset_s)))
+    return tracks.of_rows(np.flatnonzero(~_after(tracks, animal, onset_s)))
 
 
 def one_added(tracks: Tracks, animal: int, onset_s: float, seed: int = 0) -> Tracks:
     """A newcomer, with the next free id, does what this animal did at another time."""
     rows = np.sort(np.r_[np.arange(len(tracks.ids)), np.flatnonzero(_after(tracks, animal, onset_s))])
     added, copies, newcomer = (
-        _of_rows(tracks, rows),
+        tracks.of_rows(rows),
         np.diff(rows, prepend=-1) == 0,
         int(tracks.ids.max()) + 1,
     )
     added = replace(added, ids=np.where(copies, newcomer, added.ids).astype(np.int32))
-    if tracks.names:
-        added = replace(added, names=(*tracks.names[:newcomer], "newcomer"))
+    if names := tracks.legend.ids:
+        added = replace(added, legend=replace(tracks.legend, ids=(*names[:newcomer], "newcomer")))
     paths = _paths(tracks, animal)
     shift = round(np.random.default_rng(seed).uniform(0.25, 0.75) * len(tracks))
     return _moved(added, newcomer, onset_s, np.roll(paths.motion + paths.jitter, shift, axis=0)[:, 0])
@@ -100,10 +100,4 @@ def _moved(tracks: Tracks, animal: int, onset_s: float, path: Floats) -> Tracks:
     """Put the animal on this path, in the frames in which it was seen."""
     xy, rows = tracks.xy.copy(), _after(tracks, animal, onset_s)
     xy[rows] = path[_frames(tracks)[rows]]
-    return _of_rows(replace(tracks, xy=xy), np.flatnonzero(np.isfinite(xy[:, 0])))
-
-
-def _of_rows(tracks: Tracks, rows: Ints) -> Tracks:
-    arenas = None if tracks.arenas is None else tracks.arenas[rows]
-    offsets = rows.searchsorted(tracks.offsets)
-    return replace(tracks, offsets=offsets, ids=tracks.ids[rows], xy=tracks.xy[rows], arenas=arenas)
+    return replace(tracks, xy=xy).of_rows(np.flatnonzero(np.isfinite(xy[:, 0])))

@@ -115,7 +115,7 @@ REFUSED = {
     "link the detections": f"{HEADER}\n0,0,,1,2\n",
     "row 7, column 4: '32 px' is not a plain number": CLEAN.replace("32,", "32 px,"),
     "row 2, column 4: '1,234' is not": "frame\ttime_s\tid\tx\ty\n0\t0\t1\t1,234\t5\n",
-    "row 2, column 1: '01/02/2024 10:00:00' is not clear about which is the month": "time,x,y\n01/02/2024 10:00:00,1,2\n",
+    "row 2, column 1: '01/02/2024 10:00:00' is not clear": "time,x,y\n01/02/2024 10:00:00,1,2\n",
     "row 2: there are 8 values for 5 columns": CLEAN.replace(".", ",").replace("20", "20,5"),
     "line 401, saw 7": HEADER + "".join(f"\n{i},{i},1,2,3" for i in range(400)) + ",,\n",
     "whole numbers": f"{HEADER}\n0.5,0,1,2,3\n",

@@ -84,7 +84,7 @@ def _readable(source: str | Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"{redact_name(str(source))} cannot be read ({error.strerror}); check its name and its permissions."
+            f"{redact_name(str(source))} cannot be read ({error.strerror}); check its name and permissions."
         ) from None
 
 

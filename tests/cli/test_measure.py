@@ -36,12 +36,12 @@ def tracks(tmp_path):
 
 def test_drawn_paths_are_measured_truly_and_the_dead_lie_still(drawn):
     video, paths = drawn
-    table = arenawatch.measure(video, bin=6, per="animal", px_per_mm=2)
+    table = arenawatch.measure(video, bin=6, per="animal", px_per_mm=2, start="2027-03-01T09:00")
     true_mm = np.linalg.norm(np.diff(paths[:: FPS // 5], axis=0), axis=2).sum() / 2
     assert table.activity.sum() == pytest.approx(true_mm, rel=0.05)
     last = table[table.time_s == 18].activity.sort_values()
     assert len(last) == 4 and last.iloc[0] < 0.02 * last.iloc[1]
-    assert set(table.unit) == {"mm"} and table.time.isna().all()
+    assert set(table.unit) == {"mm"} and table.time.max() == pd.Timestamp("2027-03-01 09:00:18")
 
 
 def test_a_damaged_video_keeps_what_was_measured(drawn, tmp_path):

@@ -76,8 +76,8 @@ class Scan:
         return min((opened - onset_s for opened, *_ in self.incidents if opened > onset_s), default=np.inf)
 
 
-def scorer_of(model, false_alarms_per_day=1 / 3):
-    return SlowScorer(model, false_alarms_per_day, len(model.groups[0].offsets))
+def scorer_of(model, false_alarms_per_day=0.3, **units):
+    return SlowScorer(model, false_alarms_per_day, len(model.groups[0].offsets), **units)
 
 
 def scan(model, *blocks, scorer=None, arena=0):
@@ -89,7 +89,7 @@ def scan(model, *blocks, scorer=None, arena=0):
                 cause = None
             if cause is None and verdicts.scores[step, arena] >= 1:
                 cause = int(verdicts.causes[step, arena].argmax())
-                incidents.append((time_s, scorer.causes[cause], verdicts.explain(step, arena, cause)))
+                incidents.append((time_s, scorer.causes[cause], verdicts.explain(step, arena, cause, "")))
             steps.append((time_s, verdicts.scores[step, arena], cause is not None))
     times_s, scores, alert = np.reshape(steps, (-1, 3)).T
     return Scan(times_s, scores, alert > 0, incidents)

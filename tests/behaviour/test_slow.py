@@ -173,7 +173,7 @@ def test_tracks_and_their_table_judge_each_other_and_jitter_is_no_behaviour():
     )
     for reference in (tracks.between(0, 1200), rows(table, slice(20)), rows(means, slice(20))):
         for source in (tracks, table, means):
-            assert 1800 < scan(fit_slow([reference]).model, source).delay_s(0) <= 2040
+            assert 1800 < scan(fit_slow([reference]).model, source).delay_s(0) <= 2100
 
 
 def test_arenas_share_a_model_and_alert_apart():
@@ -238,3 +238,32 @@ def test_a_tiny_or_lifeless_reference_gives_a_model_or_a_reason(steps, amount):
     assert fit.notes
     assert (fit.model is not None) == (steps > 0 and amount > 0)
     assert not fit.model or not scan(fit.model, table).incidents
+
+
+@cache
+def swarm():
+    times, paths = Scene("swarm", 1800, objects=10, fps=5, seed=2).paths()
+    return times, paths, fit_slow([Tracks.from_paths(times[:6000], paths[:6000])]).model
+
+
+@pytest.mark.parametrize("pace", [0, 3])
+@pytest.mark.parametrize(("start_s", "length_s"), [(1320, 20), (1380, 60), (1410, 60), (1490, 20)])
+def test_a_brief_freeze_or_dash_is_left_to_the_fast_model(pace, start_s, length_s):
+    times, paths, steady = swarm()
+    paces = np.where((times >= start_s) & (times < start_s + length_s), pace, 1)[1:, None, None]
+    tracks = Tracks.from_paths(times[1:], np.cumsum(np.diff(paths, axis=0) * paces, axis=0))
+    assert not scan(steady, tracks.between(1200, 1800)).incidents
+
+
+def test_a_verdict_bears_the_time_of_the_frame_that_brought_it():
+    times, paths, steady = swarm()
+    tracks, live = Tracks.from_paths(times[:1300], paths[:1300]), scorer_of(steady)
+    arrivals = [(times[i], *v.times_s) for i in range(1300) for v in live.push(tracks.cut(i, i + 1))]
+    assert arrivals == [(time_s, time_s) for time_s in scan(steady, tracks).times_s]
+    assert len(arrivals) == 4
+
+
+def test_a_reason_gives_the_speed_in_real_units():
+    table, scorer = days(1, seed=21, factor=during(14, 24, 0.5)), scorer_of(model(), unit="mm", per_unit=30)
+    [(*_, why)] = scan(model(), table, scorer=scorer).incidents
+    assert f"({30 * why.details['observed']:.3g} mm/s, against " in why.reason

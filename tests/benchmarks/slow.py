@@ -1,4 +1,4 @@
-"""The slow model alone, at its third of the default budget, beside two charts that a lab might keep.
+"""The slow model alone, at its share of the default budget, beside two charts that a lab might keep.
 
 Usage: ARENAWATCH_DATA=... python -m tests.benchmarks.slow [--aside]
 With --aside it runs on the recordings that were set aside while the defaults were chosen.

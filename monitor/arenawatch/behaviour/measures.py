@@ -52,6 +52,7 @@ class Bins:
     widths_s: Floats
     local_s: Floats
     filmed_s: Floats
+    ready_s: Floats  # when each is known to have ended, however the source is cut into blocks
     bins: Ints  # (rows,) from here on; an index into the above
     ids: Ints
     arenas: Ints
@@ -122,7 +123,7 @@ class Measurer:
         times_s, widths_s, samples = steps.sample_times_s, steps.sample_widths_s, steps.samples
         self._start_s, self._end_s = min(self._start_s, times_s[0]), times_s[-1] + widths_s[-1]
         bins = np.floor(times_s / self._bin_s + 1e-9)
-        clock = np.column_stack([bins, steps.sample_local_s - times_s, times_s, widths_s])
+        clock = np.column_stack([bins, steps.sample_local_s - times_s, steps.sample_ready_s, widths_s])
         self._clock = _merged(np.concatenate([self._clock, clock]), keys=1)
 
         groups = np.unique(steps.arenas * len(bins) + samples, return_inverse=True)[1]
@@ -153,8 +154,11 @@ class Measurer:
         if len(clock):
             starts_s = clock[:, 0] * self._bin_s
             widths_s = np.minimum(starts_s + self._bin_s, self._end_s) - np.maximum(starts_s, self._start_s)
+            # A bin is known to have ended when the first sample of the next is ready.
+            ready_s = np.concatenate([clock[1:, 2], self._clock[:, 2], [self._end_s]])[: len(clock)]
             yield Bins(
                 *(self._bin_s, starts_s, widths_s, starts_s + clock[:, 1], clock[:, 3]),
+                ready_s=ready_s,
                 bins=clock[:, 0].searchsorted(animals[:, 0]),
                 arenas=animals[:, 1].astype(np.int64),
                 ids=animals[:, 2].astype(np.int64),
@@ -192,6 +196,7 @@ def measure_activity(table: Activity, bin_s: float = 60.0) -> Bins:
         widths_s=np.minimum(starts_s + bin_s, end_s) - np.maximum(starts_s, first_s),
         local_s=starts_s + (table.local_s - table.times_s)[rows[firsts]],
         filmed_s=filmed_s,
+        ready_s=starts_s + bin_s,
         bins=cells[0],
         ids=cells[1],
         arenas=table.arenas[cells[1]],

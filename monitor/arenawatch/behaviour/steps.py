@@ -38,6 +38,7 @@ class Steps:
     sample_times_s: Floats  # (samples,), including those in which nobody was seen
     sample_local_s: Floats
     sample_widths_s: Floats  # the time that each stands for
+    sample_ready_s: Floats  # the time of the frame with which each can be yielded, at the earliest
     samples: Ints  # (rows,) from here on
     ids: Ints
     arenas: Ints
@@ -101,10 +102,12 @@ class Stepper:
             # Medians miss a position that only flickers now and then.
             flicker = np.bincount(tracklets, np.where(valid, path.undone(), 0)) / np.bincount(tracklets)
             lengths, moving, turns = path.lengths(np.maximum(noise, flicker[tracklets]))
+        last_needed = np.minimum((np.arange(count) // CHUNK + 1) * CHUNK + start + CONTEXT, len(firsts) - 1)
         return Steps(
             tracks.times_s[firsts[start:stop]],
             np.full(count, np.nan) if tracks.local_s is None else tracks.local_s[firsts[start:stop]],
             np.where(intervals_s <= LONGEST_STEP * usual_s, intervals_s, usual_s),
+            tracks.times_s[firsts[last_needed]],
             samples,
             ids,
             np.zeros_like(ids) if tracks.arenas is None else tracks.arenas[rows[own]].astype(np.int64),

@@ -3,9 +3,10 @@
 import numpy as np
 
 from arenawatch.behaviour.slow.latent import ACTIVITY
-from arenawatch.behaviour.slow.model import DAY_S, HOUR_S, Rules
+from arenawatch.behaviour.slow.model import HOUR_S, Rules
 from arenawatch.behaviour.slow.state import State
 from arenawatch.core.arrays import Bools, Floats, Ints
+from arenawatch.core.durations import DAY_S
 
 REFUTED_S = 2.5 * HOUR_S  # what one clock expected is two hours past when the last has had its turn
 

@@ -1,6 +1,7 @@
 """Judges the latents, step by step, against what is normal for them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -30,13 +31,14 @@ class Course:
 class Judge:
     """Judges the arenas of one `GroupModel`, each with `false_alarms_per_day` of its own."""
 
-    def __init__(self, model: GroupModel, false_alarms_per_day: float) -> None:
+    def __init__(self, model: GroupModel, false_alarms_per_day: float, unit: str, per_unit: float) -> None:
         self._model, self._arenas, self.state = model, np.arange(len(model.offsets)), State.fresh(model)
         stretch = model.rules.reach(false_alarms_per_day) / model.rules.reach(model.false_alarms_per_day)
         self._steady, self._daily = (
             Evidence(replace(normal, limits=normal.limits * stretch), model.rules, model.step_s)
             for normal in (model.steady, model.daily or model.steady)
         )
+        self._explain = partial(reasons.explain, model, unit, per_unit)
         self._alerts = Alerts(model.rules, model.step_s, len(model.offsets))
 
     def judge(self, series: Series) -> tuple[Verdicts, Course, list[str]]:
@@ -71,12 +73,12 @@ class Judge:
             *(model.speed(z + model.offsets[:, ACTIVITY]) for z in (story.expected, story.low, story.high)),
         )
         verdicts = Verdicts(
-            ends_s,
+            series.ready_s,
             np.where(seen, story.score, np.nan),
             leads * (story.score * seen)[..., None],
             leads * story.hold[..., None],
             seen & (story.steps_seen >= SETTLING_STEPS),
-            lambda step, arena, cause, _: reasons.explain(model, series, timed, story, step, arena, cause),
+            lambda step, arena, *_: self._explain(series, timed, story, step, arena),
         )
         return verdicts, course, reasons.source_notes(model, series, timed)
 
@@ -92,8 +94,12 @@ class Judge:
         errors = np.where(known[:, :, None], errors, 0)
         surprise, floors = evidence.surprise(errors, noise, state.trust), (model.floors / noise)[..., None, :]
         below, above = (np.maximum(evidence.normal.limits[..., side], floors) for side in (0, 1))
-        quick = surprise / np.where(surprise < 0, below[..., :1, :], above[..., :1, :])
-        capped = surprise / np.maximum(np.abs(quick) / rules.cap, 1)
+        limit = np.where(surprise < 0, below[..., :1, :], above[..., :1, :])
+        quick, sudden = surprise / limit, np.abs(surprise - state.means[..., :1, :]) > rules.sudden * limit
+        state.sudden_s = (state.sudden_s + model.step_s) * sudden
+        cap = np.where(sudden & (state.sudden_s <= rules.brief_s), rules.brief_cap, rules.cap)
+        excess = np.maximum(np.abs(quick) / cap, 1)
+        capped = surprise / excess
         state.means += (capped - state.means) * (evidence.gains * seen[:, None, None, None, None])
         signed = state.means / np.where(state.means < 0, below, above)
         state.ages_s = (state.ages_s + model.step_s) * (np.abs(signed) > rules.onset)
@@ -106,8 +112,8 @@ class Judge:
         )
 
         # Nothing is learnt during an alert, so that a change never becomes the new level.
-        calm = (hold == 0)[:, None]
-        state.recent, trust = evidence.forecast(state.recent, state.trust, errors * calm[..., None, None])
+        learnt = errors / excess[..., 0, :] * (hold == 0)[:, None, None, None]
+        state.recent, trust = evidence.forecast(state.recent, state.trust, learnt)
         state.trust[seen] = trust[seen]
         lasting = state.means[arenas, kept, 0, -1] * noise[arenas, kept, 0]
         state.grow(lasting * known[own], model.step_s, rules)

@@ -26,6 +26,7 @@ class Series:
     """Consecutive steps. NaN is "not seen"."""
 
     times_s: Floats  # (steps,) each one's start
+    ready_s: Floats  # when it can be judged: for tracks, some seconds after its end
     local_s: Floats
     row_s: Floats  # the length of the table's row that it came from; 0 for tracks
     latents: Floats  # (steps, arenas, latents)
@@ -51,7 +52,9 @@ def encode(bins: Bins, usual_speed: float, arenas: int, source: Tracks | Activit
     if isinstance(source, Activity):
         row_s = source.widths_s[source.times_s.searchsorted(bins.times_s + bins.bin_s * 0.999) - 1]
         latents[(row_s > COARSE * bins.bin_s) | (not source.legend.ids), :, ACTIVE_SHARE:] = np.nan
-    return Series(bins.times_s, bins.local_s, row_s, latents, tracked_s / bins.filmed_s[:, None])
+    return Series(
+        bins.times_s, bins.ready_s, bins.local_s, row_s, latents, tracked_s / bins.filmed_s[:, None]
+    )
 
 
 def grown(latents: Floats, growth: Floats) -> Floats:

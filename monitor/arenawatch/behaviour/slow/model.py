@@ -9,8 +9,9 @@ import numpy as np
 from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.slow.latent import ACTIVITY, LATENTS, PAD
 from arenawatch.core.arrays import Bools, Floats, Ints, require
+from arenawatch.core.durations import DAY_S
 
-DAY_S, HOUR_S = 86_400.0, 3600.0
+HOUR_S = 3600.0
 FORECASTS = 2  # from the time of day alone, and from the recent minutes as well
 ROUTINE_S = 600.0  # a change within this time looks abrupt to the fast model
 
@@ -22,7 +23,10 @@ class Rules:
     windows_s: tuple[float, ...] = (150.0, 420.0, 1500.0, 5400.0)  # of the running means that are judged
     memory_s: float = 1200.0  # the recent minutes
     timer_slack_s: float = 900.0  # a timer may be ten minutes off, and animals take a little longer
-    cap: float = 1.7  # limits; a step counts for no more, so even a gross change must last three steps
+    cap: float = 1.7  # limits; a step counts for no more
+    sudden: float = 1.5  # limits; a step this far from the last few minutes
+    brief_cap: float = 0.9  # counts for just too little to alert
+    brief_s: float = 120.0  # until that has lasted longer than this, for a brief change is the fast model's
     release: float = 0.45  # limits; an alert holds while the mean that opened it is above this,
     rhythm_release: float = 0.65  # or, given a rhythm, while any mean is above this
     onset: float = 0.25  # limits; a change began when the evidence was last below this
@@ -33,18 +37,18 @@ class Rules:
     daily_event: float = 0.5  # of log activity; an abrupt change this large is a dawn, a dusk or a meal,
     missed_event_s: float = 24 * HOUR_S  # and an alert that it was missed waits as if it were this old
     with_the_room: float = 1.5  # an arena may go this much further than its neighbours, the same way
-    looks_per_day: float = 1500.0  # independent chances of a false alarm, over all the running means
+    effective_samples: float = 1500.0  # a day: independent chances of a false alarm, over all the means
     growth_per_day: float = 0.15  # of log activity: the fastest rise that is followed,
     most_growth: float = float(np.log(2))  # and the most in all
     growth_slack: float = 0.05  # how much of a rise may be taken back, as it may have been chance
 
     def __post_init__(self) -> None:
         require(self.windows_s and min(*self.windows_s, self.memory_s, self.cap, self.release) > 0)
-        require(0 <= self.timer_slack_s < DAY_S and self.looks_per_day > 0)
+        require(0 <= self.timer_slack_s < DAY_S and self.effective_samples > 0)
 
     def reach(self, false_alarms_per_day: float) -> float:
         """Return the standard deviations at which one arena's limits lie, given its budget."""
-        return -NormalDist().inv_cdf(min(false_alarms_per_day / self.looks_per_day, 0.01))
+        return -NormalDist().inv_cdf(min(false_alarms_per_day / self.effective_samples, 0.01))
 
 
 @dataclass(frozen=True)

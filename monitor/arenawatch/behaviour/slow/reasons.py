@@ -7,8 +7,9 @@ import numpy as np
 
 from arenawatch.behaviour.scorer import Explanation
 from arenawatch.behaviour.slow.latent import ACTIVE_SHARE, ACTIVITY, COARSE, LATENTS, PACE, Series
-from arenawatch.behaviour.slow.model import DAY_S, GroupModel
+from arenawatch.behaviour.slow.model import GroupModel
 from arenawatch.core.arrays import Bools, Floats
+from arenawatch.core.durations import DAY_S
 from arenawatch.core.wording import duration
 
 AS_USUAL = 0.1  # when the minutes before were this near to usual, a reason need not mention them
@@ -33,7 +34,14 @@ class Story(NamedTuple):
 
 
 def explain(
-    model: GroupModel, series: Series, timed: Bools, story: Story, step: int, arena: int, _cause: int
+    model: GroupModel,
+    unit: str,
+    per_unit: float,
+    series: Series,
+    timed: Bools,
+    story: Story,
+    step: int,
+    arena: int,
 ) -> Explanation:
     now = Story(*(values[step, arena] for values in story))
     if abs(now.before) < AS_USUAL:
@@ -49,6 +57,8 @@ def explain(
     usual = "before" if now.forecast else "usual at this hour" if timed[step] else "usual"
     if (ratio - 1) * now.sign > WORTH_SAYING:
         what = f"{_amount(ratio)} {usual}"
+        if unit:
+            what += f" ({observed * per_unit:.3g} {unit}/s, against {expected * per_unit:.3g})"
     elif now.latent == ACTIVE_SHARE and abs(ratio - 1) <= WORTH_SAYING:
         what = f"{'More' if now.sign > 0 else 'Fewer'} animals are active than {usual}"
     elif now.latent == PACE and abs(ratio - 1) <= WORTH_SAYING:

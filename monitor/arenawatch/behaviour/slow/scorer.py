@@ -24,16 +24,26 @@ class SlowScorer:
     """See `Scorer`. With several arenas, verdicts have one more column, the last, for all together.
 
     After each `Verdicts`, `course` describes the same steps. `notes` gathers what users should be told.
+    Given a `unit`, reasons also state the speed: the source's own, times `per_unit`.
     """
 
     scale = "slow"
     causes: tuple[str, ...] = ("slower", "faster")
 
-    def __init__(self, model: SlowModel, false_alarms_per_day: float, arenas: int = 1) -> None:
+    def __init__(
+        self,
+        model: SlowModel,
+        false_alarms_per_day: float,
+        arenas: int = 1,
+        unit: str = "",
+        per_unit: float = 1,
+    ) -> None:
         if arenas != (trained := len(model.groups[0].offsets)):
             raise InputError(f"The model knows {trained} arenas and the source has {arenas}; train on these.")
         self._judges = [
-            Judge(group, budget_for_each(false_alarms_per_day, len(group.offsets), arenas > 1))
+            Judge(
+                group, budget_for_each(false_alarms_per_day, len(group.offsets), arenas > 1), unit, per_unit
+            )
             for group in model.groups
         ]
         self._encoder = Encoder(model.whole.step_s, [(g.usual_speed, len(g.offsets)) for g in model.groups])
@@ -45,7 +55,7 @@ class SlowScorer:
             parts, courses, notes = zip(*map(Judge.judge, self._judges, views), strict=True)
             self.notes += [note for note in notes[-1] if note not in self.notes]
             self.course = Course(
-                parts[0].times_s, *_side_by_side(courses, "observed", "expected", "low", "high")
+                courses[0].times_s, *_side_by_side(courses, "observed", "expected", "low", "high")
             )
             scores, causes, holds, settled = _side_by_side(parts, "scores", "causes", "holds", "settled")
             yield Verdicts(parts[0].times_s, scores, causes, holds, settled, partial(_explain, parts))

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from arenawatch.behaviour.slow.latent import Series
-from arenawatch.behaviour.slow.model import DAY_S, FORECASTS, HOUR_S, GroupModel, Rules
+from arenawatch.behaviour.slow.model import FORECASTS, HOUR_S, GroupModel, Rules
 from arenawatch.core.arrays import Bools, Floats
+from arenawatch.core.durations import DAY_S
 
 # How late the lights may be on the local clock. A timer may or may not follow summer time, and a table's
 # dates may or may not show it, so all three are tried at once.
@@ -26,6 +27,7 @@ class State:
     trust: Floats  # (arenas, 1, forecasts, 1)
     means: Floats  # (arenas, clocks, forecasts, windows, latents)
     ages_s: Floats  # the same: since each mean was last small
+    sudden_s: Floats  # (arenas, clocks, forecasts, 1, latents): for how long steps have been sudden
     misfit: Floats  # (arenas, clocks) over the last day
     refuted_s: Floats  # the same: for how long yet a clock is ruled out
     growth: Floats  # (arenas, latents)
@@ -45,7 +47,8 @@ class State:
         arenas, latents = model.offsets.shape
         clocks = (arenas, len(CLOCKS_S))
         means = (*clocks, FORECASTS, len(model.rules.windows_s), latents)
-        shapes = [(*clocks, FORECASTS, latents), (arenas, 1, FORECASTS, 1), means, means, clocks, clocks]
+        shapes = [(*clocks, FORECASTS, latents), (arenas, 1, FORECASTS, 1), means, means]
+        shapes += [(*clocks, FORECASTS, 1, latents), clocks, clocks]
         shapes += [model.offsets.shape] * 4 + [(arenas,)] * 7
         return cls(np.full(2, np.nan), *map(np.zeros, shapes))
 

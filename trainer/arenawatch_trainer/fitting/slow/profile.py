@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.ndimage import median_filter
 
-from arenawatch.behaviour.slow.model import DAY_S, HOUR_S, envelope
+from arenawatch.behaviour.slow.model import HOUR_S, envelope
 from arenawatch.core.arrays import Bools, Floats, Ints
+from arenawatch.core.durations import DAY_S
 
 SMOOTHING_S = 1500.0  # of a running median, which keeps dawn and dusk sharp
 BRIEF = 4.0  # standard deviations; a peak too brief for the median, such as a meal, is kept if this plain

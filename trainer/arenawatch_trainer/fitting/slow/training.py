@@ -8,10 +8,11 @@ import numpy as np
 from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.measures import Bins, measure_activity, measure_tracks
 from arenawatch.behaviour.slow.latent import ACTIVITY, PACE, Series, encode, grown
-from arenawatch.behaviour.slow.model import DAY_S, FORECASTS, GroupModel, Normal, Rules, SlowModel
+from arenawatch.behaviour.slow.model import FORECASTS, GroupModel, Normal, Rules, SlowModel
 from arenawatch.behaviour.slow.reasons import reference_notes
 from arenawatch.behaviour.slow.scorer import budget_for_each
 from arenawatch.core.arrays import Floats, Ints
+from arenawatch.core.durations import DAY_S
 from arenawatch.core.wording import duration
 from arenawatch.observations import Activity, Tracks
 from arenawatch_trainer.fitting.slow.limits import Setting, fit_normal
@@ -35,7 +36,7 @@ class SlowFit:
 
 
 def fit_slow(
-    references: Sequence[Tracks | Activity], false_alarms_per_day: float = 1 / 3, arenas: int = 1
+    references: Sequence[Tracks | Activity], false_alarms_per_day: float = 0.3, arenas: int = 1
 ) -> SlowFit:
     """Fit to normal footage or tables. `false_alarms_per_day` is this model's share, over all `arenas`."""
     step_s = _step_s(references)

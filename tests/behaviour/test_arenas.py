@@ -1,41 +1,89 @@
-"""Many arenas are scored in one pass, and each as it would be alone."""
+"""A rack of tanks: one model, one pass, and events that say where."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
+import pytest
 
-from arenawatch.behaviour.fast.scorer import FastScorer
-from arenawatch.observations import Tracks
+from arenawatch.core.errors import InputError
+from arenawatch.model.matching import matched
+from arenawatch.observations import Legend, Tracks
 from arenawatch.pipeline import Pipeline
-from tests.swarms import swarm, swarm_model
+from arenawatch_trainer.data.references import Piece
+from arenawatch_trainer.training import fit_model
+from tests.swarms import swarm
+
+NAMES, EACH = ("A1", "A2", "A3", "A4"), 8
 
 
-def rack(*tanks):
-    tracks = Tracks.from_paths(tanks[0][0], np.concatenate([paths for _, paths in tanks], axis=1))
-    return replace(tracks, ids=tracks.ids % 20, arenas=(tracks.ids // 20).astype(np.int16))
-
-
-def test_each_arena_scores_as_it_does_alone():
-    tanks, regimes = [swarm(40, 2), swarm(40, 3, ("fast2", 20)), swarm(40, 4)], swarm_model().regimes
-    tanks[2][1][200:400, :7] = np.nan
-    together = np.concatenate([each.scores for each in FastScorer(regimes, 3, arenas=3).push(rack(*tanks))])
-    for arena, tank in enumerate(tanks):
-        alone = np.concatenate(
-            [each.scores for each in FastScorer(regimes, 1).push(Tracks.from_paths(*tank))]
-        )
-        np.testing.assert_allclose(together[:, arena], alone[:, 0], atol=1e-6)
-
-
-def test_incidents_in_several_arenas_are_open_at_once_and_survive_a_restart():
-    tracks = rack(swarm(120, 2, ("freeze", 20)), swarm(120, 3), swarm(120, 4, ("fast2", 35, 70)))
-    names = ["A1", "A2", "A3"]
-    before = Pipeline(swarm_model(), arenas=names).push_tracks(tracks.between(0, 50)).events
-    assert [event.arena for event in before if event.state == "firing"] == ["A1", "A3"]
-    still_open = {event.incident: event for event in before}
-    restarted = Pipeline(swarm_model(), arenas=names, open_incidents=list(still_open.values()))
-    after = [
-        event for event in restarted.push_tracks(tracks.between(55, 120)).events if event.state != "updated"
+def rack(duration_s, seed, **changes):
+    """Four tanks side by side. `changes` gives a tank's disturbance by its name."""
+    tanks = [
+        swarm(duration_s, seed + i, *filter(None, [changes.get(name)]), objects=EACH, fps=5)
+        for i, name in enumerate(NAMES)
     ]
-    assert [(event.arena, event.state, event.incident in still_open) for event in after] == [
-        ("A3", "resolved", True)
+    paths = np.concatenate([paths + np.array([800 * i, 0]) for i, (_, paths) in enumerate(tanks)], axis=1)
+    tracks = Tracks.from_paths(tanks[0][0], paths)
+    return replace(tracks, arenas=(tracks.ids // EACH).astype(np.int16), legend=Legend(arenas=NAMES))
+
+
+@cache
+def rack_model():
+    return fit_model([Piece("rack", rack(300, 10))]).model
+
+
+def told(tracks, pipeline=None):
+    events = (pipeline or Pipeline(rack_model())).push_tracks(matched(rack_model(), tracks)).events
+    return [event for event in events if event.state != "updated"]
+
+
+def test_a_calm_rack_raises_nothing():
+    assert told(rack(400, 20)) == []
+
+
+@pytest.mark.parametrize("name", ["freeze", "slow0.4"])
+def test_one_tank_that_stops_or_slows_is_named_in_one_incident(name):
+    (event,) = told(rack(90, 20, A3=(name, 40)))
+    assert (event.arena, event.details["arenas"]) == ("A3", ["A3"]) and event.reason.startswith("A3: ")
+    assert 40 < event.source_s < 50
+
+
+def test_what_all_tanks_do_together_is_one_incident():
+    firing, resolved = told(rack(120, 20, **dict.fromkeys(NAMES, ("freeze", 40, 60))))
+    assert (firing.arena, resolved.cause, resolved.details["arenas"]) == (None, "recovered", list(NAMES))
+
+
+def test_an_emptied_tank_is_named():
+    tracks = rack(90, 20)
+    gone = (tracks.arenas == 1) & (tracks.times_s.repeat(tracks.counts) > 30)
+    (event,) = told(tracks.of_rows(np.flatnonzero(~gone)))
+    assert event.details["leading_cause"] == "fewer" and event.arena == "A2"
+
+
+def test_incidents_in_two_tanks_are_open_at_once_and_survive_a_restart():
+    tracks, first = rack(150, 20, A1=("freeze", 20), A4=("fast2", 55, 90)), Pipeline(rack_model())
+    before = first.push_tracks(tracks.between(0, 70)).events
+    assert [event.arena for event in before if event.state == "firing"] == ["A1", "A4"]
+    still_open = list({event.incident: event for event in before}.values())
+    after = told(
+        tracks.between(75, 150), Pipeline(rack_model(), open_incidents=still_open, memory=first.remember())
+    )
+    assert [(event.arena, event.state, event.incident) for event in after] == [
+        ("A4", "resolved", still_open[1].incident)
     ]
+
+
+def test_a_muted_tank_opens_nothing_and_the_others_still_do():
+    pipeline = Pipeline(rack_model())
+    pipeline.mute(False, ["A1"])
+    events = told(rack(120, 20, A1=("freeze", 20), A4=("fast2", 80)), pipeline)
+    assert [event.arena for event in events] == ["A4"]
+
+
+def test_arenas_are_matched_by_name():
+    tracks = rack(70, 20, A3=("freeze", 40))
+    reversed_ = replace(tracks, arenas=3 - tracks.arenas, legend=Legend(arenas=NAMES[::-1]))
+    assert [event.arena for event in told(reversed_)] == ["A3"]
+    with pytest.raises(InputError, match="no arena 'B1'"):
+        told(replace(tracks, legend=Legend(arenas=("B1", *NAMES[1:]))))

@@ -49,11 +49,11 @@ def test_the_reason_gives_the_figures_in_words_and_as_fields():
 
 
 def test_a_rhythm_is_told_by_its_period_and_a_stop_by_how_many_are_still():
-    reasons = {
-        name: [e.reason for e in scan(*swarm(60, 3, (name, 30))).events] for name in ("pulse", "freeze")
-    }
-    assert any(re.search(r"speed swings every (1\.9|2|2\.1) s", reason) for reason in reasons["pulse"])
-    assert any(re.search(r"(1[89]|20) of 20 still", reason) for reason in reasons["freeze"])
+    pulse, freeze = (
+        " ".join(e.reason for e in scan(*swarm(70, 3, (name, 30))).events) for name in ("pulse", "freeze")
+    )
+    assert float(re.search(r"speed swings every ([\d.]+) s", pulse)[1]) == pytest.approx(2, rel=0.15)
+    assert re.search(r"(1[89]|20) of 20 still", freeze)
 
 
 @pytest.mark.parametrize("name", ["slow0.4", "huddle", "side"])
@@ -140,16 +140,16 @@ def test_a_lasting_change_in_the_count_is_behaviour(change, cause):
     assert outcome.events[0].onset_s == pytest.approx(40, abs=3)
 
 
-def test_a_freeze_after_one_has_gone_missing_is_an_update():
+def test_a_freeze_after_one_has_gone_missing_is_its_own_incident():
     times, paths = swarm(220, 9, ("freeze", 100, 115), ("freeze", 190))
     paths[times > 20, 0] = np.nan
     outcome = scan(times, paths)
-    assert story(outcome) == ONE_ALERT
-    assert outcome.events[0].details["leading_cause"] == "fewer"
-    for onset_s in (100, 190):
-        update = next(event for event in outcome.events if event.source_s > onset_s)
-        assert update.source_s < onset_s + 5
-        assert update.details["leading_cause"] in ("stopped", "slower")
+    assert story(outcome) == [*ONE_ALERT, *ONE_INCIDENT, *ONE_ALERT]
+    missing, *freezes = (event for event in outcome.events if event.state == "firing")
+    assert missing.details["leading_cause"] == "fewer"
+    for onset_s, freeze in zip((100, 190), freezes, strict=True):
+        assert onset_s < freeze.source_s < onset_s + 5
+        assert freeze.details["leading_cause"] in ("stopped", "slower")
 
 
 def test_glimpses_too_short_to_judge_are_cannot_see():

@@ -1,19 +1,71 @@
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arenawatch.behaviour.incidents.behaviour import BehaviourIncident
+from arenawatch.behaviour.incidents.behaviour import BehaviourIncidents
 from arenawatch.behaviour.incidents.camera import CameraIncident
 from arenawatch.behaviour.incidents.incident import Rules
-from arenawatch.behaviour.scorer import Explanation
+from arenawatch.behaviour.scorer import Explanation, Verdicts
+
+
+def step(incidents, time_s, levels, scale="fast", cause="faster", onset_s=0, settled=True):
+    """Give each arena, in the order A1, A2, …, or else the whole picture, a score for one cause."""
+    causes = np.reshape(levels, (1, -1, 1))
+    columns = [f"A{i + 1}" for i in range(len(levels))] if np.ndim(levels) else [None]
+    why = Explanation("Why.", onset_s, {})
+    verdicts = Verdicts(
+        np.array([time_s]),
+        causes[..., 0],
+        causes,
+        causes / 0.65,
+        np.full(causes.shape[:2], settled),
+        lambda *_: why,
+    )
+    return incidents.step(scale, [cause], columns, verdicts, 0, ())
 
 
 def play(levels, settled=True):
-    """Feed one score a second for the cause `faster`."""
-    incidents, events = BehaviourIncident("tank", Rules()), []
-    for time_s, level in enumerate(levels):
-        scores, holds = {"faster": level}, {"faster": level / 0.65}
-        events += incidents.step(time_s, scores, holds, settled, lambda _: Explanation("Why.", 0, {}))
+    """Feed one score a second."""
+    incidents = BehaviourIncidents("tank", Rules(), (), ())
+    events = [
+        e for time_s, level in enumerate(levels) for e in step(incidents, time_s, level, settled=settled)
+    ]
     return events + incidents.finish(len(levels))
+
+
+def test_what_a_slower_scorer_sees_of_the_same_change_joins_its_incident_and_holds_it_open():
+    incidents = BehaviourIncidents("tank", Rules(), (), ())
+    events = step(incidents, 100, 1.2, "fast", "stopped", 99) + step(
+        incidents, 400, 1.1, "slow", "slower", 60
+    )
+    events += step(incidents, 500, 0.1, "fast", "stopped")
+    assert [event.state for event in events] == ["firing"]
+    assert [event.state for event in step(incidents, 900, 0.1, "slow", "slower")] == ["resolved"]
+
+
+def test_a_sudden_change_during_a_slow_one_is_its_own_incident():
+    incidents = BehaviourIncidents("tank", Rules(), (), ())
+    events = step(incidents, 4000, 1.1, "slow", "slower", 1000) + step(
+        incidents, 5000, 1.2, "fast", "stopped", 4999
+    )
+    assert [(event.state, event.details["scale"]) for event in events] == [
+        ("firing", "slow"),
+        ("firing", "fast"),
+    ]
+
+
+def test_arenas_that_change_together_share_an_incident_and_a_later_one_has_its_own():
+    incidents = BehaviourIncidents("rack", Rules(), ["A1", "A2", "A3", "A4"], ())
+    events = step(incidents, 10, [1.2, 1.1, 0, 0], onset_s=9) + step(
+        incidents, 15, [1.2, 1.1, 1.1, 0], onset_s=9
+    )
+    events += step(incidents, 300, [1.2, 1.1, 1.1, 1.3], onset_s=299)
+    assert [(event.state, event.arena, event.details["arenas"]) for event in events] == [
+        ("firing", None, ["A1", "A2"]),
+        ("updated", None, ["A1", "A2", "A3"]),
+        ("firing", "A4", ["A4"]),
+    ]
+    assert events[-1].reason == "A4: Why."
 
 
 def test_a_score_that_hovers_at_the_threshold_is_one_incident():

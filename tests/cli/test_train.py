@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import arenawatch
 from arenawatch.core.errors import InputError
 from arenawatch.model.schema import load_model
 from arenawatch_trainer.data.exclusions import Exclusion
@@ -19,15 +20,25 @@ def test_a_terminal_shows_progress_and_the_same_seed_gives_the_same_bytes(on_ter
     assert (tmp_path / "again").read_bytes() == scene.model.read_bytes()
 
 
-def test_twenty_seconds_in_awkward_pieces_train_and_a_failing_report_loses_nothing(scene, files, tmp_path):
+def test_twenty_seconds_in_awkward_pieces_train(scene, files, tmp_path):
     shutil.copy(scene.normal, latin := tmp_path / os.fsdecode(b"caf\xe9@1.mp4"))
-    (tmp_path / "m.html").mkdir()
     references = [files / "cut.mkv", latin, f"{files}/./cut.mkv"]
     exclusions = ["--exclude", f"{latin.name}@0:15-end", "--exclude", "cut@6-"]
     done = run("train", *references, "-o", tmp_path / "m", *exclusions, code=3)
     assert "Training on 21 s" in done.stderr and "supports little" in done.stderr and "Not fit" in done.stderr
-    assert "report could not be written" in done.stderr and "ended early" in done.stderr.splitlines()[-1]
+    assert "ended early" in done.stderr.splitlines()[-1]
     assert load_model(tmp_path / "m").equation_lines()[0] in done.stdout
+
+
+def test_a_failing_report_loses_no_model(tracks_scene, tmp_path, monkeypatch, caplog):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("arenawatch_trainer.reports.training.write_training_report", full_disk)
+    model = arenawatch.train(tracks_scene.normal, tmp_path / "m")
+    assert (
+        "report could not be written" in caplog.text and load_model(tmp_path / "m").identity == model.identity
+    )
 
 
 @pytest.mark.parametrize(

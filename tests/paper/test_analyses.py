@@ -96,12 +96,12 @@ def test_tables_hold_what_the_figures_show(clip, invoke, tmp_path):
     assert np.average(table[["x", "y"]], 0, table.density) == pytest.approx(
         clip.paths[300].mean(axis=0), abs=5
     )
-    invoke("paper", "displacement", clip.source, "--model", clip.path, "--to", 8, "-o", out)
+    invoke("paper", "displacement", clip.source, "--model", clip.path, "--to", 8, "-o", out, "--overwrite")
     expected = ((clip.paths[239] - clip.paths[0]) ** 2).sum(axis=1).mean()
     assert pd.read_csv(out).msd_px2.iloc[-1] == pytest.approx(expected, rel=1e-3)
     odd = tmp_path / os.fsdecode(b"$\\nothing{$\xe9.model")
     odd.write_bytes(clip.path.read_bytes())
-    invoke("paper", "latents", clip.path, odd, "-o", out, "-o", tmp_path / "out.png")
+    invoke("paper", "latents", clip.path, odd, "--overwrite", "-o", out, "-o", tmp_path / "out.png")
     assert pd.read_csv(out).model.value_counts().tolist() == [250, 250]
 
 

@@ -135,5 +135,5 @@ def test_train_scan_and_monitor(clip, tmp_path):
     assert "z' = " in printed and float(re.search(r"reconstruction MSE (\S+)", printed)[1]) < 1e-3
     events = events_of(run("scan", clip.source, "--model", path))
     assert events[0]["state"] == "firing" and events[0]["source_s"] > 4.9
-    assert "--method paper" in refusal("monitor", clip.source, "--model", path)
+    assert "--method paper" in refusal("monitor", clip.source, "--model", path, "--check")
     assert "add --method paper" in refusal("train", clip.source, "-o", path, "--width", 8)

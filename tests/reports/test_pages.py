@@ -79,7 +79,8 @@ def test_the_scan_report_shows_each_incident(opened, scene, tmp_path):
     [
         ("time_s >= 0", "Nothing unusual"),
         ("time_s < 1", "No verdict"),
-        ("time_s % 10 < 5", "Only partly checked"),
+        ("time_s % 10 < 5", "1 camera incident"),
+        ("time_s < 20 or time_s > 29", "Only partly checked"),
     ],
 )
 def test_what_was_not_seen_is_not_called_normal(opened, tracks_scene, tmp_path, kept, title):

@@ -27,8 +27,9 @@ def resized(picture: Picture, shape: tuple[int, ...]) -> Picture:
 
 def reduced(frame: Frame, shape: tuple[int, ...]) -> Frame:
     """Return a frame of 8 bits with the given (rows, columns). 8 bits of luma are left unstretched."""
-    small = Frame(frame.index, frame.time_s, resized(frame.luma, shape), frame.black, frame.white)
-    return small if small.luma.dtype == np.uint8 else Frame(frame.index, frame.time_s, small.pixels)
+    index, time_s, local_s = frame.index, frame.time_s, frame.local_s
+    small = Frame(index, time_s, resized(frame.luma, shape), frame.black, frame.white, local_s)
+    return small if small.luma.dtype == np.uint8 else Frame(index, time_s, small.pixels, local_s=local_s)
 
 
 def thumbnail(picture: Picture) -> Picture:

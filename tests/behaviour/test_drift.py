@@ -17,7 +17,7 @@ def firings(outcome):
 
 @pytest.mark.parametrize("name", ["fast2", "slow0.4"])
 def test_a_drift_is_one_slow_incident_and_blunts_nothing(name):
-    outcome = scan(*swarm(1830, 5, (name, 1800), (FADING, 0), fps=5))
+    outcome = scan(*swarm(1830, 5, (FADING, 0), (name, 1800), fps=5))
     drift, sudden = firings(outcome)
     assert (drift.details["scale"], sudden.details["scale"]) == ("slow", "fast")
     assert story(outcome) == 2 * ONE_ALERT

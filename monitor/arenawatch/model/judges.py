@@ -43,7 +43,12 @@ def judges_for(
         assert slow
         blind_time = BlindTime(BLIND_STEPS * slow.whole.step_s, slow.whole.step_s)
     if slow:
-        judges.append(Judge(SlowScorer(slow, budget * model.shares["slow"], len(names) or 1), [*names, None]))
+        judges.append(
+            Judge(
+                SlowScorer(slow, budget * model.shares["slow"], len(names) or 1, model.unit, model.per_unit),
+                [*names, None],
+            )
+        )
     if model.animals:
         judges.append(Judge(AnimalScorer(model.animals), names or [None]))
     return judges, blind_time

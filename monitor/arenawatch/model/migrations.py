@@ -33,7 +33,7 @@ _SETTINGS_1: Tree = {
 _RULES_1 = {
     "calm_s": 5, "longest_calm_s": 20, "steady_s": 10, "longest_steady_s": 300, "relapse_s": 120,
     "worse": 1.6, "update_gap_s": 4, "joining_s": 20, "joining_hold": 1.15, "fault_s": 2,
-    "together_s": 120, "longest_lag_s": 3600,
+    "together_s": 120, "longest_lag_s": 3600, "sway": 0.1,
 }  # fmt: skip
 _WHOLE_NUMBERS_1 = {"width", "height", "count", "max_objects", "gap", "looks"}
 

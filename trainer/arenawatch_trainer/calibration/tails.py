@@ -205,7 +205,9 @@ def _counts(series: Series, threshold: float, doubt: float) -> list[Channel]:
         found.append(np.hstack([own.changes, own.present[-len(counts) :] - usual[arena]]))
     changes, excess = np.concatenate(found).T
     samples = len(changes) / series.settings.ticks(small_s)
-    floor = doubt * max(1, COUNT_SHARE * usual.max()) / (COUNT_SCORE * threshold)
+    # In a plate, a lone animal that is missing is left to the scorer of single animals, which waits longer.
+    least = 2 if series.arenas > 1 and np.median(usual) <= 1 else 1
+    floor = doubt * max(least, COUNT_SHARE * usual.max()) / (COUNT_SCORE * threshold)
     flicker = 0.5 * np.sqrt(np.mean(excess**2))
     scales = [
         float(np.hypot(floor, max(_tail_scale(way * changes, samples, samples), flicker))) for way in (-1, 1)

@@ -54,6 +54,7 @@ class Adaptation:
     ) -> None:
         """Take the last tick's holds (arenas, causes). `explain` takes an arena and a cause."""
         self.ticks_left = self._settings.windows[-1]
+        self._in_force |= (holds >= self._settings.joining_hold) & OF_FEATURES & self._stirred[:, None]
         self._in_force &= (holds >= 1) | ~settled[:, None]
         alert = np.asarray(self._in_force.any(axis=1))
         calm, self._stirred = ~alert & ~self._stirred, alert.copy()

@@ -60,6 +60,7 @@ class Settings:
     level_noise: float = 4.0  # the variance of an epoch's mean, in that of the level's wandering
     restless: float = 1.0  # a channel's scale is at least so many times its recent root mean square
     lasting_s: float = 240.0  # an alert that goes on for so long is a lasting change
+    joining_hold: float = 1.15  # during an alert, a cause that is so clearly in force holds the level too
     jitter_s: float = 1.0  # over which the tracker's jitter is measured
     jitter_doubt: float = 0.08  # of what jitter is thought to have added to a feature
 

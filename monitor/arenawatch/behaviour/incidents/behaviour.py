@@ -84,10 +84,10 @@ class BehaviourIncident(Incident):
 
 
 def _where(named: Sequence[str], all_arenas: Sequence[str]) -> str:
-    if len(named) in (0, len(all_arenas)) and len(all_arenas) > 1:
-        return "All arenas"
+    if len(named) in (0, len(all_arenas)):
+        return "All arenas" if named else "The arenas together"
     more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
-    return ", ".join((named or all_arenas)[:MOST_NAMED]) + more
+    return ", ".join(named[:MOST_NAMED]) + more
 
 
 class BehaviourIncidents:
@@ -124,7 +124,12 @@ class BehaviourIncidents:
             pausing = (
                 incident and incident.open and time_s - incident.open.source_s < self._rules.update_gap_s
             )
-            if key.arena in muted or pausing or (lead := evidence.news(time_s, scores)) is None:
+            if (
+                key.arena in muted
+                or pausing
+                or (not incident and self._is_swayed(key, muted))
+                or (lead := evidence.news(time_s, scores)) is None
+            ):
                 continue
             why = verdicts.explain(
                 row, column, causes.index(lead), "" if key.subject == COUNT else key.subject
@@ -139,6 +144,17 @@ class BehaviourIncidents:
     def finish(self, time_s: float) -> list[Event]:
         closing, self.open = self.open, []
         return [event for incident in closing for event in incident.finish(time_s)]
+
+    def _is_swayed(self, key: Key, muted: Collection[str | None]) -> bool:
+        """Whether this is about the whole picture, and arenas that are in alert or muted account for it."""
+        if key.arena is not None or not self._arenas:
+            return False
+        alerting = {
+            each.arena for incident in self.open for each in incident.evidence if each.scale != "animal"
+        }
+        return key.subject == COUNT or len({*alerting, *muted} - {None}) >= self._rules.sway * len(
+            self._arenas
+        )
 
     def _open(self, key: Key) -> BehaviourIncident:
         self.open.append(BehaviourIncident(self._camera, self._rules))

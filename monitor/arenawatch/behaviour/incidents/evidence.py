@@ -43,7 +43,7 @@ class Evidence:
         return bool(self._in_force)
 
     def news(self, time_s: float, scores: Mapping[str, float]) -> str | None:
-        """Return the first cause that leads its family and is new, or clearly worse than was reported."""
+        """Return a cause that leads its family and is new, or else clearly worse than was reported."""
         if max(scores.values()) < 1:
             return None
         ranked = sorted(scores, key=lambda cause: -scores[cause] * CAUSES[cause].specificity)
@@ -53,7 +53,7 @@ class Evidence:
             for c in ranked
             if c in leaders and scores[c] >= max(1, self._rules.worse * self.reported.get(c, 0))
         )
-        lead = next(worse, None) if self.reported else ranked[0]
+        lead = min(worse, key=self.reported.__contains__, default=None) if self.reported else ranked[0]
         if lead is not None:
             self._in_force[lead] = time_s
             self.reported |= {c: round(max(s, 1), 3) for c, s in scores.items() if s >= 1 or c == lead}

@@ -34,6 +34,7 @@ class Rules:
     joining_hold: float = 1.15  # a cause that never alerted must clearly be in force to keep an incident open
     together_s: float = 120.0  # animals whose trouble began this close together share an incident
     longest_lag_s: float = 3600.0  # the most by which two estimates of one change's onset differ
+    sway: float = 0.1  # this share of the arenas is enough to move the features of the whole picture
     fault_s: float = 2.0  # a shorter fault, such as a passing hand, withholds the verdict without an incident
 
     def __post_init__(self) -> None:

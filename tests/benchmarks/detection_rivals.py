@@ -17,7 +17,7 @@ from arenawatch.behaviour.fast.ticks import Ticker
 from arenawatch.behaviour.paper import PaperScorer
 from arenawatch.pipeline import Pipeline
 from arenawatch_trainer.fitting import chain, network
-from arenawatch_trainer.fitting.floors import FLOORS
+from arenawatch_trainer.fitting.floors import floors_of
 from arenawatch_trainer.fitting.series import choose_settings, measure
 from arenawatch_trainer.paper.settings import PaperSettings
 from arenawatch_trainer.paper.training import train_paper
@@ -95,7 +95,7 @@ class Baseline:
             past, now = np.vstack([self._past(run) for run in runs]), np.vstack(runs)
             ridge = 10 * np.diag(past.var(axis=0) + 1e-3)
             self.weights = np.linalg.solve(past.T @ past + ridge, past.T @ now)
-        floors = FLOORS if own_figures else np.array([0.03] * 13 + [0.3])
+        floors = floors_of(self.settings.features) if own_figures else np.array([0.03] * 13 + [0.3])
         smooth = np.concatenate([self._smoothed(run) for run in runs], axis=1)
         self.scale = np.hypot(smooth.std(axis=1, keepdims=True), floors * (0.2 if lags else 1))
         self.scorers = {name: method(rows) for name, rows in self._settings(smooth).items()}

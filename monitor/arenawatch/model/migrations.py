@@ -57,6 +57,7 @@ def _from_1(method: str, content: Tree, fetch: Callable[[str], np.ndarray]) -> T
             "usual_seen": np.array([regime["usual_seen"]]),
             "origins": np.zeros((1, 2)),
             "levels": np.zeros((1, len(_FEATURES_1))),
+            "own_scales": np.ones((1, len(regime["calibration"]["scales"]))),
             "channels": _channels_1(regime["calibration"]),
         }
         for regime in tree["regimes"]

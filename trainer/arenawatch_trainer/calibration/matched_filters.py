@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arenawatch.behaviour.fast.features import FEATURES
 from arenawatch.behaviour.fast.group import Scales, group_features
 from arenawatch.behaviour.fast.jitter import ADDED, JitterMeter, JitterResponse
 from arenawatch.behaviour.fast.residuals import weighted
@@ -56,8 +55,8 @@ def learn_patterns(
         for piece in pieces
         for start_s in np.arange(piece.tracks.times_s[0], piece.tracks.times_s[-1] - span_s / 8, span_s)
     ]
-    changes: dict[str, list[Floats]] = {name: [np.zeros(len(FEATURES))] for name in REPLAYS}
-    cells, jitters, shifts = 0, [np.empty(0)], [np.zeros((len(ADDED), len(FEATURES)))]
+    changes: dict[str, list[Floats]] = {name: [np.zeros(len(settings.features))] for name in REPLAYS}
+    cells, jitters, shifts = 0, [np.empty(0)], [np.zeros((len(ADDED), len(settings.features)))]
     for seed, index in enumerate(np.random.default_rng(0).permutation(len(starts))[:STRETCHES]):
         tracks, from_s = starts[index]
         part = tracks.between(from_s, from_s + span_s)
@@ -95,9 +94,9 @@ def learn_patterns(
 
 
 def _mean_features(tracks: Tracks, scales: Scales, settings: Settings) -> Floats:
-    total, weight = np.zeros((2, len(FEATURES)))
+    total, weight = np.zeros((2, len(settings.features)))
     for ticks in Ticker(settings).push(tracks):
-        values, weights = weighted(*group_features(ticks, scales, settings), np.zeros(len(FEATURES)))
+        values, weights = weighted(*group_features(ticks, scales, settings), np.zeros(len(settings.features)))
         total, weight = total + values.sum(axis=(0, 1)), weight + weights.sum(axis=(0, 1))
     mean: Floats = total / np.where(weight > 0, weight, np.nan)
     return mean

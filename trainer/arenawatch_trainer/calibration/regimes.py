@@ -16,7 +16,8 @@ from arenawatch.core.arrays import Floats
 from arenawatch.core.errors import InputError
 from arenawatch_trainer.calibration.matched_filters import learn_patterns
 from arenawatch_trainer.calibration.outliers import held_out_z_scores, outlier_ticks, scored_ticks
-from arenawatch_trainer.calibration.tails import calibrate, usual_counts, with_drift
+from arenawatch_trainer.calibration.signs import PACE
+from arenawatch_trainer.calibration.tails import calibrate, own_scales, usual_counts, with_drift
 from arenawatch_trainer.data.exclusions import Exclusion
 from arenawatch_trainer.data.references import MIN_REFERENCE_S, Piece, total_s
 from arenawatch_trainer.fitting.chain import fit_chain
@@ -52,7 +53,9 @@ class Task:
 def fit_regimes(
     pieces: Sequence[Piece], task: Task, origins: Floats = ONE_ARENA
 ) -> tuple[list[Regime], list[Findings]]:
-    settings = choose_settings(pieces)
+    # One animal in a well has no arrangement, and where it heads says little.
+    lone = len(origins) > 1 and np.median([np.median(piece.tracks.counts) for piece in pieces]) <= 1
+    settings = choose_settings(pieces, (*PACE, "surge")) if lone else choose_settings(pieces)
     groups = group_pieces(pieces, settings)
     # A scene that tracking learnt but no piece shows, as when it was excluded, goes with the first regime.
     unused = set(range(task.scenes)) - {piece.scene for piece in pieces}
@@ -109,6 +112,7 @@ def _fit_regime(
         usual_seen=series.usual_seen,
         origins=origins,
         levels=levels,
+        own_scales=own_scales(calibration, ordinary, series),
         longest_blind_s=max((rows.stop - rows.start for (rows,) in blind), default=0) * tick_s,
         bounds=bounds_of(pieces),
         scales=scales,

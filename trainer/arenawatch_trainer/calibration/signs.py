@@ -31,6 +31,10 @@ class Sign:
     together: tuple[str, int] | None = None
     matched: bool = False
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        return PACE if self.matched else (self.feature, *(self.together or ())[:1])
+
 
 DRIFTS = [(axis, way) for axis in ("drift_x", "drift_y") for way in (1, -1)]
 SIGNS = (
@@ -47,7 +51,8 @@ SIGNS = (
     Sign("speed", -1, "slower", NEAR_MAIN, matched=True),
     Sign("speed", -1, "slower", SECOND, ALL),
     Sign("still", +1, "stopped", NEAR_MAIN),
-    Sign("progress", -1, "stopped", NEAR_MAIN),
+    Sign("progress", -1, "stopped", NEAR_MAIN, (1, *MIDDLE)),
+    Sign("progress", -1, "stopped", MAIN, OUTER[2:]),
     Sign("slow_speed", -1, "stopped", SECOND, LONG),
     Sign("unevenness", -1, "gait", SECOND, LONG),
     Sign("unevenness", +1, "gait", THIRD),

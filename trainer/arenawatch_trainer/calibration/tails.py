@@ -12,9 +12,9 @@ from arenawatch.behaviour.fast.residuals import motionless
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths
 from arenawatch_trainer.calibration.matched_filters import NUISANCES
-from arenawatch_trainer.calibration.signs import MAIN, PACE, SIGNS, WINDOW_WEIGHTS, Sign
+from arenawatch_trainer.calibration.signs import MAIN, SIGNS, WINDOW_WEIGHTS, Sign
 from arenawatch_trainer.fitting.chain import OutOfFold, blocks_of
-from arenawatch_trainer.fitting.floors import FLOORS
+from arenawatch_trainer.fitting.floors import FLOOR, floors_of
 from arenawatch_trainer.fitting.series import WARM_UP_S, Series
 
 TAIL = 0.02  # the share of the residuals whose mean sets the scale
@@ -32,6 +32,7 @@ COVARIANCE_WINDOW = 3  # longer windows are too few to estimate a covariance, so
 CORRELATION_TICKS = 100_000  # enough to measure how long a channel remembers
 # One object lost from up to 25, or a twenty-fifth of more, scores so much at the usual budget.
 COUNT_SCORE, COUNT_SHARE, USUAL_BUDGET = 1.15, 1 / 25, 0.5
+OWN_PRIOR_S, LEAST_OWN = 120.0, 0.25  # what all arenas show counts as so long of one's own; the least factor
 ROUTINE_DEVIATIONS = 3.0  # that the largest dawn or meal counts for; few of them are seen, and they vary
 STANDSTILL_S = 15.0  # a standstill alerts after this, or twice the reference's longest
 
@@ -49,6 +50,7 @@ def calibrate(
             sign, window, settings, out_of_fold, *_mixture(sign, window, settings, out_of_fold, patterns)
         )
         for sign in SIGNS
+        if set(sign.features) <= set(settings.features)
         for window in sign.windows
     ]
     channels += _rhythms(settings, out_of_fold)
@@ -84,6 +86,30 @@ def with_drift(
     )
 
 
+def own_scales(calibration: Calibration, out_of_fold: OutOfFold, series: Series) -> Floats:
+    """Return (arenas, channels): factors on the shared scales, for arenas that are steadier or wilder.
+
+    An arena's own residuals are believed the more, the longer it was seen.
+    """
+    rows = np.flatnonzero(out_of_fold.ages >= calibration.ages.max())
+    if series.arenas == 1 or not len(rows):
+        return np.ones((series.arenas, len(calibration.channels)))
+    swings = calibration.rates_hz * series.tick_s
+
+    def tails(own: Ints) -> Floats:
+        values = channel_values(calibration, out_of_fold, own).T
+        return np.array([_tail_scale(v, 0, len(own) * rate) for v, rate in zip(values, swings, strict=True)])
+
+    shared = tails(rows)
+    margins = np.maximum(calibration.scales**2 - shared**2, (LEAST_OWN * calibration.scales) ** 2)
+    factors = []
+    for arena in range(series.arenas):
+        own = rows[series.arena[rows] == arena]
+        belief = len(own) / (len(own) + series.settings.ticks(OWN_PRIOR_S))
+        factors.append(((tails(own) ** 2 + margins) / (shared**2 + margins)) ** (belief / 2))
+    return np.array(factors)
+
+
 def usual_counts(series: Series) -> Floats:
     span = series.settings.ticks(series.settings.present_s / 2)
     own = (series.counts[(series.piece >= 0) & (series.arena == arena)] for arena in range(series.arenas))
@@ -104,10 +130,9 @@ def _mixture(
     sign: Sign, window: int, settings: Settings, out_of_fold: OutOfFold, patterns: dict[str, Floats]
 ) -> tuple[list[int], Floats]:
     """Return the features that a sign rests on, and their weights."""
-    names = PACE if sign.matched else [sign.feature, sign.together[0]] if sign.together else [sign.feature]
-    columns = [settings.index[name] for name in names]
+    columns = [settings.index[name] for name in sign.features]
     rows = _rows(out_of_fold, min(window, COVARIANCE_WINDOW), columns, settings)
-    moments = rows.T @ rows / max(len(rows), 1) + np.diag(_floors(sign, columns) ** 2)
+    moments = rows.T @ rows / max(len(rows), 1) + np.diag(_floors(sign) ** 2)
     if sign.matched:
         nuisances = np.array([patterns[name][columns] for name in NUISANCES])
         moments += NUISANCE * nuisances.T @ nuisances
@@ -119,9 +144,8 @@ def _mixture(
     return columns, mixture / np.linalg.norm(mixture)
 
 
-def _floors(sign: Sign, columns: list[int]) -> Floats:
-    floors: Floats = FLOORS[columns] * (MATCHED_FLOOR if sign.matched else 1)
-    return floors
+def _floors(sign: Sign) -> Floats:
+    return floors_of(sign.features) * (MATCHED_FLOOR if sign.matched else 1)
 
 
 def _channel(
@@ -131,7 +155,7 @@ def _channel(
     values = _rows(out_of_fold, window, columns, settings) @ mixture
     samples, rate = _effective_size(values, span)
     scale = np.hypot(
-        _tail_scale(values, samples, rate * len(values)), np.linalg.norm(mixture * _floors(sign, columns))
+        _tail_scale(values, samples, rate * len(values)), np.linalg.norm(mixture * _floors(sign))
     )
     if sign.matched:  # its weights were chosen on these very residuals, which flatters them
         scale *= 1 + FITTED_WEIGHTS / (len(values) / max(span, 10) + 1)
@@ -176,9 +200,7 @@ def _rhythms(settings: Settings, out_of_fold: OutOfFold) -> list[Channel]:
     filled = 1 - np.exp(-2 * np.minimum(ages, 2 * memory) / memory)
     power = uniform_filter1d((amplitudes**2).sum(axis=0) / max(filled.sum(), 1), 3, mode="nearest")
     peaks = amplitudes.max(axis=0, initial=0) / _highest(2 * samples + 3)
-    scales = np.hypot(
-        np.maximum(np.sqrt(power / 2), peaks), FLOORS[settings.index["surge"]] * np.sqrt(memory / 4)
-    )
+    scales = np.hypot(np.maximum(np.sqrt(power / 2), peaks), FLOOR["surge"] * np.sqrt(memory / 4))
     spread = 2 * FREEDOM * samples, MAIN, 2 / (memory * settings.tick_s)
     return [
         Channel("rhythm", period, {"surge": 1.0}, "surge", "rhythm", age, scale, *spread)

@@ -7,7 +7,6 @@ import numpy as np
 
 from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.fast.dynamics import Dynamics
-from arenawatch.behaviour.fast.features import FEATURES
 from arenawatch.behaviour.fast.regime import HeldOut
 from arenawatch.behaviour.fast.residuals import Forecaster, Residuals, weighted
 from arenawatch.behaviour.fast.settings import Settings
@@ -93,7 +92,9 @@ def fit_chain(
 def export(network: Network, examples: Examples, settings: Settings) -> Dynamics:
     """Return the network as the monitor runs it, with a stand-in equation and no bounds on the latent."""
     size = network.head.out_features
-    decoder = Dense(network.decoder.weight.detach().numpy().T * examples.spread, np.zeros(len(FEATURES)))
+    decoder = Dense(
+        network.decoder.weight.detach().numpy().T * examples.spread, np.zeros(len(settings.features))
+    )
     lstm, head, far = export_lstm(network.lstm)[0], export_dense(network.head), np.full(size, 1e9)
     return Dynamics(
         settings,
@@ -149,7 +150,7 @@ def _ages(series: Series) -> Ints:
 
 def _errors(series: Series, folds: list[int], encoders: list[Encoded], chains: list[Dynamics]) -> Floats:
     """Return (3, horizons, features): the held-out errors of the equation, of "no change" and of the mean."""
-    squares, counts = np.zeros((2, 3, len(HORIZONS_S), len(FEATURES)))
+    squares, counts = np.zeros((2, 3, len(HORIZONS_S), len(series.settings.features)))
     ages = _ages(series)
     for fold, encoded, dynamics in zip(folds, encoders, chains, strict=True):
         origins = np.flatnonzero((series.fold == fold) & encoded.usable)
@@ -171,7 +172,7 @@ def _out_of_fold(series: Series, folds: list[int], chains: list[Dynamics]) -> Ou
     size = len(series.seen)
     out_of_fold = OutOfFold(
         np.zeros(
-            (size, series.settings.lasting + 1, len(FEATURES)),
+            (size, series.settings.lasting + 1, len(series.settings.features)),
             np.float32 if size < LONG_TICKS else np.float16,
         ),
         np.zeros((size, series.settings.rhythms)),

@@ -1,8 +1,10 @@
 """The smallest change in each feature that is worth noticing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from arenawatch.behaviour.fast.features import FEATURES
+from arenawatch.core.arrays import Floats
 
 # The least standard deviation that a feature's residual is given, in stored units. An alert takes about five,
 # so these are a fifth of the smallest change worth one, however steady a short reference happened to be.
@@ -31,4 +33,7 @@ FLOOR = {
     "outward": 0.035,
     "rarity": 0.06,
 }
-FLOORS = np.array([FLOOR[name] for name in FEATURES])
+
+
+def floors_of(features: Sequence[str]) -> Floats:
+    return np.array([FLOOR[name] for name in features])

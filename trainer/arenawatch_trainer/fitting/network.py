@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from arenawatch.behaviour.fast.dynamics import encoder_inputs
-from arenawatch.behaviour.fast.features import FEATURES
 from arenawatch.behaviour.fast.residuals import weighted
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Bools, Floats
-from arenawatch_trainer.fitting.floors import FLOORS
+from arenawatch_trainer.fitting.floors import floors_of
 from arenawatch_trainer.fitting.seeding import repeatable
 from arenawatch_trainer.fitting.series import Series
 
@@ -44,19 +43,19 @@ class Examples:
     @classmethod
     def of(cls, series: Series, chosen: Bools) -> "Examples":
         """Nothing outside the `chosen` ticks is learnt from."""
-        every = math.ceil(len(chosen) / MOST_TICKS)
+        every, names = math.ceil(len(chosen) / MOST_TICKS), series.settings.features
         rows = np.arange(len(chosen)) // STRETCH_TICKS % every == 0
         values, weights = weighted(
-            series.features[rows], (series.coverage * chosen)[rows], np.zeros(len(FEATURES))
+            series.features[rows], (series.coverage * chosen)[rows], np.zeros(len(names))
         )
         total = weights.sum(axis=0) + 1e-9
         centre = values.sum(axis=0) / total
         values -= weights * centre
-        spread = np.hypot(np.sqrt((values * values).sum(axis=0) / total), FLOORS)
+        spread = np.hypot(np.sqrt((values * values).sum(axis=0) / total), floors_of(names))
         inputs = encoder_inputs(values, weights, spread, limit := series.settings.input_limit)
         sums, seen = (np.cumsum(np.vstack([0 * centre, v]), axis=0) for v in (inputs[:, :-1], weights))
         spans = [(0, 1), *((1, 1 + k) for k in series.settings.windows)]
-        targets, trust = torch.empty(2, len(values), len(spans), len(FEATURES))
+        targets, trust = torch.empty(2, len(values), len(spans), len(names))
         for i, (first, last) in enumerate(spans):
             start, stop = (np.minimum(np.arange(len(values)) + k, len(values)) for k in (first, last))
             share = seen[stop] - seen[start]
@@ -65,18 +64,18 @@ class Examples:
             trust[:, i] = torch.from_numpy(
                 (share / (last - first)) ** 2 * (weights[:, :1] > 0) / np.sqrt(last - first)
             )
-        trust *= torch.tensor([MINOR_WEIGHT if name in MINOR else 1.0 for name in FEATURES])
+        trust *= torch.tensor([MINOR_WEIGHT if name in MINOR else 1.0 for name in names])
         return cls(centre, spread, torch.from_numpy(inputs).float(), targets.clamp_(-limit, limit), trust)
 
 
 class Network(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        inputs = len(FEATURES) + 1
+        inputs = len(settings.features) + 1
         self.lstm = nn.LSTM(inputs, WIDTH, batch_first=True)
         self.head = nn.Linear(WIDTH + inputs, LATENTS)
         self.log_deviation = nn.Parameter(torch.full((LATENTS,), -1.5))
-        self.decoder = nn.Linear(LATENTS, len(FEATURES), bias=False)
+        self.decoder = nn.Linear(LATENTS, len(settings.features), bias=False)
         # Decay plus rotation is stable whatever the values. Both are per tick.
         self.log_decay = nn.Parameter(torch.linspace(-1.5, -4, LATENTS))
         self.coupling = nn.Parameter(torch.zeros(LATENTS, LATENTS))

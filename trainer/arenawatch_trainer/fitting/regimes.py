@@ -2,23 +2,22 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, count
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from arenawatch.behaviour.fast.features import FEATURES
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Floats
 from arenawatch_trainer.data.references import MIN_REFERENCE_S, Piece, total_s
-from arenawatch_trainer.fitting.floors import FLOORS
+from arenawatch_trainer.fitting.floors import floors_of
 from arenawatch_trainer.fitting.series import measure
 
 # Two references are apart when a feature's means differ by more than this many of its own standard deviations
 # and of its floors. Pooled, they would make everything in between and well beyond them look normal.
 APART_DEVIATIONS, APART_FLOORS = 3.0, 14.0
-TELLING = [list(FEATURES).index(name) for name in ("speed", "acceleration", "still", "spread", "neighbour")]
+TELLING = ("speed", "acceleration", "still", "spread", "neighbour")
 SMOOTHING_S = 3.0
 MOST_REGIMES = 8  # each is scored at every tick
 OTHER_SCENE = 1e6  # a distance beyond any between features, so that scenes are the last to be pooled
@@ -53,8 +52,8 @@ def group_pieces(pieces: Sequence[Piece], settings: Settings) -> list[list[Piece
         numbers.setdefault((piece.name, piece.scene), []).append(number)
     if len(numbers) == 1:
         return [list(pieces)]
-    series, _ = measure(pieces, settings)
-    features = series.features[:, TELLING]
+    series, _ = measure(pieces, replace(settings, features=(*TELLING, "surge")))
+    features = series.features[:, :-1]
     usual = np.nanmean(np.vstack([features, np.zeros(len(TELLING))]), axis=0)
     features, groups = np.where(np.isfinite(features), features, usual), []
     for (_, scene), members in numbers.items():
@@ -94,6 +93,6 @@ def _rated(first: _Group, second: _Group) -> tuple[bool, float]:
             first.squares / first.ticks - means[0] ** 2 + second.squares / second.ticks - means[1] ** 2
         )
         deviation = np.sqrt(np.maximum(variances, 0) / 2)
-        apart = np.maximum(APART_DEVIATIONS * deviation, APART_FLOORS * FLOORS[TELLING])
+        apart = np.maximum(APART_DEVIATIONS * deviation, APART_FLOORS * floors_of(TELLING))
         distance += float((np.abs(means[0] - means[1]) / apart).max())
     return distance > 1 and min(first.duration_s, second.duration_s) >= MIN_REFERENCE_S, distance

@@ -61,7 +61,7 @@ class Series:
         return replace(self, seen=np.where(ticks, 0, self.seen), piece=np.where(ticks, -1, self.piece))
 
 
-def choose_settings(pieces: Sequence[Piece]) -> Settings:
+def choose_settings(pieces: Sequence[Piece], features: Sequence[str] = tuple(FEATURES)) -> Settings:
     pieces = [piece for piece in pieces if len(piece.tracks) >= 10] or pieces  # a scrap shows no frame rate
     periods = [float(np.median(np.diff(piece.tracks.times_s))) for piece in pieces]
     tick_s = round(max(TICK_S, *periods), 3)
@@ -71,7 +71,7 @@ def choose_settings(pieces: Sequence[Piece]) -> Settings:
             f"{slow} has only {1 / max(periods):.2g} frames a second and would blunt what {fast} teaches; "
             "train on references of one frame rate."
         )
-    return Settings(tick_s)
+    return Settings(tick_s, tuple(features))
 
 
 def learn_scales(pieces: Sequence[Piece], settings: Settings) -> Scales:
@@ -131,7 +131,16 @@ def measure(pieces: Sequence[Piece], settings: Settings, arenas: int = 1) -> tup
             ticker = Ticker(settings)
             blocks.append(
                 np.tile(
-                    [*[np.nan] * len(FEATURES), 0, 0, part.times_s[0], np.nan, -1, fold, pieces[index].arena],
+                    [
+                        *[np.nan] * len(settings.features),
+                        0,
+                        0,
+                        part.times_s[0],
+                        np.nan,
+                        -1,
+                        fold,
+                        pieces[index].arena,
+                    ],
                     (joint, 1),
                 )
             )

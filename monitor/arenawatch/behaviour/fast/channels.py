@@ -77,6 +77,7 @@ class Calibration:
         self.response = self.projection[:rhythms].reshape(-1, features, len(channels)).sum(axis=0)
         self.plain = np.array([len(each.mixture) == 1 for each in channels])  # these can be put into words
         require(amounts.min() > 1e-12 and self.ages.max() > 0)
+        self._mixed = np.flatnonzero(~self.plain)
         self._order = np.argsort(self.causes)
         self._watched, self._starts = np.unique(self.causes[self._order], return_index=True)
 
@@ -91,9 +92,15 @@ class Calibration:
 
     def z_scores(self, ratios: Floats) -> Floats:
         """Return, for (…, channels) values over their scales, an equally unlikely, weighted z-score."""
-        ratios = np.maximum(ratios, 0)
-        z: Floats = np.sqrt(self.freedom * np.log1p(ratios * ratios / self.freedom)) * self.weights
-        return np.minimum(z, self._backing * self.by_cause(z * self.plain)[..., self.causes])
+        z = np.maximum(ratios, 0, dtype=np.float32)  # in place from here on, since a plate has many
+        z *= z
+        z *= (1 / self.freedom).astype(np.float32)
+        np.log1p(z, out=z)
+        z *= (self.freedom * self.weights**2).astype(np.float32)
+        np.sqrt(z, out=z)
+        backed = self._backing * self.by_cause(z * self.plain)
+        z[..., self._mixed] = np.minimum(z[..., self._mixed], backed[..., self.causes[self._mixed]])
+        return np.asarray(z)
 
     def threshold(self, false_alarms_per_day: float) -> float:
         """Find the z-score that all channels together exceed so often, by Rice's formula for crossings."""

@@ -90,13 +90,14 @@ class Comparer:
         )
         ages = np.where(self._carried, residuals.gathered[..., None], residuals.ages[..., None])
         values *= (ready := ages >= calibration.ages)
-        scales, lasting = self._scales(times_s, routine, shifts), None
+        (scales, doubtful), lasting = self._scales(times_s, routine, shifts), None
         self._squares = self._squares + np.einsum("tac,tac->ac", values, values)
         if not np.isnan(self.anchors).all():
             moved = np.nan_to_num(levels - self.anchors) @ calibration.response
-            lasting = self._holds((values + moved) * (ready & self._lasting), scales)[1]
+            since = settings.lasting_hold * (values + moved) * (ready & self._lasting)
+            lasting = self._holds(since, doubtful, doubtful)[1]
             values = values - np.maximum(-moved, 0)  # the way back is no new change
-        channels, holds = self._holds(values, scales)
+        channels, holds = self._holds(values, scales, doubtful)
         lapsed = times_s > self._applied_s + settings.handover_s
         channels[lapsed] = holds[lapsed] = np.inf
         return Comparison(
@@ -113,25 +114,30 @@ class Comparer:
         self.forecaster.shift(self.baseline.levels - before)
         self._squares = np.zeros_like(squares)
 
-    def _scales(self, times_s: Floats, routine: Bools, shifts: Floats) -> Floats:
-        """Widen the channels' scales where the group has been more restless, or its level is in doubt."""
+    def _scales(self, times_s: Floats, routine: Bools, shifts: Floats) -> tuple[Floats, Floats]:
+        """Widen the channels' scales where the group has been more restless, and again for doubt of its level."""
         settings, calibration = self._regime.settings, self._regime.calibration
         if not settings.adapts:
-            return np.asarray(calibration.scales)
-        usual = np.where(routine[:, None, None], calibration.routine_scales, calibration.scales)
-        variances = np.maximum(usual**2, settings.restless**2 * self.baseline.squares)
-        variances += (self.baseline.doubts(times_s, settings)[..., None] * calibration.wanders) ** 2
-        if shifts.any():
-            variances += (settings.jitter_doubt * product(shifts, calibration.response)) ** 2
-        return np.asarray(np.sqrt(variances))
-
-    def _holds(self, values: Floats, scales: Floats) -> tuple[Floats, Floats]:
-        """Return the channels' scores, and the same on the scale of what keeps an incident open."""
-        settings, ratios = self._regime.settings, values / scales
-        channels = self._regime.calibration.z_scores(ratios) / self._threshold
-        return channels, np.maximum(
-            channels / settings.hold_score, ratios * (self._placed / settings.hold_deviations)
+            return calibration.scales, calibration.scales
+        usual = (
+            np.where(routine[:, None, None], calibration.routine_scales, calibration.scales)
+            if routine.any()
+            else calibration.scales
         )
+        variances = np.maximum(
+            (usual * self._regime.own_scales) ** 2, settings.restless**2 * self.baseline.squares
+        )
+        if shifts.any():
+            variances = variances + (settings.jitter_doubt * product(shifts, calibration.response)) ** 2
+        doubts = self.baseline.doubts(times_s, settings)[..., None] * calibration.wanders
+        return np.sqrt(variances), np.sqrt(variances + doubts * doubts)
+
+    def _holds(self, values: Floats, scales: Floats, doubtful: Floats) -> tuple[Floats, Floats]:
+        """Return the channels' scores, and the same on the scale of what keeps an incident open."""
+        settings = self._regime.settings
+        channels = self._regime.calibration.z_scores(values / doubtful) / self._threshold
+        placed = values * (self._placed / settings.hold_deviations / scales)
+        return channels, np.maximum(channels / settings.hold_score, placed)
 
 
 def nearest(comparisons: list[Comparison], tick: int, arena: int) -> Comparison:

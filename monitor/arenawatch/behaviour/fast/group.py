@@ -75,9 +75,9 @@ def group_features(ticks: Ticks, scales: Scales, settings: Settings) -> tuple[Fl
         limited = np.minimum(settings.sprint * scales.top_speed / np.abs(steps[1:-1]), 1) / scales.speed
         velocity = steps[1:-1] * np.where(jumps, np.nan, limited)
         x, y = ticks.samples[:2, -size - 1 : -1]
-        features = _motion(velocity, size, scales, settings) | _arrangement(
-            x + 1j * y, velocity[-size:], scales
-        )
+        features = _motion(velocity, size, scales, settings)
+        if not features.keys() >= set(settings.features):
+            features |= _arrangement(x + 1j * y, velocity[-size:], scales)
     seen = np.isfinite((velocity[-size:] + velocity[-size - 1 : -1]).real).sum(axis=-1, dtype=np.float64)
     return np.stack([features[name] for name in settings.features], axis=-1), seen
 

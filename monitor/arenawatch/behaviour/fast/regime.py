@@ -31,11 +31,12 @@ class Regime:
     references: tuple[str, ...]
     scenes: tuple[int, ...]
     duration_s: float
-    # These four have a row for each arena. Like arenas share all else.
+    # These five have a row for each arena. Like arenas share all else.
     usual_counts: Floats  # of objects present
     usual_seen: Floats  # and of those followed from one tick to the next, when tracking goes well
     origins: Floats  # (arenas, 2): positions are taken from here
     levels: Floats  # (arenas, features): how far each arena's own means lie from the centre
+    own_scales: Floats  # (arenas, channels): factors on the channels' scales
     longest_blind_s: float
     bounds: tuple[float, float, float, float]  # left, top, right, bottom
     scales: Scales
@@ -60,6 +61,7 @@ class Regime:
             > 0
             <= min(self.usual_counts.min(), self.longest_blind_s)
         )
+        require(self.own_scales.shape == (arenas, len(self.channels)) and self.own_scales.min() > 1e-6)
         shapes = {errors.shape for errors in (held.errors, held.no_change_errors, held.mean_errors)}
         require(held.horizons_s.ndim == 1 and shapes == {(len(held.horizons_s), features)})
         require(

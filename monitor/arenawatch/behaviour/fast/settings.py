@@ -49,9 +49,9 @@ class Settings:
     # them it has only found an unfamiliar combination, and the alert could not say what was wrong.
     backing: float = 2.2
     # A cause that has alerted stays in force while its score is above this, which normal footage seldom is,
-    hold_score: float = 0.65
+    hold_score: float = 0.6
     # or while the arrangement, of which a reference shows too little to score high, stays so far off.
-    hold_deviations: float = 3.3
+    hold_deviations: float = 3.0
     handover_s: float = 12.0  # after the scene changes, the old scene's behaviour stays normal for so long
     passage_margin: float = 1.25  # on the shortest window: passing between regimes is a jolt in all of them
 
@@ -61,6 +61,7 @@ class Settings:
     restless: float = 1.0  # a channel's scale is at least so many times its recent root mean square
     lasting_s: float = 240.0  # an alert that goes on for so long is a lasting change
     joining_hold: float = 1.15  # during an alert, a cause that is so clearly in force holds the level too
+    lasting_hold: float = 1.4  # which is held by so much less, or noise would end it sooner or later
     jitter_s: float = 1.0  # over which the tracker's jitter is measured
     jitter_doubt: float = 0.08  # of what jitter is thought to have added to a feature
 

@@ -50,6 +50,12 @@ class BehaviourIncident(Incident):
         The longer a change took to show, the less is known of when it began.
         """
         rules = self._rules
+        if (
+            CAUSES[cause].family != COUNT
+            and key.scale != "animal"
+            and all(k.scale == "animal" for k in self.evidence)
+        ):
+            return False  # the group's trouble is not one animal's
         slack_s = rules.together_s if key.scale == "animal" else min(time_s - onset_s, rules.longest_lag_s)
         ways = {CAUSES[each].way or each for evidence in self.evidence.values() for each in evidence.reported}
         return (CAUSES[cause].way or cause) in ways and abs(onset_s - self.onset_s) <= max(

@@ -13,7 +13,7 @@ import numpy as np
 from arenawatch.core.arrays import Picture
 from arenawatch.core.errors import InputError
 from arenawatch.core.limits import MAX_ARENAS
-from arenawatch.vision.arenas.grid import find_grid
+from arenawatch.vision.arenas.grid import find_grid, plain_grid_size
 from arenawatch.vision.arenas.shapes import FORM, Entry, read_entries
 from arenawatch.vision.drawing import draw_layout
 from arenawatch.vision.scene.layout import OUTSIDE, Layout, Outline
@@ -29,10 +29,10 @@ MIN_AREA_PX = 16
 def find_layout(pictures: Sequence[Picture], roi: Picture, overrides: Overrides) -> tuple[Layout, Picture]:
     """Take pictures from all over a recording. Return the layout, and the part of `roi` in its arenas."""
     if overrides.arenas is None:
-        if (grid := find_grid(pictures, roi)) and grid.plain:
+        if size := plain_grid_size(pictures, roi):
             log.warning(
                 "The picture seems to hold %d rows of %d arenas; add --arenas %dx%d to tell them apart.",
-                *grid.size * 2,
+                *size * 2,
             )
         return Layout(px_per_mm=_px_per_mm(overrides, _region_outlines(roi, overrides))), roi
     layout = _asked_for(str(overrides.arenas), pictures, roi)

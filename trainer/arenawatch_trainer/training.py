@@ -65,9 +65,15 @@ def fit_model(
         of_arenas: list[Regime] = []
         findings: list[Findings] = []
         if pieces:
-            from arenawatch_trainer.calibration.regimes import Task, fit_regimes  # torch takes seconds to import
+            from arenawatch_trainer.calibration.regimes import (
+                Task,
+                fit_regimes,
+            )  # torch takes seconds to import
 
-            routine, doubt = slow.model.is_routine if slow.model else None, animals.rests.doubt if animals else 1
+            routine, doubt = (
+                slow.model.is_routine if slow.model else None,
+                animals.rests.doubt if animals else 1,
+            )
             task = Task(len(scenes), budgets["fast"] / (2 if names else 1), seed, routine, doubt)
             regimes, findings = fit_regimes(pieces, task)
             if names:

@@ -8,15 +8,21 @@ from typing import cast
 import cv2
 import numpy as np
 
-from arenawatch.core.arrays import Picture
+from arenawatch.core.arrays import Floats, Picture
 from arenawatch.observations import Positions, Tracks
-from arenawatch.vision.drawing import TRAIL_S, draw
+from arenawatch.vision.canvas import CANVAS_PX, Placement, placement_of
+from arenawatch.vision.drawing import TRAIL_S, draw, draw_layout, ring_px
+from arenawatch.vision.marks import mark
+from arenawatch.vision.scene.layout import Layout
 from arenawatch.vision.scene.model import SceneModel
 
 MAX_SIDE_PX = 1024
 JPEG_QUALITY = 75
-CANVAS_PX, CANVAS_FILL, CANVAS_GREY = np.array([720, 480]), 0.9, 36
-SAMPLE_ROWS = 100_000  # positions that are enough to find the arena's extent
+CANVAS_GREY = 36
+MARK_RINGS, LEAST_MARK_PX = (
+    2.2,
+    14,
+)  # a marked place is ringed more widely than a body, to be seen at a glance
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,13 +34,17 @@ class View:
     scale: float = 1.0  # from the positions to the picture
     arenas: tuple[str, ...] = ()  # those to point out
     points: tuple[tuple[float, ...], ...] = ()  # and the places, in the source's coordinates
+    placement: Placement | None = None  # of tracks that have no picture
 
     @property
     def objects(self) -> int:
         return len(self.trail[-1].ids) if self.trail else 0
 
     def marked(self, arenas: Sequence[str], points: Sequence[Sequence[float]]) -> "View":
-        """Return a view that highlights these arenas, rings these places, and has a close-up of them."""
+        """Return a view that highlights these arenas, rings these places, and has a close-up of them.
+
+        Where arenas have their own coordinates, each point lies in the arena given at its place, or the last.
+        """
         return replace(self, arenas=tuple(arenas), points=tuple(map(tuple, points)))
 
     def shrunk(self, max_side_px: int = MAX_SIDE_PX) -> "View":
@@ -51,10 +61,40 @@ class View:
     def drawn(self, caption: str = "") -> Picture:
         small = self.shrunk()
         trail = [replace(seen, xy=(seen.xy + 0.5) * small.scale - 0.5) for seen in self.trail]
-        return draw(small._pixels(), trail, self.scene, caption=caption)
+        picture = draw(small._pixels(), trail, self.scene, caption=caption)
+        if self.placement:
+            draw_layout(picture, self.placement.layout, 1)
+        if self.arenas or self.points:
+            self._mark(picture, small.scale)
+        return picture
 
     def jpeg(self, caption: str = "") -> bytes:
         return _jpeg(cv2.cvtColor(self.drawn(caption), cv2.COLOR_RGB2BGR))
+
+    def _mark(self, picture: Picture, scale: float) -> None:
+        layout = self.placement.layout if self.placement else self.scene.layout if self.scene else Layout()
+        chosen = [layout.names.index(name) for name in self.arenas if name in layout.names]
+        fit = picture.shape[1] / self.scene.width if self.scene else 1
+        outlines = {layout.names[index]: np.array(layout.outlines[index]) * fit for index in chosen}
+        points = np.array(self.points, np.float64).reshape(-1, 2)
+        if self.placement:
+            points = self.placement.place(points, np.take(chosen or [0], np.arange(len(points)), mode="clip"))
+        points = points[np.isfinite(points).all(axis=1)] * scale
+        # A close-up is cut from the sharpest picture there is. A canvas has only what was drawn on it.
+        whole = picture.copy() if self.placement else cv2.cvtColor(self._pixels(), cv2.COLOR_GRAY2RGB)
+
+        def enlarge(origin: Floats, zoom: float, size: tuple[int, int]) -> Picture:
+            move = np.column_stack([np.eye(2) * picture.shape[1] / whole.shape[1], -origin]) * zoom
+            return cast(Picture, cv2.warpAffine(whole, move, size, flags=cv2.INTER_CUBIC))
+
+        if outlines or len(points):
+            mark(
+                picture,
+                outlines,
+                points,
+                max(LEAST_MARK_PX, MARK_RINGS * ring_px(self.scene, picture.shape)),
+                enlarge,
+            )
 
     def _pixels(self) -> Picture:
         if isinstance(self.picture, bytes):
@@ -67,16 +107,13 @@ class Canvas:
 
     def __init__(self, tracks: Tracks) -> None:
         self._tracks, self._pixels = tracks, np.full(CANVAS_PX[::-1], CANVAS_GREY, np.uint8)
-        points = tracks.xy[:: len(tracks.xy) // SAMPLE_ROWS | 1] if len(tracks.xy) else np.zeros((1, 2))
-        low, high = np.quantile(points, [0.001, 0.999], axis=0)
-        self._centre = (low + high) / 2
-        self._zoom = CANVAS_FILL / (float(((high - low) / CANVAS_PX).max()) or 1.0)
+        self._placement = placement_of(tracks)
 
     def placed(self, seen: Positions) -> Positions:
-        return replace(seen, xy=np.clip((seen.xy - self._centre) * self._zoom + CANVAS_PX / 2, -1e4, 1e4))
+        return replace(seen, xy=self._placement.place(seen.xy, seen.arenas))
 
     def view(self, placed: Sequence[Positions]) -> View:
-        return View(placed[-1].time_s, self._pixels, tuple(placed), None)
+        return View(placed[-1].time_s, self._pixels, tuple(placed), None, placement=self._placement)
 
     def at(self, time_s: float) -> View:
         start, stop = np.searchsorted(self._tracks.times_s, [time_s - TRAIL_S, time_s + 1e-3]).tolist()

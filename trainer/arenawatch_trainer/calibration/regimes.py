@@ -49,7 +49,8 @@ class Task:
     doubt: float
 
 
-def fit_regimes(pieces: Sequence[Piece], task: Task, origins: Floats = ONE_ARENA
+def fit_regimes(
+    pieces: Sequence[Piece], task: Task, origins: Floats = ONE_ARENA
 ) -> tuple[list[Regime], list[Findings]]:
     settings = choose_settings(pieces)
     groups = group_pieces(pieces, settings)

@@ -36,7 +36,9 @@ ROUTINE_DEVIATIONS = 3.0  # that the largest dawn or meal counts for; few of the
 STANDSTILL_S = 15.0  # a standstill alerts after this, or twice the reference's longest
 
 
-def calibrate(series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats], doubt: float = 1.0) -> Calibration:
+def calibrate(
+    series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats], doubt: float = 1.0
+) -> Calibration:
     """Calibrate each channel on the ticks whose age shows a whole window of footage behind them.
 
     Trackers lose animals that sleep, so `doubt` about how long they do widens the margin on the count.
@@ -53,7 +55,9 @@ def calibrate(series: Series, out_of_fold: OutOfFold, patterns: dict[str, Floats
     most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * float(np.median(series.usual_seen))
     channels = [replace(channel, freedom=min(channel.freedom, most)) for channel in channels]
     threshold = Calibration(channels, settings).threshold(USUAL_BUDGET / series.arenas)
-    return Calibration((*channels, _standstill(series, threshold), *_counts(series, threshold, doubt)), settings)
+    return Calibration(
+        (*channels, _standstill(series, threshold), *_counts(series, threshold, doubt)), settings
+    )
 
 
 def channel_values(calibration: Calibration, out_of_fold: OutOfFold, rows: slice | Ints) -> Floats:

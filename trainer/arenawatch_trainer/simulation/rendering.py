@@ -28,15 +28,17 @@ def render(
     bright: bool = False,
     noise: float = 2.0,
     arena: int = 0,
+    shading: Floats | float = 1.0,
 ) -> Iterator[Frame]:
     """Draw `paths` (frames, objects, 2), skipping NaN, as bodies `body_px` long and `aspect` times as wide.
 
     `seed` sets the sensor's noise, of `noise` grey levels, and each body's shade. Only `arena` sets the
-    floor, which is the same at every `size`. `bright` draws bright bodies on a dark floor.
+    floor, which is the same at every `size`. `bright` draws bright bodies on a dark floor. `shading`
+    multiplies the floor, to draw walls.
     """
     rng = np.random.default_rng([seed, 2])
     floor_level, body_level = BRIGHT_ON_DARK if bright else DARK_ON_BRIGHT
-    floor = (floor_level * _floor(size, arena)).clip(0, 255).round().astype(np.uint8)
+    floor = (floor_level * shading * _floor(size, arena)).clip(0, 255).round().astype(np.uint8)
     shades = rng.uniform(body_level - SHADE_SPREAD, body_level + SHADE_SPREAD, size=(paths.shape[1],))
     # Each frame takes its noise from another place in one long strip, which costs no new random numbers.
     grain = (noise * rng.standard_normal(2 * floor.size, np.float32)).round().clip(-127, 127).astype(np.int8)

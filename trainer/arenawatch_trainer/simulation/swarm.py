@@ -31,11 +31,14 @@ WALL_REACH, WALL_GAP = 2.0, 0.7  # bodies from a wall: where steering away begin
 WALL_STEERING = 1.2
 
 
-def walk(objects: int, arena: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    """Yield blocks of places (ticks, objects, 2), without end. The first is already in the steady state."""
+def walk(objects: int, arena: Floats, rng: np.random.Generator, groups: int = 1) -> Iterator[Floats]:
+    """Yield blocks of places (ticks, groups × objects, 2), without end. The first is in the steady state.
+
+    Each group has an arena of its own, in the same coordinates, and heeds no other.
+    """
     if arena.min() < 2 * WALL_REACH:
         raise InputError("The bodies have no room to walk; use smaller ones or a larger size.")
-    return islice(_from_random_places(objects, arena, rng), WARM_UP_BLOCKS, None)
+    return islice(_from_random_places(objects, groups, arena, rng), WARM_UP_BLOCKS, None)
 
 
 def _wandering(objects: int, memory_s: float, rng: np.random.Generator) -> Iterator[Floats]:
@@ -59,20 +62,25 @@ def _intentions(objects: int, rng: np.random.Generator) -> Iterator[tuple[Floats
         yield strides, TURNING * strides * turn
 
 
-def _from_random_places(objects: int, arena: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+def _from_random_places(
+    members: int, groups: int, arena: Floats, rng: np.random.Generator
+) -> Iterator[Floats]:
     """Places and headings are complex numbers, for speed."""
+    objects = members * groups
+    apart_by_group = np.arange(groups).repeat(members)[:, None] * 2 * arena.max()
     xy = rng.uniform(WALL_GAP, arena - WALL_GAP, (objects, 2))
     flat, place = xy.reshape(-1), xy.view(np.complex128)[:, 0]  # two more views of the same memory
     heading = np.exp(2j * np.pi * rng.random(objects))
     far = np.tile(arena, objects)
     far_reach, far_gap = far - WALL_REACH, far - WALL_GAP
-    ranks = list(range(1, min(NEIGHBOURS + 1, objects) + 1))  # the nearest is itself, and pushes nowhere
+    ranks = list(range(1, min(NEIGHBOURS + 1, members) + 1))  # the nearest is itself, and pushes nowhere
     weights = np.full(len(ranks), AVOIDANCE, complex)
     for strides, turns in _intentions(objects, rng):
         block = np.empty((BLOCK_TICKS, objects, 2))
         for tick, (stride, turn) in enumerate(zip(strides.astype(complex), np.exp(1j * turns), strict=True)):
             if tick % NEIGHBOUR_TICKS == 0:
-                neighbours = np.asarray(cKDTree(xy).query(xy, ranks)[1]).T
+                spread = xy + apart_by_group
+                neighbours = np.asarray(cKDTree(spread).query(spread, ranks)[1]).T
             apart = place - place[neighbours]
             push = weights @ (apart * (PERSONAL_SPACE / np.clip(abs(apart), 1e-9, PERSONAL_SPACE) - 1))
             inward = (np.minimum(np.maximum(flat, WALL_REACH), far_reach) - flat).view(np.complex128)

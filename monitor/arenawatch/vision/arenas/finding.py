@@ -35,7 +35,7 @@ def find_layout(pictures: Sequence[Picture], roi: Picture, overrides: Overrides)
                 *size * 2,
             )
         return Layout(px_per_mm=_px_per_mm(overrides, _region_outlines(roi, overrides))), roi
-    layout = _asked_for(str(overrides.arenas), pictures, roi)
+    layout = _asked_for(overrides, pictures, roi)
     chart = layout.chart(roi.shape, 1)
     roi = roi * (chart != OUTSIDE)
     if len(hidden := np.setdiff1d(np.arange(len(layout.names)), chart[roi > 0])):
@@ -43,17 +43,18 @@ def find_layout(pictures: Sequence[Picture], roi: Picture, overrides: Overrides)
     return replace(layout, px_per_mm=_px_per_mm(overrides, layout.outlines)), roi
 
 
-def _asked_for(arenas: str, pictures: Sequence[Picture], roi: Picture) -> Layout:
+def _asked_for(overrides: Overrides, pictures: Sequence[Picture], roi: Picture) -> Layout:
+    arenas = str(overrides.arenas)
     if match := GRID.fullmatch(arenas):
         rows, columns = map(int, match.groups())
         if not 0 < rows * columns <= MAX_ARENAS:
             raise InputError(f"--arenas {arenas} is {rows * columns} arenas; give 1 to {MAX_ARENAS}.")
-        return _grid(pictures, roi, (rows, columns))
+        return _grid(pictures, roi, (rows, columns), overrides)
     if arenas.lower() == "auto":
-        return _grid(pictures, roi, None)
+        return _grid(pictures, roi, None, overrides)
     entries = read_entries(Path(arenas))
     if not entries[0].outline:
-        return _grouped(_grid(pictures, roi, None), entries, arenas)
+        return _grouped(_grid(pictures, roi, None, overrides), entries, arenas)
     names, groups, outlines = zip(*((each.name, each.group, each.outline) for each in entries), strict=True)
     layout = Layout(names, groups, outlines, (0,) * len(names))
     if fault := _fault_of(layout, roi.shape):
@@ -61,7 +62,9 @@ def _asked_for(arenas: str, pictures: Sequence[Picture], roi: Picture) -> Layout
     return layout
 
 
-def _grid(pictures: Sequence[Picture], roi: Picture, size: tuple[int, int] | None) -> Layout:
+def _grid(
+    pictures: Sequence[Picture], roi: Picture, size: tuple[int, int] | None, overrides: Overrides
+) -> Layout:
     grid = find_grid(pictures, roi, size)
     remedy = "narrow the view with --roi, or name the arenas' shapes in a file"
     if grid is None:
@@ -71,6 +74,11 @@ def _grid(pictures: Sequence[Picture], roi: Picture, size: tuple[int, int] | Non
         raise InputError(
             "The picture seems to hold {} rows of {} arenas, not {} of {}; ".format(*grid.size, *size)
             + f"check --arenas, {remedy}.{_shown(grid.layout, pictures, roi)}"
+        )
+    if overrides.arena_mm and not grid.measurable:
+        raise InputError(
+            "The arenas' walls are too faint to measure for --arena-mm; give --px-per-mm, or their shapes in "
+            f"a file.{_shown(grid.layout, pictures, roi)}"
         )
     log.info("Found %d × %d arenas, A1 to %s.", *grid.size, grid.layout.names[-1])
     return grid.layout

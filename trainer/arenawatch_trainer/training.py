@@ -65,10 +65,10 @@ def fit_model(
         of_arenas: list[Regime] = []
         findings: list[Findings] = []
         if pieces:
-            from arenawatch_trainer.calibration.regimes import (
+            from arenawatch_trainer.calibration.regimes import (  # torch takes seconds to import
                 Task,
                 fit_regimes,
-            )  # torch takes seconds to import
+            )
 
             routine, doubt = (
                 slow.model.is_routine if slow.model else None,

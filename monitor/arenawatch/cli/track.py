@@ -32,7 +32,7 @@ def command(
     overrides: "Overrides",
     override_files: list[str | Path | None],
 ) -> None:
-    """Turn a video into a table of tracks: frame,time_s,id,x,y.
+    """Turn a video into a table of tracks: frame,time_s,id,x,y, and arena with --arenas.
 
     The settings are learnt from SOURCE. A camera is tracked until Ctrl-C.
     """
@@ -45,7 +45,7 @@ def command(
     from arenawatch.sources.opening import open_source, with_positions
     from arenawatch.sources.tables.tracks_csv import write_tracks
     from arenawatch.sources.video.encoding import container_for
-    from arenawatch.vision.following import follow
+    from arenawatch.vision.following import follow, own_scenes
 
     check_outputs([(output, TRACKS), (overlay, VIDEO)], [source, *override_files], overwrite=overwrite)
     if overlay:
@@ -57,6 +57,7 @@ def command(
     if footage.live:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: interrupted.set())
-    with closing(follow(footage, overrides, overlay, interrupted.is_set, overwrite=overwrite)) as positions:
-        count = write_tracks(output, positions)
+    scenes = own_scenes(footage, overrides)
+    with closing(follow(footage, scenes, overlay, interrupted.is_set, overwrite=overwrite)) as positions:
+        count = write_tracks(output, positions, scenes[0].layout.names)
     click.echo(f"Wrote {count} frames to {output}.", err=True)

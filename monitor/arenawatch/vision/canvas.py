@@ -22,6 +22,7 @@ class Placement:
     zoom: float
     offsets: Floats  # (arenas, 2)
     layout: Layout  # on the canvas
+    ids: tuple[str, ...]  # the table's own names for them, if it has any
 
     def place(self, xy: Floats, arenas: np.ndarray | None) -> Floats:
         return np.clip(
@@ -35,7 +36,7 @@ def placement_of(tracks: Tracks) -> Placement:
     whole = np.quantile(points, [0.001, 0.999], axis=0)
     if tracks.arenas is None or not names or not len(tracks.xy):
         zoom, offset = _fitted(*whole)
-        return Placement(zoom, offset[None], Layout())
+        return Placement(zoom, offset[None], Layout(), tracks.legend.ids)
     owners = tracks.arenas[rows]
     parts = [points[owners == index] for index in range(len(names))]
     bounds = np.array(
@@ -49,9 +50,7 @@ def placement_of(tracks: Tracks) -> Placement:
     bounds += moves[:, None] + np.array([[-border], [border]])
     zoom, offset = _fitted(bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0))
     outlines = tuple(((a, b), (c, b), (c, d), (a, d)) for (a, b), (c, d) in (bounds * zoom + offset).tolist())
-    return Placement(
-        zoom, moves * zoom + offset, Layout(names, ("",) * len(names), outlines, (0,) * len(names))
-    )
+    return Placement(zoom, moves * zoom + offset, Layout.of(names, outlines), tracks.legend.ids)
 
 
 def _fitted(low: Floats, high: Floats) -> tuple[float, Floats]:
@@ -66,6 +65,6 @@ def _overlap(bounds: Floats) -> bool:
 
 
 def _side_by_side(count: int, size: Floats) -> Floats:
-    """Return each arena's corner, row by row, in the grid that can be drawn largest. A plate keeps its own."""
+    """Return each arena's corner, row by row, in the grid that can be drawn largest."""
     columns = min(range(1, count + 1), key=lambda n: (size * (n, math.ceil(count / n)) / CANVAS_PX).max())
     return np.asarray(np.column_stack(np.divmod(np.arange(count), columns)[::-1]) * size)

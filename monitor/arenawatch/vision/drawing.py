@@ -37,6 +37,7 @@ def draw(
     recent: Sequence[Positions],
     scene: SceneModel | None = None,
     *,
+    id_names: Sequence[str] = (),
     caption: str = "",
     max_width: int | None = None,
 ) -> Picture:
@@ -66,7 +67,9 @@ def draw(
             cv2.circle(picture, trail[-1].tolist(), round(radius * 2**FINE), colour, line, cv2.LINE_AA, FINE)
             if numbered:
                 x, y = trail[-1] / 2**FINE + (0.8 * radius, -0.8 * radius)
-                write(picture, str(number), (round(x), round(y)), colour, line)
+                write(
+                    picture, id_names[number] if id_names else str(number), (round(x), round(y)), colour, line
+                )
     if caption:
         write(picture, caption, (8 * line, size[1] - 8 * line), (255, 255, 255), line)
     return cast(Picture, picture)

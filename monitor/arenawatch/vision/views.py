@@ -61,7 +61,8 @@ class View:
     def drawn(self, caption: str = "") -> Picture:
         small = self.shrunk()
         trail = [replace(seen, xy=(seen.xy + 0.5) * small.scale - 0.5) for seen in self.trail]
-        picture = draw(small._pixels(), trail, self.scene, caption=caption)
+        id_names = self.placement.ids if self.placement else ()
+        picture = draw(small._pixels(), trail, self.scene, id_names=id_names, caption=caption)
         if self.placement:
             draw_layout(picture, self.placement.layout, 1)
         if self.arenas or self.points:

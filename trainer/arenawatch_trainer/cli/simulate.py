@@ -35,7 +35,7 @@ def _grid(_context: click.Context, _option: click.Parameter, text: str | None) -
     "--objects",
     type=click.IntRange(1, MAX_OBJECTS),
     metavar="N",
-    help="How many, in each arena if there are arenas.  [default: 20; 1 in a well or tube, 6 in a tank]",
+    help="How many, in each arena if there are any.  [default: 20, or 1 in a well or tube, 6 in a tank]",
 )
 @click.option("--arenas", callback=_grid, metavar="ROWSxCOLUMNS", help="Draw a grid of arenas.")
 @click.option(

@@ -147,12 +147,13 @@ class Scene:
         check_outputs(zip(written, kinds, strict=False), overwrite=overwrite)
         times_s, paths = self.paths()
         _, shown = next(self._jittered([(times_s, paths)]))
+        names = self.plate.names if self.plate else ()
         if table:
-            write_tracks(path, self.tracks(times_s, shown))
+            write_tracks(path, self.tracks(times_s, shown), names)
         else:
             self._film(path, times_s, shown, overwrite)
         if true_tracks in written:
-            write_tracks(true_tracks, self.tracks(times_s, paths))
+            write_tracks(true_tracks, self.tracks(times_s, paths), names)
         with replacing(description) as scratch:
             truth = asdict(self) | {"true_tracks": (true_tracks if true_tracks in written else path).name}
             scratch.write_text(json.dumps(truth, indent=2) + "\n")

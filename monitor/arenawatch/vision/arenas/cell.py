@@ -15,6 +15,7 @@ BAND = 0.2  # of the animals' reach: a wall is looked for this far to each side 
 FIRST_WALL = 0.3  # of the strongest edge in a direction: the first so strong is the wall's inner side
 CLEAR = 4.0  # times the floor's median slope
 FAINTEST = 0.06  # of a plain edge
+MOST_TILES = 47
 UNSEEN = 0.48  # pitches from the centre to a wall that does not show
 
 
@@ -46,7 +47,7 @@ def find_cell(evidence: Evidence, centres: Floats, spacings: list[Spacing]) -> C
     pitch, reach = np.array([(each.pitch, each.reach) for each in spacings]).T
     repeats = np.array([each.repeats for each in spacings])
     half = np.where(repeats, WINDOW * pitch, 2 * reach + pitch.min() / 2).astype(int)
-    across, down = np.moveaxis(tiles(evidence.edges, centres, half).mean(axis=0), 2, 0)
+    across, down = np.moveaxis(_trimmed_mean(tiles(evidence.edges, centres[:: 1 + len(centres) // MOST_TILES], half)), 2, 0)
     unseen = np.where(repeats, UNSEEN * pitch, 1.3 * reach + 4)
     bounds, seen = np.array([-unseen, unseen]), np.zeros((2, 2), np.bool_)
     for axis in (0, 1, 0):  # a chord of a round well leads to its centre
@@ -63,9 +64,15 @@ def find_cell(evidence: Evidence, centres: Floats, spacings: list[Spacing]) -> C
     return Cell(bounds[0], bounds[1], all(walled) and _is_round(across, down, bounds + half), walled)
 
 
+def _trimmed_mean(tiles: np.ndarray) -> np.ndarray:
+    """Without each pixel's extremes, where there are enough, so that a stone or a sleeper is no wall."""
+    cut = len(tiles) // 4
+    return np.asarray(np.sort(tiles, axis=0)[cut : len(tiles) - cut].mean(axis=0))
+
+
 def _first_wall(outward: Floats, reach: float, median_slope: float) -> float | None:
     """Return how far the first clear edge past the animals is."""
-    start = max(1, int(0.92 * reach) - 1)  # some climb the wall
+    start = max(1, int(reach - min(0.08 * reach, 6)) - 1)  # some climb the wall
     floor = min(median_slope, np.median(outward[:start]))
     least = max(FIRST_WALL * outward[start:].max(initial=0), CLEAR * floor, FAINTEST)
     for at in range(start, len(outward) - 1):

@@ -47,17 +47,21 @@ class Evidence:
 
 def gather(pictures: Sequence[Picture], roi: Picture) -> Evidence:
     """Take pictures from all over a recording. Only sightings inside `roi` count."""
-    scale = min(1, SIDE_PX / max(roi.shape))
-    shape = tuple(max(1, round(side * scale)) for side in roi.shape)
+    shape = tuple(max(1, round(side / reduction(roi.shape))) for side in roi.shape)
     stack = np.stack([resized(picture, shape) for picture in pictures])
     sparse = stack[:, ::16, ::16]
     gains = np.median((ranked(sparse, 0.5) + BLACK) / (sparse + BLACK), axis=(1, 2))
     for picture, gain in zip(stack, gains, strict=True):
-        cv2.addWeighted(cv2.blur(picture, (2, 2)), gain, picture, 0, BLACK * (gain - 1), dst=picture)
+        cv2.addWeighted(cv2.GaussianBlur(picture, (3, 3), 0.7), gain, picture, 0, BLACK * (gain - 1), dst=picture)
     usual = ranked(stack, 0.5)
-    still = cv2.GaussianBlur(np.log(usual + np.float32(4 * BLACK)), (0, 0), 1)
+    still = cv2.GaussianBlur(np.log(usual + np.float32(4 * BLACK)), (0, 0), 0.8)
     plain_slope = PLAIN_EDGE * max(float(np.median(np.hypot(*_slopes(still))[::4, ::4])), LEAST_SLOPE)
     return Evidence(still, *_sightings(stack, usual, resized(roi, shape)), plain_slope)
+
+
+def reduction(shape: tuple[int, ...]) -> float:
+    """How many pixels of a picture make one of the evidence."""
+    return max(1, max(shape) / SIDE_PX)
 
 
 def _slopes(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from arenawatch.core.arrays import Floats, Ints
-from arenawatch.vision.arenas.cell import Cell, tiles
+from arenawatch.vision.arenas.cell import find_cell, tiles
 from arenawatch.vision.arenas.evidence import Evidence
 from arenawatch.vision.arenas.spacing import Spacing
 
@@ -15,6 +15,10 @@ ALIKE = 0.35  # the correlation of a line of cells with the others, above which 
 SAME, EXPECTED = 0.62, 0.4  # of that: a further line belongs to the grid, or does if the user counts it in
 SEARCH = 0.1  # of an arena's size: how far the lens or a slant may have moved it off the lattice
 RIM = 0.08  # of an arena's size: this much around it is compared too, for the wall's outer side
+UNLIKE = 0.3  # of that: a line with sightings is still no part of the grid
+SAMPLE_LINES = 8
+
+Shows = Callable[[Floats], bool]  # whether these places are in the picture
 
 
 class Lattice:
@@ -24,59 +28,74 @@ class Lattice:
         cells, counts = np.unique(cells, axis=0, return_counts=True)
         typical = np.quantile(counts, 0.5, weights=counts, method="inverted_cdf")
         self.busy: Ints = cells[counts > BUSY * typical]  # the cells in which animals move
-        self.alike = False  # whether the cells look alike; known after `extent`
         self._bend = np.zeros((_terms(cells).shape[1], 2))
         self._low, self._high = self.busy.min(axis=0), self.busy.max(axis=0)
+        self._bounds = np.array([self._low, self._high])
+        self._axes = [axis for axis in (0, 1) if spacings[axis].repeats]
+        cell = find_cell(evidence, self.centres(self.busy), spacings)
+        self._middle, sides = (cell.low + cell.high) / 2, cell.high - cell.low
+        self._half, self._search = sides / 2 + RIM * sides.min() + 2, int(SEARCH * sides.min()) + 2
+        for _ in range(2):
+            self._fit(self.busy)
+        self._usual = self._usual_likeness()
+        self.alike = self._usual > ALIKE and any(cell.walled[axis] for axis in self._axes)
+        self._bend *= self.alike
 
     def centres(self, cells: Ints) -> Floats:
         origin, pitch = np.array([(each.origin, each.pitch) for each in self._spacings]).T
         return np.asarray(origin + cells * pitch + self._terms(cells) @ self._bend)
 
-    def extent(self, cell: Cell, shows: Callable[[Floats], bool], size: tuple[int, int] | None) -> Ints:
+    def extent(self, shows: Shows, size: tuple[int, int] | None) -> Ints:
         """Return the indices (rows, columns, 2) of all cells that belong to the grid."""
-        self._middle, sides = (cell.low + cell.high) / 2, cell.high - cell.low
-        self._half, self._search = sides / 2 + RIM * sides.min() + 2, int(SEARCH * sides.min()) + 2
-        for _ in range(2):
-            self._fit(self.busy)
-        low, high = self.busy.min(axis=0), self.busy.max(axis=0)
-        bounds = np.array([low, high])
-        axes = [axis for axis in (0, 1) if self._spacings[axis].repeats]
-        usual = {
-            axis: np.median(
-                [self._likeness(_line(bounds, axis, at), axis) for at in np.unique(self.busy[:, axis])[:8]]
+        for axis in self._axes:
+            if self.alike:
+                self._trim(axis)
+            wanted = size[1 - axis] if size else None
+            while (wanted is None or np.ptp(self._bounds[:, axis]) + 1 < wanted) and self._grow(
+                axis, shows, SAME if wanted is None else EXPECTED
+            ):
+                pass
+        return _block(self._bounds)
+
+    def _usual_likeness(self) -> float:
+        lines = [(axis, np.unique(self.busy[:, axis])) for axis in self._axes]
+        medians = [
+            np.median([self._likeness(axis, at) for at in ats[:SAMPLE_LINES]])
+            for axis, ats in lines
+            if len(ats) > 1
+        ]
+        return float(min(medians, default=0))
+
+    def _trim(self, axis: int) -> None:
+        """What moves beside the grid, such as a clock or a reflection, is in no cell like the others."""
+        ends = self._bounds[:, axis]
+        for side, step in enumerate((1, -1)):
+            while ends[0] < ends[1] and self._likeness(axis, ends[side]) < UNLIKE * self._usual:
+                ends[side] += step
+
+    def _grow(self, axis: int, shows: Shows, least: float) -> bool:
+        """Add the next line on one side, if it has the `least` share of the usual likeness."""
+        beyond = self._bounds[:, axis] + (-1, 1)
+        sides = [
+            side for side in (0, 1) if shows(self.centres(self._line(axis, beyond[side])) + self._middle)
+        ]
+        if self.alike:
+            likeness = {side: self._likeness(axis, beyond[side]) for side in sides}
+            sides = sorted(
+                (side for side in sides if likeness[side] > least * self._usual), key=likeness.__getitem__
             )
-            for axis in axes
-        }
-        self.alike = bool(min(usual.values(), default=0) > ALIKE) and all(cell.walled[axis] for axis in axes)
-        for axis in axes * self.alike:
-            # What moves beside the grid, such as a clock or a reflection, is not in a cell like the others.
-            for side, step in enumerate((1, -1)):
-                while bounds[0, axis] < bounds[1, axis] and (
-                    self._likeness(_line(bounds, axis, bounds[side, axis]), axis) < EXPECTED * usual[axis]
-                ):
-                    bounds[side, axis] += step
-        for axis in axes:
-            wanted = size[1 - axis] if size else 0
-            while self.alike or np.ptp(bounds[:, axis]) + 1 < wanted:
-                lines = [_line(bounds, axis, bounds[side, axis] + 2 * side - 1) for side in (0, 1)]
-                visible = [shows(self.centres(line) + self._middle) for line in lines]
-                likeness = [self._likeness(lines[side], axis) if visible[side] else -1 for side in (0, 1)]
-                side, short = int(np.argmax(likeness)), np.ptp(bounds[:, axis]) + 1 < wanted
-                if size and not short:
-                    break
-                # Without walls to go by, a missing line is certain only if the picture has room on one side alone.
-                if not (
-                    likeness[side] > (EXPECTED if short else SAME) * usual[axis]
-                    if self.alike
-                    else sum(visible) == 1
-                ):
-                    break
-                bounds[side, axis] += 2 * side - 1
-                if self.alike:
-                    self._fit(_block(bounds).reshape(-1, 2))
-        if not self.alike:
-            self._bend[:] = 0
-        return _block(bounds)
+        elif least == SAME or len(sides) > 1:
+            return False  # without walls, a missing line is certain only if there is room on one side alone
+        if sides:
+            self._bounds[sides[-1], axis] = beyond[sides[-1]]
+            if self.alike:
+                self._fit(_block(self._bounds).reshape(-1, 2))
+        return bool(sides)
+
+    def _line(self, axis: int, at: int) -> Ints:
+        bounds = self._bounds.copy()
+        bounds[:, axis] = at
+        return _block(bounds).reshape(-1, 2)
 
     def _terms(self, cells: Ints) -> Floats:
         """The terms of the bend, up to the third power. It does not grow past the cells that it was fitted to."""
@@ -110,11 +129,12 @@ class Lattice:
                 / (1 + np.square(shifts - terms @ self._bend).sum(axis=1, keepdims=True) / 4)
             )
 
-    def _likeness(self, line: Ints, axis: int) -> float:
+    def _likeness(self, axis: int, at: int) -> float:
         """The correlation of a line of cells with the others, in the worse of its two halves.
 
         One half of a line beyond the grid may hold the wall of the last one, or the plate's edge.
         """
+        line = self._line(axis, at)
         own = [self._own[cell] for cell in map(tuple, line.tolist()) if cell in self._own]
         others = self._sum - np.sum(own, axis=0, dtype=np.float32)
         reach = self._search // 2
@@ -136,9 +156,3 @@ def _terms(places: np.ndarray) -> Floats:
 def _block(bounds: Ints) -> Ints:
     columns, rows = (np.arange(low, high + 1) for low, high in bounds.T)
     return np.dstack(np.meshgrid(columns, rows))
-
-
-def _line(bounds: Ints, axis: int, at: int) -> Ints:
-    bounds = bounds.copy()
-    bounds[:, axis] = at
-    return _block(bounds).reshape(-1, 2)

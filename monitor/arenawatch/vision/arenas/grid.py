@@ -6,7 +6,8 @@ that. Their mean also gives the arenas' outline (`cell`).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from string import ascii_uppercase
 
 import numpy as np
@@ -14,11 +15,11 @@ import numpy as np
 from arenawatch.core.arrays import Floats, Picture
 from arenawatch.core.limits import MAX_ARENAS
 from arenawatch.vision.arenas.cell import find_cell
-from arenawatch.vision.arenas.evidence import Evidence, gather, projected
+from arenawatch.vision.arenas.evidence import Evidence, gather, projected, reduction
 from arenawatch.vision.arenas.extent import Lattice
 from arenawatch.vision.arenas.perspective import straightened
 from arenawatch.vision.arenas.shapes import outline_of
-from arenawatch.vision.arenas.spacing import find_spacing
+from arenawatch.vision.arenas.spacing import Spacing, find_spacing
 from arenawatch.vision.scene.layout import Layout
 
 LEAST_SIGHTINGS = 12
@@ -45,11 +46,12 @@ def find_grid(pictures: Sequence[Picture], roi: Picture, size: Size | None = Non
     if len(evidence.places) < LEAST_SIGHTINGS:
         return None
     grids: list[Grid] = []
-    for by_walls in (True, False):
-        upright, back = straightened(evidence, by_walls)
+    straight = cache(partial(straightened, evidence))
+    for upright_by_walls, spaced_by_walls in ((True, True), (True, False), (False, True), (False, False)):
+        upright, back = straight(upright_by_walls)
         for hint in dict.fromkeys([None, size]):
-            if grid := _grid(upright, back, roi, evidence.still.shape[1], size, hint):
-                if grid.plain and (size in (None, grid.size) or (np.greater(grid.stocked, size or 0).any())):
+            if grid := _grid(upright, _spacings(upright, hint, spaced_by_walls), back, roi, size):
+                if grid.plain and (size in (None, grid.size) or np.greater(grid.stocked, size or 0).any()):
                     return grid
                 grids.append(grid)
     return max(grids, key=lambda grid: (grid.size == size, grid.plain, grid.crowding), default=None)
@@ -60,7 +62,8 @@ def plain_grid_size(pictures: Sequence[Picture], roi: Picture) -> Size | None:
     evidence = gather(pictures, roi)
     if len(evidence.places) < LEAST_SIGHTINGS:
         return None
-    grid = _grid(*straightened(evidence, True), roi, evidence.still.shape[1], None, None)
+    upright, back = straightened(evidence, True)
+    grid = _grid(upright, _spacings(upright, None, True), back, roi, None)
     return grid.size if grid and grid.plain else None
 
 
@@ -73,15 +76,16 @@ def arena_name(row: int, column: int) -> str:
     return f"{letters}{column + 1}"
 
 
-def _grid(
-    upright: Evidence, back: Floats, roi: Picture, width: int, size: Size | None, hint: Size | None
-) -> Grid | None:
-    """`back` leads to a picture `width` wide. The grid is extended toward `size`; a `hint` also bounds it."""
-    spacings = [find_spacing(upright, axis, hint[1 - axis] if hint else None) for axis in (0, 1)]
-    if not any(spacing.repeats for spacing in spacings) and hint != (1, 1):
+def _spacings(upright: Evidence, most: Size | None, by_walls: bool) -> list[Spacing]:
+    return [find_spacing(upright, axis, most[1 - axis] if most else None, by_walls) for axis in (0, 1)]
+
+
+def _grid(upright: Evidence, spacings: list[Spacing], back: Floats, roi: Picture, size: Size | None) -> Grid | None:
+    """`back` leads to the picture before it was straightened. The grid is extended toward `size`."""
+    if not any(spacing.repeats for spacing in spacings) and size != (1, 1):
         return None
-    scale = roi.shape[1] / width
-    back = np.array([[scale, 0, scale - 1], [0, scale, scale - 1], [0, 0, 1]]) @ back
+    scale = reduction(roi.shape)
+    back = np.array([[scale, 0, scale / 2 - 0.5], [0, scale, scale / 2 - 0.5], [0, 0, 1]]) @ back
 
     def shows(centres: Floats) -> bool:
         x, y = np.rint(projected(centres, back)).astype(int).T
@@ -89,24 +93,21 @@ def _grid(
         return bool(inside.all() and np.mean(roi[y, x] > 0) > 0.5)
 
     lattice = Lattice(upright, spacings)
-    cell = find_cell(upright, lattice.centres(lattice.busy), spacings)
-    indices = lattice.extent(cell, shows, size)
+    indices = lattice.extent(shows, size)
     rows, columns = indices.shape[:2]
-    if not (1 if hint else 2) <= rows * columns <= MAX_ARENAS:
+    if not (1 if size else 2) <= rows * columns <= MAX_ARENAS:
         return None
     centres = lattice.centres(indices.reshape(-1, 2))
     cell = find_cell(upright, centres, spacings)
     outlines = projected(centres[:, None] + cell.corners, back)
     names = tuple(arena_name(row, column) for row, column in np.ndindex(rows, columns))
     margin_px = round(float(MARGIN * (cell.high - cell.low).min() * scale), 1)
-    layout = Layout(
-        names, ("",) * len(names), tuple(map(outline_of, outlines)), (0,) * len(names), None, margin_px
-    )
+    layout = replace(Layout.of(names, list(map(outline_of, outlines))), margin_px=margin_px)
     repeating = [axis for axis in (0, 1) if spacings[axis].repeats]
     plain = lattice.alike and len(lattice.busy) >= PLAIN_ARENAS
     plain &= all(spacings[axis].by_walls for axis in repeating)
     crowding = -sum(np.log(2 * spacings[axis].reach / spacings[axis].pitch) for axis in repeating)
-    walled = all(cell.walled[axis] for axis in repeating) and any(each.by_walls for each in spacings)
+    walled = lattice.alike or all(cell.walled[axis] and spacings[axis].by_walls for axis in repeating)
     if not (size or walled or (crowding > APART * len(repeating) and len(lattice.busy) >= PLAIN_ARENAS)):
         return None
     return Grid(

@@ -46,8 +46,10 @@ def tiles(picture: np.ndarray, centres: Floats, half: Floats) -> np.ndarray:
 def find_cell(evidence: Evidence, centres: Floats, spacings: list[Spacing]) -> Cell:
     pitch, reach = np.array([(each.pitch, each.reach) for each in spacings]).T
     repeats = np.array([each.repeats for each in spacings])
-    half = np.where(repeats, WINDOW * pitch, 2 * reach + pitch.min() / 2).astype(int)
-    across, down = np.moveaxis(_trimmed_mean(tiles(evidence.edges, centres[:: 1 + len(centres) // MOST_TILES], half)), 2, 0)
+    half = np.where(repeats, WINDOW * pitch, np.minimum(2 * reach + pitch.min(), pitch)).astype(int)
+    across, down = np.moveaxis(
+        _trimmed_mean(tiles(evidence.edges, centres[:: 1 + len(centres) // MOST_TILES], half)), 2, 0
+    )
     unseen = np.where(repeats, UNSEEN * pitch, 1.3 * reach + 4)
     bounds, seen = np.array([-unseen, unseen]), np.zeros((2, 2), np.bool_)
     for axis in (0, 1, 0):  # a chord of a round well leads to its centre

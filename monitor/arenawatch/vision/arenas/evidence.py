@@ -52,7 +52,9 @@ def gather(pictures: Sequence[Picture], roi: Picture) -> Evidence:
     sparse = stack[:, ::16, ::16]
     gains = np.median((ranked(sparse, 0.5) + BLACK) / (sparse + BLACK), axis=(1, 2))
     for picture, gain in zip(stack, gains, strict=True):
-        cv2.addWeighted(cv2.GaussianBlur(picture, (3, 3), 0.7), gain, picture, 0, BLACK * (gain - 1), dst=picture)
+        cv2.addWeighted(
+            cv2.GaussianBlur(picture, (3, 3), 0.7), gain, picture, 0, BLACK * (gain - 1), dst=picture
+        )
     usual = ranked(stack, 0.5)
     still = cv2.GaussianBlur(np.log(usual + np.float32(4 * BLACK)), (0, 0), 0.8)
     plain_slope = PLAIN_EDGE * max(float(np.median(np.hypot(*_slopes(still))[::4, ::4])), LEAST_SLOPE)

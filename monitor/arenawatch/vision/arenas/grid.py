@@ -20,11 +20,12 @@ from arenawatch.vision.arenas.extent import Lattice
 from arenawatch.vision.arenas.perspective import straightened
 from arenawatch.vision.arenas.shapes import outline_of
 from arenawatch.vision.arenas.spacing import Spacing, find_spacing
-from arenawatch.vision.scene.layout import Layout
+from arenawatch.vision.scene.layout import OUTSIDE, Layout
 
 LEAST_SIGHTINGS = 12
 PLAIN_ARENAS = 3  # with animals in fewer, what repeats may be furniture
 APART = 0.25  # without walls or a given size, this share of each pitch must be free of animals
+COMPLETE = 0.97
 MARGIN = 0.12  # of an arena's shorter side; it covers the wall, and errors of the outline
 
 Size = tuple[int, int]  # rows, columns
@@ -37,6 +38,7 @@ class Grid:
     layout: Layout
     plain: bool  # its walls and its animals agree, which leaves no doubt
     measurable: bool  # the left and right walls show, so the outlines have the arenas' true width
+    complete: bool  # nearly all sightings are in its arenas
     crowding: float  # how much more densely the sightings lie than if there were no walls, as a logarithm
 
 
@@ -51,10 +53,10 @@ def find_grid(pictures: Sequence[Picture], roi: Picture, size: Size | None = Non
         upright, back = straight(upright_by_walls)
         for hint in dict.fromkeys([None, size]):
             if grid := _grid(upright, _spacings(upright, hint, spaced_by_walls), back, roi, size):
-                if grid.plain and (size in (None, grid.size) or np.greater(grid.stocked, size or 0).any()):
+                if grid.plain and grid.complete and (size in (None, grid.size) or np.greater(grid.stocked, size or 0).any()):
                     return grid
                 grids.append(grid)
-    return max(grids, key=lambda grid: (grid.size == size, grid.plain, grid.crowding), default=None)
+    return max(grids, key=lambda grid: (grid.size == size, grid.plain, grid.complete, grid.crowding), default=None)
 
 
 def plain_grid_size(pictures: Sequence[Picture], roi: Picture) -> Size | None:
@@ -64,7 +66,7 @@ def plain_grid_size(pictures: Sequence[Picture], roi: Picture) -> Size | None:
         return None
     upright, back = straightened(evidence, True)
     grid = _grid(upright, _spacings(upright, None, True), back, roi, None)
-    return grid.size if grid and grid.plain else None
+    return grid.size if grid and grid.plain and np.prod(grid.stocked) >= PLAIN_ARENAS else None
 
 
 def arena_name(row: int, column: int) -> str:
@@ -80,32 +82,43 @@ def _spacings(upright: Evidence, most: Size | None, by_walls: bool) -> list[Spac
     return [find_spacing(upright, axis, most[1 - axis] if most else None, by_walls) for axis in (0, 1)]
 
 
-def _grid(upright: Evidence, spacings: list[Spacing], back: Floats, roi: Picture, size: Size | None) -> Grid | None:
+def _grid(
+    upright: Evidence, spacings: list[Spacing], back: Floats, roi: Picture, size: Size | None
+) -> Grid | None:
     """`back` leads to the picture before it was straightened. The grid is extended toward `size`."""
     if not any(spacing.repeats for spacing in spacings) and size != (1, 1):
         return None
     scale = reduction(roi.shape)
-    back = np.array([[scale, 0, scale / 2 - 0.5], [0, scale, scale / 2 - 0.5], [0, 0, 1]]) @ back
+    to_picture = np.array([[scale, 0, scale / 2 - 0.5], [0, scale, scale / 2 - 0.5], [0, 0, 1]]) @ back
 
     def shows(centres: Floats) -> bool:
-        x, y = np.rint(projected(centres, back)).astype(int).T
+        x, y = np.rint(projected(centres, to_picture)).astype(int).T
         inside = (x >= 0) & (x < roi.shape[1]) & (y >= 0) & (y < roi.shape[0])
         return bool(inside.all() and np.mean(roi[y, x] > 0) > 0.5)
 
     lattice = Lattice(upright, spacings)
     indices = lattice.extent(shows, size)
     rows, columns = indices.shape[:2]
+    for axis, lines in enumerate((columns, rows)):
+        if spacings[axis].repeats and lines == 1:  # what seemed to repeat was the two walls of one line
+            single = Spacing(
+                spacings[axis].origin, upright.still.shape[1 - axis], spacings[axis].reach, repeats=False
+            )
+            return _grid(
+                upright, [single if each is spacings[axis] else each for each in spacings], back, roi, size
+            )
     if not (1 if size else 2) <= rows * columns <= MAX_ARENAS:
         return None
     centres = lattice.centres(indices.reshape(-1, 2))
     cell = find_cell(upright, centres, spacings)
-    outlines = projected(centres[:, None] + cell.corners, back)
+    outlines = projected(centres[:, None] + cell.corners, to_picture)
     names = tuple(arena_name(row, column) for row, column in np.ndindex(rows, columns))
     margin_px = round(float(MARGIN * (cell.high - cell.low).min() * scale), 1)
     layout = replace(Layout.of(names, list(map(outline_of, outlines))), margin_px=margin_px)
+    x, y = np.rint(projected(upright.places, to_picture)).astype(int).T
+    inside = layout.chart(roi.shape, 1).take(np.ravel_multi_index((y, x), roi.shape, "clip")) != OUTSIDE
     repeating = [axis for axis in (0, 1) if spacings[axis].repeats]
-    plain = lattice.alike and len(lattice.busy) >= PLAIN_ARENAS
-    plain &= all(spacings[axis].by_walls for axis in repeating)
+    plain = lattice.alike and all(spacings[axis].by_walls for axis in repeating)
     crowding = -sum(np.log(2 * spacings[axis].reach / spacings[axis].pitch) for axis in repeating)
     walled = lattice.alike or all(cell.walled[axis] and spacings[axis].by_walls for axis in repeating)
     if not (size or walled or (crowding > APART * len(repeating) and len(lattice.busy) >= PLAIN_ARENAS)):
@@ -115,6 +128,6 @@ def _grid(upright: Evidence, spacings: list[Spacing], back: Floats, roi: Picture
         (len(set(lattice.busy[:, 1])), len(set(lattice.busy[:, 0]))),
         layout,
         plain,
-        cell.walled[0],
+        cell.walled[0], bool(inside.mean() > COMPLETE),
         float(crowding),
     )

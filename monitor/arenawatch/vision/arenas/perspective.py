@@ -6,14 +6,16 @@ the animals line up, so each point is searched for as the one that gives the sha
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
-from arenawatch.core.arrays import Floats
+from arenawatch.core.arrays import Floats, Ints
 from arenawatch.vision.arenas.evidence import Evidence, projected
 
 # Lengths here are in halves of the picture's longer side, from its centre.
 MOST_TURN, TURN_STEP = 0.28, 0.02  # slopes, to 16 degrees; at 18 the wells of a plate line up anew
 MOST_SLANT, SLANT_STEP = 0.2, 0.04  # the share by which a width changes along one unit of length
+PEAKS = 3
 REFINEMENTS = 4  # each halves the steps
 COARSE_BINS, FINE_BINS = 100, 250  # in one unit
 COARSE_POINTS, FINE_POINTS = 5000, 25_000
@@ -39,13 +41,23 @@ def straightened(evidence: Evidence, by_walls: bool) -> tuple[Evidence, Floats]:
 
 
 def _sharpest(sharpness: Sharpness) -> Floats:
-    steps, best = np.array([TURN_STEP, SLANT_STEP]), np.zeros(2)
+    """Refine the best few peaks of a coarse search, and the guess that the grid is straight already."""
+    steps = np.array([TURN_STEP, SLANT_STEP])
     reach = np.rint([MOST_TURN, MOST_SLANT] / steps).astype(int)
-    for refinement in range(REFINEMENTS + 1):
-        trials = best + (np.indices(2 * reach + 1).reshape(2, -1).T - reach) * steps
-        best = trials[sharpness(trials, refinement > 0).argmax()]
-        steps, reach = steps / 2, np.array([2, 2] if refinement == 0 else [1, 1])
-    return best
+    trials = _around(reach) * steps
+    coarse = sharpness(trials, False).reshape(2 * reach + 1)
+    peaks = np.where(coarse == cv2.dilate(coarse, np.ones((3, 3), np.uint8)), coarse, -np.inf)
+    starts = [np.zeros(2), *trials[np.argsort(-peaks, axis=None)[:PEAKS]]]
+    for refinement in range(REFINEMENTS):
+        steps = steps / 2
+        nearby = _around(np.array([1, 1] if refinement else [2, 2])) * steps
+        trials = np.concatenate([start + nearby for start in starts])
+        starts = [trials[sharpness(trials, True).argmax()]]
+    return starts[0]
+
+
+def _around(reach: Ints) -> Ints:
+    return np.asarray(np.indices(2 * reach + 1).reshape(2, -1).T - reach)
 
 
 def _profiles(points: Floats, weights: Floats | None, trials: Floats, bins: float) -> Floats:

@@ -5,27 +5,23 @@ only if no animal crosses its walls.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from arenawatch.core.arrays import Floats, Ints
+from arenawatch.vision.arenas.crossing import PHASES, STRAY, between_gaps, between_walls, filled_shares, leaks
 from arenawatch.vision.arenas.evidence import Evidence
 
 LEAST_PITCH_PX = 12
-PHASES = 48  # bins in one pitch
-STRAY = 0.015  # share of the sightings that may lie anywhere: reflections, or someone who passes
 REPEATS, PLAINLY = 0.3, 0.5  # correlations at which the edges may repeat, and surely do
 AS_WELL = 0.8  # of the best correlation
 AROUND = 0.15  # of the animals' span: this much to each side holds the outer walls
-WALL_PHASES, CROSSED = 2, 0.3  # with this share of the usual sightings in its emptiest bins, it is no wall
-DIP = 0.7  # the same, in the emptiest bin of a plain wall
-LEAK = 0.1  # covariance of counts over their mean; a false wall through the middle of each arena gives 0.25
-MIRRORED = 0.75  # a correlation of two cells' counts that is no chance
 SURE = 10.0  # log likelihood ratio; among the thousands of spacings tried, chance stays below it
 STRIP_PX = 8
 MOST_PLACES = 1500
-PROPOSALS, GAPS = 8, 4  # pitches tried of each kind, and gaps tried at each
+PROPOSALS = 8  # pitches tried of each kind
 
 
 @dataclass(frozen=True)
@@ -63,15 +59,19 @@ def find_spacing(evidence: Evidence, axis: int, most: int | None, by_walls: bool
     match = _self_match(edges[:, start : int(high + AROUND * span) + 2])
     walls = [_refined(match, lag) for lag in _peaks(match, REPEATS) if least <= lag < span]
     strength, scores = np.abs(edges).mean(axis=0), {single: -1e9 if most else 0.0}
-    for pitches in (walls[:PROPOSALS], _gap_pitches(places, span, least, SURE / 2 if most else SURE)):
+    plain = [pitch for pitch in walls if match[round(pitch)] > PLAINLY][:PROPOSALS]
+    gaps = _gap_pitches(places, span, least, SURE / 2 if most else SURE)
+    for pitches, arcs_at in (
+        (plain, partial(between_gaps, strength=strength)),
+        (plain, partial(between_walls, strength=strength)),
+        (walls[:PROPOSALS] + gaps, partial(between_gaps, strength=None)),
+    ):
         for pitch in pitches:
-            agreement = float(match[min(round(pitch), len(match) - 1)])
-            spacings = (
-                Spacing(origin, pitch, reach, True, agreement)
-                for origin, reach in _arcs(places, pitch, strength, agreement > PLAINLY)
-            )
-            if spacing := next((each for each in spacings if not _leaks(evidence, axis, each)), None):
-                scores[spacing] = _score(places, spacing)
+            for origin, reach in arcs_at(places, pitch):
+                spacing = Spacing(origin, pitch, reach, True, float(match[min(round(pitch), len(match) - 1)]))
+                if not leaks(spacing.cells(evidence.sightings[:, axis]), evidence.moments):
+                    scores[spacing] = _score(places, spacing)
+                    break
         # Plain walls settle it: slow animals leave gaps that mean nothing.
         if (best := max(scores, key=scores.__getitem__)).agreement > PLAINLY:
             break
@@ -83,17 +83,21 @@ def _beside_empty_lines(single: Spacing, edges: np.ndarray) -> Spacing:
     match = _self_match(edges)
     lags = [lag for lag in _peaks(match, PLAINLY) if lag > max(2 * single.reach, LEAST_PITCH_PX)]
     lags = [lag for lag in lags if match[lag] > AS_WELL * match[lags].max()]
-    return Spacing(single.origin, lags[0], single.reach, True, float(match[lags[0]])) if lags else single
+    return (
+        Spacing(single.origin, float(lags[0]), single.reach, True, float(match[lags[0]])) if lags else single
+    )
 
 
 def _score(places: Floats, spacing: Spacing) -> float:
-    """Favour edges that agree, and animals parted into many cells, with wide gaps and few empty cells."""
+    """Favour edges that agree, and animals parted into many cells with wide gaps between."""
     cells, counts = np.unique(spacing.cells(places), return_counts=True)
     agreement = spacing.agreement
     shares, filled = counts / len(places), 2 * spacing.reach / spacing.pitch
     if shares.max() > 1 - 2 * STRAY:
         return -np.inf
-    parting = -shares @ np.log(shares) - np.log((np.ptp(cells) + 1) / len(cells)) / 3
+    # The spaces between tubes can look just like tubes, but a few empty lines are only empty.
+    spaces = len(cells) > 3 and np.gcd.reduce(np.diff(cells)) > 1
+    parting = -shares @ np.log(shares) + np.log((np.ptp(cells) + 1) / len(cells)) * (-0.5 if spaces else 0.5)
     # Chance proposes fine pitches too, so parting counts only as far as the walls or the gaps are beyond it.
     belief = np.clip(max(agreement / REPEATS, len(places) * (-np.log(filled) - 2 * STRAY) / SURE) - 1, 0, 1)
     return float(max(agreement, 0) + belief * parting - filled / 4)
@@ -153,62 +157,7 @@ def _gap_pitches(places: Floats, span: float, least: float, sure: float) -> list
     cells = np.arange(1.02, span / least, 1 / PHASES)  # a step moves the furthest wall by one bin
     if len(cells) < 3:
         return []
-    filled = 1 - _gaps(_folded(places, span / cells)).max(axis=1) / PHASES
+    filled = filled_shares(places, span / cells)
     gains = np.log(cells / np.ceil(cells) / filled)
     peaks = sorted(_peaks(gains, sure / len(places) + 2 * STRAY), key=lambda peak: -gains[peak])
     return list(span / cells[peaks[:PROPOSALS]])
-
-
-def _folded(places: Floats, pitches: Floats) -> Ints:
-    """Count the places at each phase of each pitch."""
-    phases = (places / pitches[:, None] * PHASES).astype(np.int64) % PHASES
-    phases += PHASES * np.arange(len(pitches))[:, None]
-    return np.bincount(phases.ravel(), minlength=PHASES * len(pitches)).reshape(-1, PHASES)
-
-
-def _gaps(counts: Ints) -> Ints:
-    """Return how many bins after each hold no more than strays."""
-    total = np.tile(counts, 2).cumsum(axis=1)
-    after = np.lib.stride_tricks.sliding_window_view(total, PHASES, axis=1)[:, :PHASES]
-    return np.asarray((after - after[..., :1] <= STRAY * counts[0].sum()).sum(axis=2) - 1)
-
-
-def _arcs(places: Floats, pitch: float, strength: Floats, walled: bool) -> list[tuple[float, float]]:
-    """Return the origin and reach that each of the widest gaps gives. Rim walkers leave one inside an arena.
-
-    Gaps that hold a wall come first, going by the edges' `strength` at each pixel.
-    """
-    counts = _folded(places, np.array([pitch]))
-    gaps, most_crossing, arcs, walls = _gaps(counts)[0], CROSSED * WALL_PHASES * counts.mean(), [], []
-    lines = np.arange(places[0] // pitch, places[-1] // pitch + 1)[:, None]
-    at_phase = np.interp(
-        (lines + (np.arange(PHASES) + 0.5) / PHASES) * pitch, np.arange(len(strength)), strength
-    ).mean(axis=0)
-    for _ in range(GAPS):
-        before, width = gaps.argmax(), gaps.max()
-        phases = (before + 1 + np.arange(max(width, WALL_PHASES))) % PHASES
-        if width < 0 or np.convolve(counts[0, phases], np.ones(WALL_PHASES), "valid").min() > most_crossing:
-            break
-        arcs.append((((before + 1 + width / 2) / PHASES + 0.5) * pitch, (1 - width / PHASES) * pitch / 2))
-        walls.append(at_phase[phases].max() - at_phase.min() > np.ptp(at_phase) / 2)
-        gaps.put(before + np.arange(-width - 3, width + 4), -1, "wrap")
-    # Animals that hug both sides of a thin wall leave it no more than a dip.
-    wall = (np.roll(at_phase, 2) + at_phase + np.roll(at_phase, -2)).argmax()
-    if walled and counts[0].take(wall + np.arange(-1, 2), mode="wrap").min() < DIP * counts.mean():
-        arcs.append((((wall + 0.5) / PHASES + 0.5) * pitch, (0.5 - WALL_PHASES / PHASES) * pitch))
-        walls.append(True)
-    return [arcs[i] for i in np.argsort(np.logical_not(walls), kind="stable")]
-
-
-def _leaks(evidence: Evidence, axis: int, spacing: Spacing) -> bool:
-    """Whether cells gain animals when others lose some. Behind true walls, counts vary independently."""
-    cells = spacing.cells(evidence.sightings[:, axis])
-    counts = np.zeros((evidence.moments.max() + 1, np.ptp(cells) + 1))
-    np.add.at(counts, (evidence.moments, cells - cells.min()), 1)
-    change, totals = counts - counts.mean(axis=0), counts.sum(axis=0)
-    scatter = np.square(change).sum(axis=0)
-    traded, pairs = -(change[:, 1:] * change[:, :-1]).sum(axis=0), (totals[1:] + totals[:-1]) / 2
-    one_wall = (traded > LEAK * pairs) & (traded > MIRRORED * np.sqrt(scatter[1:] * scatter[:-1]))
-    # Where cells are far too small, animals pass through many between two pictures.
-    far_traded = scatter.sum() - np.square(change.sum(axis=1)).sum()
-    return bool(one_wall.any() or traded.sum() > LEAK * pairs.sum() or far_traded > 3 * LEAK * totals.sum())

@@ -75,7 +75,7 @@ class Lattice:
 
     def _grow(self, axis: int, shows: Shows, least: float) -> bool:
         """Add the next line on one side, if it has the `least` share of the usual likeness."""
-        beyond = self._bounds[:, axis] + (-1, 1)
+        beyond = np.add(self._bounds[:, axis], (-1, 1))
         sides = [
             side for side in (0, 1) if shows(self.centres(self._line(axis, beyond[side])) + self._middle)
         ]

@@ -81,6 +81,8 @@ def _grid(
             f"a file.{_shown(grid.layout, pictures, roi)}"
         )
     log.info("Found %d × %d arenas, A1 to %s.", *grid.size, grid.layout.names[-1])
+    if not (grid.plain and grid.complete):
+        log.warning("The walls are unclear, so check the arenas.%s", _shown(grid.layout, pictures, roi))
     return grid.layout
 
 

@@ -53,10 +53,16 @@ def find_grid(pictures: Sequence[Picture], roi: Picture, size: Size | None = Non
         upright, back = straight(upright_by_walls)
         for hint in dict.fromkeys([None, size]):
             if grid := _grid(upright, _spacings(upright, hint, spaced_by_walls), back, roi, size):
-                if grid.plain and grid.complete and (size in (None, grid.size) or np.greater(grid.stocked, size or 0).any()):
+                if (
+                    grid.plain
+                    and grid.complete
+                    and (size in (None, grid.size) or np.greater(grid.stocked, size or 0).any())
+                ):
                     return grid
                 grids.append(grid)
-    return max(grids, key=lambda grid: (grid.size == size, grid.plain, grid.complete, grid.crowding), default=None)
+    return max(
+        grids, key=lambda grid: (grid.size == size, grid.plain, grid.complete, grid.crowding), default=None
+    )
 
 
 def plain_grid_size(pictures: Sequence[Picture], roi: Picture) -> Size | None:
@@ -128,6 +134,7 @@ def _grid(
         (len(set(lattice.busy[:, 1])), len(set(lattice.busy[:, 0]))),
         layout,
         plain,
-        cell.walled[0], bool(inside.mean() > COMPLETE),
+        cell.walled[0],
+        bool(inside.mean() > COMPLETE),
         float(crowding),
     )

@@ -20,6 +20,7 @@ AS_WELL = 0.8  # of the best correlation
 AROUND = 0.15  # of the animals' span: this much to each side holds the outer walls
 SURE = 10.0  # log likelihood ratio; among the thousands of spacings tried, chance stays below it
 STRIP_PX = 8
+CHANCE_GAP = 0.06  # of a pitch: animals that dwell in places leave such a gap by chance
 MOST_PLACES = 1500
 PROPOSALS = 8  # pitches tried of each kind
 
@@ -99,7 +100,7 @@ def _score(places: Floats, spacing: Spacing) -> float:
     spaces = len(cells) > 3 and np.gcd.reduce(np.diff(cells)) > 1
     parting = -shares @ np.log(shares) + np.log((np.ptp(cells) + 1) / len(cells)) * (-0.5 if spaces else 0.5)
     # Chance proposes fine pitches too, so parting counts only as far as the walls or the gaps are beyond it.
-    belief = np.clip(max(agreement / REPEATS, len(places) * (-np.log(filled) - 2 * STRAY) / SURE) - 1, 0, 1)
+    belief = np.clip(max(agreement / REPEATS, len(places) * (-np.log(filled) - CHANCE_GAP) / SURE) - 1, 0, 1)
     return float(max(agreement, 0) + belief * parting - filled / 4)
 
 

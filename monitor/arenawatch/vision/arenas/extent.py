@@ -98,12 +98,12 @@ class Lattice:
         return _block(bounds).reshape(-1, 2)
 
     def _terms(self, cells: Ints) -> Floats:
-        """The terms of the bend, up to the third power. It does not grow past the cells that it was fitted to."""
+        """The terms of the bend, up to the third power. It is level past the cells it was fitted to."""
         span = np.maximum(self._high - self._low, 1)
         return _terms((2 * cells.clip(self._low, self._high) - self._low - self._high) / span)
 
     def _fit(self, cells: Ints) -> None:
-        """Take the mean picture of these cells, and bend the lattice smoothly to where each matches it best."""
+        """Bend the lattice smoothly to where each of these cells best matches their mean picture."""
         centres, reach = self.centres(cells) + self._middle, self._search
         wide = tiles(self._edges, centres, self._half + reach)
         self._own = dict(zip(map(tuple, cells.tolist()), wide[:, reach:-reach, reach:-reach], strict=True))

@@ -57,7 +57,7 @@ def _sharpest(sharpness: Sharpness) -> Floats:
 
 
 def _around(reach: Ints) -> Ints:
-    return np.asarray(np.indices(2 * reach + 1).reshape(2, -1).T - reach)
+    return np.asarray(np.indices((2 * reach + 1).tolist()).reshape(2, -1).T - reach)
 
 
 def _profiles(points: Floats, weights: Floats | None, trials: Floats, bins: float) -> Floats:
@@ -89,11 +89,11 @@ def _walls(evidence: Evidence, centred: Floats) -> list[Sharpness]:
 
         def sharpness(trials: Floats, fine: bool) -> Floats:
             if fine:
-                return np.square(_profiles(points, weights, trials, FINE_BINS)).sum(axis=1)
+                return np.asarray(np.square(_profiles(points, weights, trials, FINE_BINS)).sum(axis=1))
             # The two sides of a thin wall would cancel in a coarse bin, so signs are dropped.
             some = slice(None, None, 1 + len(points) // COARSE_POINTS)
             profiles = _profiles(points[some], np.square(weights[some]), trials, COARSE_BINS)
-            return np.square(np.diff(profiles)).sum(axis=1)
+            return np.asarray(np.square(np.diff(profiles)).sum(axis=1))
 
         return sharpness
 

@@ -75,7 +75,9 @@ def _outline(numbers: list[float]) -> Outline:
         case [x, y, radius] if radius > 0:
             return outline_of(np.add(circle() * radius, (x, y)))
         case [x, y, wide, high] if min(wide, high) > 0:
-            return outline_of(np.add([[0, 0], [wide, 0], [wide, high], [0, high]], (x - 0.5, y - 0.5)))
+            return outline_of(
+                np.add(np.array([[0, 0], [wide, 0], [wide, high], [0, high]]), (x - 0.5, y - 0.5))
+            )
     return outline_of(np.reshape(numbers, (-1, 2))) if len(numbers) >= 6 and len(numbers) % 2 == 0 else ()
 
 

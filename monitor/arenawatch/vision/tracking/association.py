@@ -65,6 +65,19 @@ def associate(
     return np.bincount(assigned, minlength=len(areas))
 
 
+def hold_on(tracks: np.ndarray, blobs: Blobs, arenas: Ints, load: Ints, alone: Bools, body: Body) -> None:
+    """Give each hidden track that is `alone` in its arena the largest free blob near it, however small.
+
+    An animal that walks along a dark rim shows only a sliver of itself, and nothing else can have made it.
+    """
+    for track in (alone & (tracks["label"] == 0) & (tracks["id"] != CANDIDATE)).nonzero()[0]:
+        near = np.abs(blobs.centre - tracks["centre"][track]) < SEARCH_BODIES * body.length
+        areas = blobs.area * (near & (arenas[1:] == tracks["arena"][track]) & (load[1:] == 0))
+        if areas.any():
+            tracks["label"][track] = label = areas.argmax() + 1
+            load[label], load[0] = 1, load[0] - 1
+
+
 def _gates(
     tracks: np.ndarray, assigned: Ints, areas: Floats, unseen_s: Floats, step_s: float, scene: SceneModel
 ) -> Floats:

@@ -14,7 +14,7 @@ from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import grown
 from arenawatch.vision.segmentation.blobs import Blobs
 from arenawatch.vision.tracking.appearance import Reidentifier
-from arenawatch.vision.tracking.association import associate
+from arenawatch.vision.tracking.association import associate, hold_on
 from arenawatch.vision.tracking.contact import fit_bodies
 from arenawatch.vision.tracking.manager import TrackManager, is_debris
 from arenawatch.vision.tracking.stalls import Stalls
@@ -66,6 +66,8 @@ class EllipseTracker:
         travel = tracks["velocity"] * np.minimum(unseen_s, COAST_S)
         arenas = self._walls.arenas_of(blobs)
         load = associate(tracks, blobs, arenas, travel, unseen_s, step_s, self._scene)
+        if load[0] and self._walls.closed:
+            hold_on(tracks, blobs, arenas, load, self._walls.solitary[tracks["arena"]], self._scene.body)
         if load[0]:  # some tracks are hidden
             rows = tracks["label"].nonzero()[0]
             found = tracks.take(rows)
@@ -143,7 +145,8 @@ class EllipseTracker:
         if np.count_nonzero(jolted := jumped | reshaped):
             tracks["jolted_s"][jolted] = time_s
             jumped &= reshaped | (tracks["touched_s"] >= self._time_s)
-            change[jumped], withheld = 0, tracks["id"][jumped].tolist()
+            change[jumped] = 0
+            withheld = tracks["id"][jumped & ~self._walls.solitary[tracks["arena"]]].tolist()
         rate = min(1, step_s / SHAPE_S)
         velocity += change * (step_s / (step_s + VELOCITY_S))
         tracks["area"] *= growth * rate + (1 - rate)

@@ -27,7 +27,7 @@ class Walls:
             return np.zeros(len(points), np.int64)
         xy = ((points - self.shift).view(np.float64) + 0.5).astype(np.int64)
         cells = np.ravel_multi_index((xy[1::2], xy[::2]), self._chart.shape, "clip")
-        return self._chart.take(cells).astype(np.int64)
+        return np.asarray(self._chart.take(cells), np.int64)
 
     def arenas_of(self, blobs: Blobs) -> Ints:
         """Return the arena of each label."""

@@ -10,6 +10,7 @@ import pytest
 
 from arenawatch.core.errors import InputError
 from arenawatch.model import archive
+from arenawatch.sources.opening import open_source
 from arenawatch.vision.arenas.finding import find_layout
 from arenawatch.vision.arenas.grid import arena_name
 from arenawatch.vision.learning.scenes import learn_scenes
@@ -62,6 +63,15 @@ def test_grids_of_many_kinds_are_found(seed):
     layout = find_layout(drawn.pictures, np.full_like(drawn.pictures[0], 255), Overrides(arenas=arenas))[0]
     assert layout.names[-1] == arena_name(drawn.size[0] - 1, drawn.size[1] - 1), drawn.about
     assert misplaced_share(drawn, layout) < 0.01, drawn.about
+
+
+@pytest.mark.parametrize("arenas", ["auto", "6x8"])
+def test_the_wells_of_a_real_plate_are_found(data, arenas):
+    layout = layout_of(open_source(data / "video" / "flies48_wells.mp4"), arenas=arenas)
+    corners = {"A1": (193, 76), "A8": (1058, 77), "F1": (178, 845), "F8": (1062, 849)}  # model-labelled
+    assert len(layout.names) == 48
+    for name, centre in corners.items():
+        assert np.abs(layout.centres[layout.names.index(name)] - centre).max() < 5
 
 
 def test_rows_go_on_after_z():

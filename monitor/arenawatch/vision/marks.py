@@ -9,6 +9,7 @@ from arenawatch.core.arrays import Floats, Picture
 from arenawatch.vision.drawing import write
 
 MARK_COLOUR, BLACK = (255, 60, 60), (0, 0, 0)
+CLEAR_PX = 4  # a highlight lies outside the wall, so that it hides no animal at the rim
 MOST_CLOSE_UPS = 3
 CLOSE_UP = 0.42  # of each side of the picture, at most
 AROUND_ARENA, AROUND_RING = 1.2, 3.5  # how much a close-up shows, in sizes of its subject
@@ -22,6 +23,9 @@ def mark(
 ) -> None:
     """Draw on an RGB picture. The close-ups are of the points, or of the arenas if there are none."""
     _highlight(picture, list(outlines.values()), points, ring_px)
+    for name, corners in outlines.items():
+        left, top = corners.min(axis=0).astype(int).tolist()
+        write(picture, name, (left, max(top - 2 * CLEAR_PX, 12)), (255, 255, 255), 1)
     subjects = [("", point, np.full(2, 2 * ring_px * AROUND_RING)) for point in points] or [
         (name, (corners.min(axis=0) + corners.max(axis=0)) / 2, np.ptp(corners, axis=0) * AROUND_ARENA + 1)
         for name, corners in outlines.items()
@@ -58,6 +62,8 @@ def _highlight(picture: Picture, outlines: list[Floats], points: Floats, ring_px
     """The black edge shows on any floor, and to those who cannot tell red from grey."""
     for colour, thickness in ((BLACK, 5), (MARK_COLOUR, 3)):
         for corners in outlines:
-            cv2.polylines(picture, [np.rint(corners).astype(np.int32)], True, colour, thickness, cv2.LINE_AA)
+            outward = corners - corners.mean(axis=0)
+            grown = corners + CLEAR_PX * outward / (np.hypot(*outward.T)[:, None] + 1e-9)
+            cv2.polylines(picture, [np.rint(grown).astype(np.int32)], True, colour, thickness, cv2.LINE_AA)
         for point in np.rint(points).astype(int).tolist():
             cv2.circle(picture, point, round(ring_px), colour, thickness, cv2.LINE_AA)

@@ -18,7 +18,7 @@ def test_disturbances_act_when_they_should(tmp_path):
     assert np.array([frozen, again, fast]) / normal == pytest.approx([0, 1, 2], abs=0.3)
     assert np.allclose(paths[:300], Scene(duration_s=10).paths()[1], atol=0.01)
     truth = json.loads((tmp_path / "swarm.CSV.truth.json").read_text())
-    assert truth["disturbances"][1] == {"name": "freeze", "start_s": 10, "end_s": 15}
+    assert truth["disturbances"][1] == {"name": "freeze", "start_s": 10, "end_s": 15, "arenas": []}
 
 
 def test_a_video_shows_its_truth(tmp_path):

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from arenawatch.core.arrays import Floats
+from arenawatch.vision.arenas.crossing import PHASES
 from arenawatch.vision.arenas.evidence import Evidence
 from arenawatch.vision.arenas.shapes import circle
 from arenawatch.vision.arenas.spacing import Spacing
@@ -60,7 +61,11 @@ def find_cell(evidence: Evidence, centres: Floats, spacings: list[Spacing]) -> C
         for side, sign in enumerate((-1, 1)):
             outward = profile[half[axis] :: sign]
             furthest = pitch[axis] - reach[axis] if repeats[axis] else len(outward)
-            wall = _first_wall(outward[: int(furthest) + 2], reach[axis], np.median(profile))
+            wall = _first_wall(
+                outward[: int(furthest) + 2],
+                reach[axis] - repeats[axis] * pitch[axis] / PHASES,
+                np.median(profile),
+            )
             bounds[side, axis], seen[side, axis] = sign * (wall or unseen[axis]), bool(wall)
     walled = bool(seen[:, 0].all()), bool(seen[:, 1].all())
     return Cell(bounds[0], bounds[1], all(walled) and _is_round(across, down, bounds + half), walled)

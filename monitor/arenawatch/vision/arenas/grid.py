@@ -134,7 +134,7 @@ def _grid(
         (len(set(lattice.busy[:, 1])), len(set(lattice.busy[:, 0]))),
         layout,
         plain,
-        cell.walled[0],
+        cell.walled[0] and lattice.alike,
         bool(inside.mean() > COMPLETE),
         float(crowding),
     )

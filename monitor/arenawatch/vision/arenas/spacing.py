@@ -4,6 +4,7 @@ Pitches are proposed by the walls, which repeat, and by the sightings, which lea
 only if no animal crosses its walls.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +12,15 @@ import cv2
 import numpy as np
 
 from arenawatch.core.arrays import Floats, Ints
-from arenawatch.vision.arenas.crossing import PHASES, STRAY, between_gaps, between_walls, filled_shares, leaks
+from arenawatch.vision.arenas.crossing import (
+    PHASES,
+    STRAY,
+    Arc,
+    between_gaps,
+    between_walls,
+    filled_shares,
+    leaks,
+)
 from arenawatch.vision.arenas.evidence import Evidence
 
 LEAST_PITCH_PX = 12
@@ -62,20 +71,22 @@ def find_spacing(evidence: Evidence, axis: int, most: int | None, by_walls: bool
     strength, scores = np.abs(edges).mean(axis=0), {single: -1e9 if most else 0.0}
     plain = [pitch for pitch in walls if match[round(pitch)] > PLAINLY][:PROPOSALS]
     gaps = _gap_pitches(places, span, least, SURE / 2 if most else SURE)
-    for pitches, arcs_at in (
-        (plain, partial(between_gaps, strength=strength)),
-        (plain, partial(between_walls, strength=strength)),
-        (walls[:PROPOSALS] + gaps, partial(between_gaps, strength=None)),
-    ):
+
+    def best_with(pitches: list[float], arcs_at: Callable[[Floats, float], list[Arc]]) -> Spacing:
         for pitch in pitches:
             for origin, reach in arcs_at(places, pitch):
                 spacing = Spacing(origin, pitch, reach, True, float(match[min(round(pitch), len(match) - 1)]))
                 if not leaks(spacing.cells(evidence.sightings[:, axis]), evidence.moments):
                     scores[spacing] = _score(places, spacing)
                     break
-        # Plain walls settle it: slow animals leave gaps that mean nothing.
-        if (best := max(scores, key=scores.__getitem__)).agreement > PLAINLY:
-            break
+        return max(scores, key=scores.__getitem__)
+
+    best = best_with(plain, partial(between_gaps, strength=strength))
+    # If only some walls left a clear gap, the true pitch is a half or a third of that one.
+    finer = [pitch for pitch in plain if pitch < 0.6 * best.pitch or not best.repeats]
+    best = best_with(finer, partial(between_walls, strength=strength))
+    if best.agreement <= PLAINLY:  # plain walls settle it, because slow animals leave gaps that mean nothing
+        best = best_with(walls[:PROPOSALS] + gaps, between_gaps)
     return best if best.repeats else _beside_empty_lines(single, edges)
 
 

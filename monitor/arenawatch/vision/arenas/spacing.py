@@ -85,8 +85,11 @@ def find_spacing(evidence: Evidence, axis: int, most: int | None, by_walls: bool
     # If only some walls left a clear gap, the true pitch is a half or a third of that one.
     finer = [pitch for pitch in plain if pitch < 0.6 * best.pitch or not best.repeats]
     best = best_with(finer, partial(between_walls, strength=strength))
-    if best.agreement <= PLAINLY:  # plain walls settle it, because slow animals leave gaps that mean nothing
-        best = best_with(walls[:PROPOSALS] + gaps, between_gaps)
+    others = walls[:PROPOSALS] + gaps
+    if best.agreement > PLAINLY:
+        # Slow animals leave gaps that mean nothing. But unevenly placed tanks may match best 2 or 3 apart.
+        others = [pitch for pitch in others if 1.7 < best.pitch / pitch < 3.4]
+    best = best_with(others, between_gaps)
     return best if best.repeats else _beside_empty_lines(single, edges)
 
 

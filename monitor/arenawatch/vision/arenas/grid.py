@@ -127,7 +127,8 @@ def _grid(
     plain = lattice.alike and all(spacings[axis].by_walls for axis in repeating)
     crowding = -sum(np.log(2 * spacings[axis].reach / spacings[axis].pitch) for axis in repeating)
     walled = lattice.alike or all(cell.walled[axis] and spacings[axis].by_walls for axis in repeating)
-    if not (size or walled or (crowding > APART * len(repeating) and len(lattice.busy) >= PLAIN_ARENAS)):
+    apart = crowding > APART * len(repeating) and len(lattice.busy) >= max(PLAIN_ARENAS, len(names) / 2)
+    if not (size or walled or apart):
         return None
     return Grid(
         (rows, columns),

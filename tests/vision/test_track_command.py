@@ -124,7 +124,8 @@ def test_a_camera_is_tracked_until_it_is_interrupted(video, tmp_path):
 
 
 def test_a_stop_while_the_scene_is_learnt_leaves_one_frame(video, tmp_path):
-    [seen] = follow(open_source(video), Overrides(), tmp_path / "o.mp4", stop=lambda: True)
+    footage = open_source(video)
+    [seen] = follow(footage, learn_scenes([footage]), tmp_path / "o.mp4", stop=lambda: True)
     assert len(seen.ids) == 3 and len(list(open_source(tmp_path / "o.mp4").frames())) == 1
 
 

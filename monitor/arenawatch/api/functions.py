@@ -63,10 +63,11 @@ def track(
 ) -> "DataFrame":
     """Track a video or a folder of images, and return the columns frame, time_s, id, x and y.
 
+    With `arenas` ("auto", "ROWSxCOLUMNS" or a file of shapes), a last column names each row's arena.
     A frame in which nothing was seen is one row without id, x and y. A damaged recording gives the tracks
     so far, with a RuntimeWarning.
     """
-    from arenawatch.vision.following import follow
+    from arenawatch.vision.following import follow, own_scenes
 
     source, settings = source_of(video, fps), overrides_of(overrides, arenas=arenas, px_per_mm=px_per_mm)
     opened = source if isinstance(source, Tracks | Activity) else open_source(source, fps=fps)
@@ -76,7 +77,8 @@ def track(
         raise InputError("That already holds tracks; give it to train or scan, or track a video.")
     parts: list[Tracks] = []
     batch: list[Positions] = []
-    with closing(follow(footage, settings)) as frames:
+    scenes = own_scenes(footage, settings)
+    with closing(follow(footage, scenes)) as frames:
         try:
             for positions in frames:
                 batch.append(positions)
@@ -85,7 +87,7 @@ def track(
                     batch.clear()
         except EndedEarlyError as error:
             warn_of(error)
-    return _table(Tracks.joined([*parts, Tracks.from_positions(batch)]))
+    return _table(Tracks.joined([*parts, Tracks.from_positions(batch)]), scenes[0].layout.names)
 
 
 def scan(
@@ -163,7 +165,7 @@ def warn_of(damage: EndedEarlyError) -> None:
     warnings.warn(str(damage), RuntimeWarning, stacklevel=3)
 
 
-def _table(tracks: Tracks) -> "DataFrame":
+def _table(tracks: Tracks, names: tuple[str, ...]) -> "DataFrame":
     import pandas as pd
 
     rows = np.maximum(tracks.counts, 1)
@@ -171,4 +173,9 @@ def _table(tracks: Tracks) -> "DataFrame":
     ids, xy = np.zeros(len(seen), np.int64), np.full((len(seen), 2), np.nan)
     ids[seen], xy[seen] = tracks.ids, tracks.xy
     columns = {"frame": tracks.frames.repeat(rows), "time_s": tracks.times_s.repeat(rows)}
-    return pd.DataFrame(columns | {"id": pd.arrays.IntegerArray(ids, ~seen), "x": xy[:, 0], "y": xy[:, 1]})
+    table = pd.DataFrame(columns | {"id": pd.arrays.IntegerArray(ids, ~seen), "x": xy[:, 0], "y": xy[:, 1]})
+    if names:
+        codes = np.full(len(seen), -1)
+        codes[seen] = [] if tracks.arenas is None else tracks.arenas
+        table["arena"] = pd.Categorical.from_codes(codes, pd.Index(names))
+    return table

@@ -1,6 +1,8 @@
 """Where a picture's arenas are, what they are called, and how large a pixel is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
@@ -35,6 +37,11 @@ class Layout:
         require(all(len(outline) >= 3 and np.abs(outline).max() < FURTHEST_PX for outline in self.outlines))
         require(all(0 <= count <= MAX_OBJECTS for count in self.counts))
         require((self.px_per_mm is None or self.px_per_mm > 0) and 0 <= self.margin_px < FURTHEST_PX)
+
+    @classmethod
+    def of(cls, names: Sequence[str], outlines: Sequence[Outline]) -> Self:
+        """Return a layout without groups, whose animals are not yet counted."""
+        return cls(tuple(names), ("",) * len(names), tuple(outlines), (0,) * len(names))
 
     @property
     def centres(self) -> Floats:

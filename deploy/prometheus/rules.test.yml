@@ -16,8 +16,43 @@ tests:
           - exp_labels: {instance: a, camera: tank, kind: behaviour, incident: "1", cause: stopped, severity: critical}
             exp_annotations:
               summary: Unusual behaviour on tank
-              description: "Cause: stopped. The monitor's page has the reason and a clip."
+              description: "Cause: stopped. The monitor's page has the reason and any clip."
       - {alertname: ArenawatchBehaviour, eval_time: 22m, exp_alerts: []}
+
+  - name: an alert says which kind it is, and names the arena and the animal
+    interval: 30s
+    input_series:
+      - {series: 'arenawatch_incident_cause{camera="rack",kind="behaviour",cause="slower",scale="slow",arena="B2, B3"}', values: 1x2}
+      - {series: 'arenawatch_incident_cause{camera="rack",kind="behaviour",cause="stopped",scale="animal",arena="A1",animal="7"}', values: 1x2}
+    alert_rule_test:
+      - alertname: ArenawatchBehaviour
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {camera: rack, kind: behaviour, cause: slower, scale: slow, arena: "B2, B3", severity: critical}
+            exp_annotations:
+              summary: "A slow change on rack: B2, B3"
+              description: "Cause: slower. The monitor's page has the reason and any clip."
+          - exp_labels: {camera: rack, kind: behaviour, cause: stopped, scale: animal, arena: A1, animal: "7", severity: critical}
+            exp_annotations:
+              summary: "An animal in trouble on rack: A1"
+              description: "Animal 7. Cause: stopped. The monitor's page has the reason and any clip."
+
+  - name: an arena that goes out of sight alerts, but not one that is empty or muted, or whose camera is lost
+    interval: 1m
+    input_series:
+      - {series: 'arenawatch_arena_state{camera="rack",arena="fogged"}', values: 0 2x40}
+      - {series: 'arenawatch_arena_score{camera="rack",arena="fogged"}', values: 0.2 stale}
+      - {series: 'arenawatch_arena_state{camera="rack",arena="empty"}', values: 2x41}
+      - {series: 'arenawatch_arena_state{camera="rack",arena="muted"}', values: 0 2x40}
+      - {series: 'arenawatch_arena_score{camera="rack",arena="muted"}', values: 0.2 stale}
+      - {series: 'arenawatch_arena_muted{camera="rack",arena="muted"}', values: 1x41}
+      - {series: 'arenawatch_arena_state{camera="lost",arena="A1"}', values: 0 2x40}
+      - {series: 'arenawatch_arena_score{camera="lost",arena="A1"}', values: 0.2 stale}
+      - {series: 'arenawatch_state{camera="lost",state="cannot_see"}', values: 0 1x40}
+    promql_expr_test:
+      - expr: count by (arena) (ALERTS{alertname="ArenawatchArenaUnseen",alertstate="firing"})
+        eval_time: 35m
+        exp_samples: [{labels: '{arena="fogged"}', value: 1}]
 
   - name: a pod that goes alerts, and one that is replaced under another address does not
     interval: 30s

@@ -16,13 +16,18 @@ groups:
       - record: arenawatch:answering:sum
         expr: sum(up{job="arenawatch"})
 
-      # One alert for each cause of each incident, so that Alertmanager takes none for a repeat of another.
+      # One alert for each cause, arena and animal that an incident adds, so that Alertmanager takes none for a
+      # repeat of another. Route by `scale` (fast, slow or animal) or by `arena`.
       - alert: ArenawatchBehaviour
         expr: arenawatch:incident_cause:held{kind="behaviour"}
         labels: {severity: critical}
         annotations:
-          summary: "Unusual behaviour on {{ $labels.camera }}"
-          description: "Cause: {{ $labels.cause }}. The monitor's page has the reason and a clip."
+          summary: >-
+            {{ if eq $labels.scale "slow" }}A slow change{{ else if eq $labels.scale "animal" }}An animal in trouble
+            {{- else }}Unusual behaviour{{ end }} on {{ $labels.camera }}{{ with $labels.arena }}: {{ . }}{{ end }}
+          description: >-
+            {{ with $labels.animal }}Animal {{ . }}. {{ end }}Cause: {{ $labels.cause }}.
+            The monitor's page has the reason and any clip.
 
       - alert: ArenawatchCannotSee
         expr: arenawatch:cannot_see:held
@@ -31,6 +36,19 @@ groups:
         annotations:
           summary: "{{ $labels.camera }} is not being watched"
           description: "The camera is lost or its picture is unusable. The monitor's page says which."
+
+      # The monitor opens no incident for one arena that it cannot see, since a well may be empty. This finds one
+      # that it did see in the last day. It is for information: an animal that is missing has its own incident.
+      - alert: ArenawatchArenaUnseen
+        expr: >
+          (arenawatch_arena_state == 2 and last_over_time(arenawatch_arena_score[1d]) >= 0
+          unless arenawatch_arena_muted)
+          unless on(job, instance, camera) (arenawatch_state{state="cannot_see"} == 1 or arenawatch_muted == 1)
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Nothing is seen on {{ $labels.camera }}: {{ $labels.arena }}"
+          description: "This arena has had no verdict for half an hour. Check whether it is fogged, covered or empty."
 
       # By the share of scrapes, because a monitor that keeps crashing answers now and then.
       - alert: ArenawatchDown

@@ -40,3 +40,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True):
     def to_json(self) -> bytes:
         """Return strict JSON: a number that is not finite becomes null."""
         return msgspec.json.encode(self)
+
+
+def arenas_named(event: Event) -> list[str]:
+    """Return the arenas that an event singles out: none, if it is about all of them together."""
+    return [] if event.details.get("whole") else list(event.details.get("arenas", []))

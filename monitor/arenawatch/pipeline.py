@@ -3,19 +3,23 @@
 import math
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from arenawatch.behaviour.detector import Detector, Outcome
-from arenawatch.behaviour.fast.features import Figure, Units
-from arenawatch.behaviour.fast.reasons import figures_at, with_repeats
+from arenawatch.behaviour.fast.features import Units
+from arenawatch.behaviour.fast.reasons import with_repeats
 from arenawatch.behaviour.fast.scorer import FastScorer, FastVerdicts
 from arenawatch.behaviour.incidents.incident import Rules
 from arenawatch.behaviour.memory import pack, unpack
 from arenawatch.behaviour.paper import PaperModel
 from arenawatch.behaviour.scorer import Explanation, Verdicts
+from arenawatch.behaviour.slow.judge import Course
 from arenawatch.behaviour.slow.scorer import SlowScorer
+from arenawatch.behaviour.status import State, Status, with_figures, with_scales_and_arenas
 from arenawatch.core.errors import InputError
 from arenawatch.events import Event
 from arenawatch.model.judges import judges_for
@@ -27,24 +31,6 @@ if TYPE_CHECKING:
     from arenawatch.vision.front_end import FrontEnd, Observation
 
 REPEATS_S = 0.25  # longer than a change of frame rate repeats a picture
-
-State = Literal["normal", "alert", "warming_up", "cannot_see"]
-
-
-@dataclass(frozen=True)
-class Status:
-    """The latest verdict. `score` is None while there is none."""
-
-    time_s: float
-    state: State
-    score: float | None = None
-    objects: int = 0
-    coverage: float = 0.0
-    scene: int = 0
-    positions: Positions | None = None
-    figures: dict[str, Figure] = field(default_factory=dict)
-    latent: tuple[float, ...] = ()
-    latent_forecast: tuple[float, ...] = ()
 
 
 class Pipeline:
@@ -77,7 +63,7 @@ class Pipeline:
         self._first_s = self._restarted_s = math.inf
         self._changes_s: list[float] = []  # when the picture last changed, and when it did in these frames
         self._fault_since_s: float | None = None
-        self._positions: Positions | Tracks | None = None
+        self._positions: Positions | Tracks | Activity | None = None
         self._scene, self._recalled = 0, bool(memory)
 
     def mute(self, camera: bool, arenas: Collection[str] = ()) -> None:
@@ -92,7 +78,7 @@ class Pipeline:
 
     def push_tracks(self, tracks: Tracks | Activity) -> Outcome:
         """Take many frames, or rows of activity. Unless a `scene` is known, every regime applies."""
-        self._positions = tracks if isinstance(tracks, Tracks) and len(tracks) else self._positions
+        self._positions = tracks if len(tracks) else self._positions
         return self._judge(tracks)
 
     def see(self, frame: Frame) -> "Observation":
@@ -157,28 +143,32 @@ class Pipeline:
         return "cannot_see" if lost else "warming_up", None
 
     @property
-    def status(self) -> Status:
-        verdicts, positions = self._first_verdicts, self._positions
+    def sighting(self) -> tuple[Positions | None, int]:
+        """The latest positions and their scene, which is all that a picture needs of `status`."""
+        positions = self._positions
         if isinstance(positions, Tracks):
             [positions] = positions.cut(len(positions) - 1, len(positions))
+        return None if isinstance(positions, Activity) else positions, self._scene
+
+    @property
+    def course(self) -> Course | None:
+        """The slow scorer's latest steps. It is the same object until there are more."""
+        return next((scorer.course for scorer in self._scorers if isinstance(scorer, SlowScorer)), None)
+
+    @property
+    def status(self) -> Status:
+        model, verdicts, (positions, scene) = self._model, self._first_verdicts, self.sighting
         objects = len(positions.ids) if positions else 0
-        status = Status(max(self._time_s, 0), *self.verdict, objects, scene=self._scene, positions=positions)
-        if (
-            not isinstance(verdicts, FastVerdicts)
-            or isinstance(self._model, PaperModel)
-            or status.score is None
-        ):
+        status = Status(max(self._time_s, 0), *self.verdict, objects, scene=scene, positions=positions)
+        if isinstance(model, PaperModel):
             return status
-        tick, ahead = len(verdicts.scores) - 1, max(1, round(1 / self._model.tick_s))
-        nearest = verdicts.nearest(tick)
-        latents = nearest.residuals.latents[:, 0]
-        return replace(
-            status,
-            coverage=float(nearest.residuals.weights[-2 * ahead :, :, 0].mean()),
-            figures=figures_at(nearest, tick, 0, Units(self._model.unit, self._model.per_unit)),
-            latent=tuple(latents[-1].tolist()),
-            latent_forecast=tuple(nearest.regime.dynamics.ahead(ahead)(latents[-1 - ahead]).tolist()),
-        )
+        units = Units(model.unit, model.per_unit)
+        if isinstance(self._positions, Activity):
+            listed = np.isfinite(self._positions.amounts[-1])
+            status = replace(status, objects=int(listed.sum()), coverage=float(listed.mean()))
+        elif isinstance(verdicts, FastVerdicts) and status.score is not None:
+            status = with_figures(status, verdicts, model.tick_s, units)
+        return with_scales_and_arenas(status, self._detector, self.course, self._arenas, units)
 
     @property
     def _first_verdicts(self) -> Verdicts | None:

@@ -68,7 +68,7 @@ def test_each_of_many_incidents_and_each_new_cause_gets_a_clip(tmp_path, monkeyp
         30: [an_event(incidents[0], "updated", source_s=30)],  # only worse
         60: [an_event(incidents[0], "updated", cause="faster", source_s=60)],
     }
-    keeper = evidence.Evidence(tmp_path)
+    keeper = evidence.Evidence(tmp_path, lambda view, event: view)
     for second in range(70):
         keeper.add(View(second, np.zeros((64, 64), np.uint8), (), None), events.get(second, []))
     keeper.close()

@@ -143,6 +143,15 @@ def points_of(xy: ArrayLike) -> tuple[Floats, Bools]:
     return points, seen
 
 
+def amounts_of(activity: ArrayLike) -> Floats:
+    amounts = np.atleast_1d(_numbers(activity, "activity")).astype(np.float64)
+    if amounts.ndim != 1 or not 0 < len(amounts) <= MAX_OBJECTS:
+        raise InputError(f"activity has the shape {amounts.shape}; give 1 to {MAX_OBJECTS} numbers in a row.")
+    if ((amounts < 0) | (amounts > FURTHEST)).any():
+        raise InputError("activity holds a negative or vast amount; mark an unseen animal with NaN.")
+    return amounts
+
+
 def _numbers(values: ArrayLike, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(values)

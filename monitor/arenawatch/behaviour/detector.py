@@ -72,6 +72,11 @@ class Detector:
     def in_alert(self) -> bool:
         return bool(self._behaviour.open) or self.score >= 1
 
+    @property
+    def open_events(self) -> list[Event]:
+        """The latest event of each open behaviour incident."""
+        return [incident.open for incident in self._behaviour.open if incident.open]
+
     def push(self, block: Tracks | Activity, amend: Amend) -> Outcome:
         outcome = Outcome()
         steps = heapq.merge(*(self._steps(rank, block, amend) for rank in range(len(self.judges))))

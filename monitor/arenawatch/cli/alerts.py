@@ -1,5 +1,6 @@
 """`arenawatch alerts`"""
 
+import re
 import signal
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -16,8 +17,8 @@ from arenawatch.core.errors import InputError
 @click.option(
     "--since",
     metavar="WHEN",
-    help="Begin with earlier events: those after a seq (0 for all), of the last while (90m, 2h, 7d), "
-    "or from a time (2031-05-17T08:00, local unless it names a zone).",
+    help="Begin with earlier events: those after MONITOR:SEQ or a seq (0 for all), of the last while "
+    "(90m, 2h, 7d), or from a time (2031-05-17T08:00, local unless it names a zone).",
 )
 @click.option("--key", type=Path, metavar="FILE", help="A client's key from `arenawatch keys`.")
 def command(endpoints: tuple[str, ...], since: str | None, key: Path | None) -> None:
@@ -37,7 +38,9 @@ def command(endpoints: tuple[str, ...], since: str | None, key: Path | None) -> 
                     print_event(event)
 
 
-def _start(since: str | None) -> tuple[int | None, datetime | None]:
+def _start(since: str | None) -> tuple[int | str | None, datetime | None]:
+    if since and re.fullmatch(r"[0-9a-f]{32}:[0-9]+", since):
+        return since, None
     try:
         if since is None or since.isdecimal():
             return None if since is None else int(since), None
@@ -46,4 +49,6 @@ def _start(since: str | None) -> tuple[int | None, datetime | None]:
             return 0, datetime.now(UTC) - timedelta(seconds=seconds)
         return 0, datetime.fromisoformat(since).astimezone(UTC)
     except (ValueError, OverflowError):
-        raise InputError(f"Cannot read --since {since}; write a seq, 2h, or 2031-05-17T08:00.") from None
+        raise InputError(
+            f"Cannot read --since {since}; write MONITOR:SEQ, a seq, 2h, or 2031-05-17T08:00."
+        ) from None

@@ -53,7 +53,8 @@ def command(
 ) -> None:
     """Watch SOURCE, or the cameras in --config: publish alerts, and serve metrics and a live page.
 
-    SOURCE is a camera (0, /dev/video0), an RTSP or HTTP URL, a video, a folder of images or a track file.
+    SOURCE is a camera (0, /dev/video0), an RTSP or HTTP URL, a video, a folder of images, a track file or
+    an activity table.
     A camera's mode may follow it: '0?format=mjpeg&size=1920x1080&rate=30'.
     In a URL, ${NAME} stands for an environment variable, which keeps a password out of the command line.
     Options override the config file.

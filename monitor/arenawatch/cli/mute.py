@@ -15,10 +15,11 @@ TIMEOUT_S = 10
 @click.command()
 @click.argument("camera")
 @click.argument("duration")
+@click.option("--arena", metavar="NAME", help="Mute only this arena, such as A1.")
 @click.option("--reason", default="", help="Shown on the page, for example 'cleaning'.")
 @click.option("--http", default=DEFAULT_HTTP, metavar="ADDRESS", help="The monitor's HTTP address.")
 @click.option("--keys", type=Path, metavar="DIR", help="A folder with the token; or set ARENAWATCH_TOKEN.")
-def command(camera: str, duration: str, reason: str, http: str, keys: Path | None) -> None:
+def command(camera: str, duration: str, arena: str | None, reason: str, http: str, keys: Path | None) -> None:
     """Keep CAMERA from opening incidents for DURATION (90, 20m, 1h30m). `off` ends the muting."""
     from http.client import HTTPConnection, HTTPException
     from urllib.parse import quote
@@ -36,7 +37,8 @@ def command(camera: str, duration: str, reason: str, http: str, keys: Path | Non
     address, token = parse_address(http, "http"), read_token(keys)
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
     path = f"/api/cameras/{quote(camera, safe='', errors='replace')}/mute"
-    body = msgspec.json.encode(MuteRequest(seconds, reason.encode(errors="replace").decode()))
+    arena = arena and arena.encode(errors="replace").decode()
+    body = msgspec.json.encode(MuteRequest(seconds, reason.encode(errors="replace").decode(), arena))
     try:
         connection = HTTPConnection(address.host, address.port, TIMEOUT_S)
         connection.request("POST", path, body, headers)
@@ -50,6 +52,5 @@ def command(camera: str, duration: str, reason: str, http: str, keys: Path | Non
         raise InputError("The token is missing or wrong; set ARENAWATCH_TOKEN, or give --keys DIR.")
     if response.status != 200:
         raise InputError(answer.get("error", response.reason))
-    click.echo(
-        f"{camera} is muted for {wording.duration(seconds)}." if seconds else f"{camera} is not muted."
-    )
+    what = camera if arena is None else f"Arena {arena} of {camera}"
+    click.echo(f"{what} is muted for {wording.duration(seconds)}." if seconds else f"{what} is not muted.")

@@ -42,3 +42,8 @@ def cameras_for(sources: Sequence[str]) -> list[str]:
             unique = f"{stem}-{number}"
         chosen[unique.casefold()] = unique
     return list(chosen.values())
+
+
+def unknown_arena(name: str, names: Sequence[str]) -> str:
+    known = f"its {len(names)} arenas run from {names[0]!r} to {names[-1]!r}" if names else "it has none"
+    return f"The model has no arena {name[:MAX_NAME_LENGTH]!r}; {known}."

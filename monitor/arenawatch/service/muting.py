@@ -1,4 +1,4 @@
-"""A request to mute a camera."""
+"""A request to mute a camera, or one of its arenas."""
 
 from typing import Annotated
 
@@ -12,3 +12,4 @@ MAX_REASON_LENGTH = 200
 class MuteRequest(msgspec.Struct, forbid_unknown_fields=True):
     seconds: Annotated[float, msgspec.Meta(ge=0, le=MAX_MUTE_S)]
     reason: Annotated[str, msgspec.Meta(max_length=MAX_REASON_LENGTH)] = ""
+    arena: str | None = None

@@ -26,6 +26,11 @@ class Course:
     low: Floats  # a few minutes outside this band alert; a longer stay need not go so far
     high: Floats
 
+    @property
+    def bands(self) -> Floats:
+        """Those four in one array."""
+        return np.stack([self.observed, self.expected, self.low, self.high])
+
 
 class Judge:
     """Judges the arenas of one `GroupModel`, each with `false_alarms_per_day` of its own."""

@@ -49,6 +49,7 @@ class CameraMemory(msgspec.Struct):
     source_s: float = 0.0  # of its last event
     clock: Clock | None = None
     mute: Mute | None = None
+    arena_mutes: dict[str, Mute] = {}  # replaced, never changed in place, because other threads read it
 
 
 class State(msgspec.Struct):

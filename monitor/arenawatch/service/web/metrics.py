@@ -11,13 +11,16 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from arenawatch.events import Kind, rfc3339
+from arenawatch.service.news import News
 from arenawatch.service.site import Site
-from arenawatch.service.web.stories import first_of_each_cause, open_incidents, stories
+from arenawatch.service.web.stories import news_of, open_incidents, stories
 from arenawatch.service.workers.messages import LATENCY_BUCKETS_S, Reading, Verdict
 from arenawatch.service.workers.watch import Watch
 
 # A cause is shown at least this long, so that an incident between two scrapes is not missed.
 CAUSE_SHOWN_S = 120
+# An arena's state is one series and not four, because there may be hundreds of arenas.
+STATE_CODES = {"normal": 0, "warming_up": 1, "cannot_see": 2, "alert": 3}
 # A value that is None or not finite gives no series.
 Rows = Iterable[tuple[tuple[object, ...], float | None]]
 
@@ -45,6 +48,8 @@ class _Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from _of_readings({watch.camera.name: watch.reading for watch in self._site.watches})
         yield from _of_watches({watch.camera.name: watch for watch in self._site.watches})
+        yield from _of_slow_steps(self._site.watches)
+        yield from _of_arenas(self._site.watches)
         yield _of_causes(self._site)
         hub, journal = self._site.hub, self._site.hub.journal
         fired = (
@@ -67,13 +72,13 @@ def _of_causes(site: Site) -> Metric:
     """Alertmanager tells alerts apart by their labels alone, so each emergency needs its own."""
     still_open, recently = open_incidents(site), rfc3339(time.time() - CAUSE_SHOWN_S)
     rows = (
-        ((event.camera, event.kind, incident, cause), 1)
+        ((event.camera, event.kind, incident, *news), 1)
         for incident, story in stories(site).items()
-        for cause, event in first_of_each_cause(story).items()
+        for news, event in news_of(story).items()
         if incident in still_open or event.time > recently
     )
     description = "1 for each cause of an incident that is open, or was raised in the last 2 minutes."
-    return _family("incident_cause", description, ["camera", "kind", "incident", "cause"], rows)
+    return _family("incident_cause", description, ["camera", "kind", "incident", *News._fields], rows)
 
 
 def _of_readings(readings: dict[str, Reading]) -> Iterator[Metric]:
@@ -86,6 +91,8 @@ def _of_readings(readings: dict[str, Reading]) -> Iterator[Metric]:
         yield _family(
             name, description, ["camera"], (((camera,), getattr(r, field)) for camera, r in cameras)
         )
+    scores = (((camera, scale), score) for camera, r in cameras for scale, score in r.scores.items())
+    yield _family("scale_score", "The score of each kind of evidence.", ["camera", "scale"], scores)
     states = (((camera, state), r.state == state) for camera, r in cameras for state in get_args(Verdict))
     yield _family("state", "1 for the camera's present state.", ["camera", "state"], states)
     for name, field, description in [
@@ -102,6 +109,37 @@ def _of_readings(readings: dict[str, Reading]) -> Iterator[Metric]:
     ]:
         values = (((camera, i), z) for camera, r in cameras for i, z in enumerate(getattr(r, name), 1))
         yield _family(name, description, ["camera", "dimension"], values)
+
+
+def _of_slow_steps(watches: list[Watch]) -> Iterator[Metric]:
+    figures = [(watch.camera.name, figure) for watch in watches if (figure := watch.reading.activity)]
+    for name, field, description in [
+        ("activity", "observed", "The average animal's activity a second, in the last slow step."),
+        ("activity_expected", "expected", "The activity that is usual at this hour."),
+    ]:
+        rows = (((camera, figure.unit), getattr(figure, field)) for camera, figure in figures)
+        yield _family(name, description, ["camera", "unit"], rows)
+
+
+def _of_arenas(watches: list[Watch]) -> Iterator[Metric]:
+    arenas = [
+        ((watch.camera.name, name), watch.ready.unit, arena)
+        for watch in watches
+        if watch.ready
+        for name, arena in watch.arenas.items()
+    ]
+    labels, codes = ["camera", "arena"], ", ".join(f"{code} {state}" for state, code in STATE_CODES.items())
+    states = ((key, STATE_CODES[arena.state]) for key, _, arena in arenas)
+    yield _family("arena_state", f"An arena's own state: {codes}.", labels, states)
+    yield _family("arena_score", "An arena's own score.", labels, ((key, a.score) for key, _, a in arenas))
+    for name, field, description in [
+        ("arena_activity", "activity", "The activity a second of an arena's average animal."),
+        ("arena_activity_expected", "expected", "The activity that is usual for an arena at this hour."),
+    ]:
+        rows = (((*key, unit), getattr(arena, field)) for key, unit, arena in arenas)
+        yield _family(name, description, [*labels, "unit"], rows)
+    muted = (((watch.camera.name, arena), 1) for watch in watches for arena in watch.mutes.now.arenas)
+    yield _family("arena_muted", "1 for each arena that is muted.", labels, muted)
 
 
 def _of_watches(watches: dict[str, Watch]) -> Iterator[Metric]:

@@ -13,13 +13,16 @@ from waitress.server import create_server
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
+from arenawatch.core.names import unknown_arena
 from arenawatch.service.muting import MuteRequest
 from arenawatch.service.protocol import MAX_SEQ_DIGITS
 from arenawatch.service.site import Site
 from arenawatch.service.web import summaries
 from arenawatch.service.web.access import guard
 from arenawatch.service.web.metrics import registry_for
+from arenawatch.service.workers.messages import Ready
 from arenawatch.service.workers.supervisor import Supervisor
+from arenawatch.service.workers.watch import Watch
 
 THREADS = 8
 MAX_REQUEST_BYTES = 4096
@@ -94,9 +97,19 @@ def application(site: Site) -> Flask:
         after_s = request.args.get("after", float("-inf"), float)
         return _json(summaries.detail(supervisor_of(name).watch, after_s))
 
+    @app.get("/api/cameras/<name>/arenas")
+    def arenas(name: str) -> Response:
+        return _json(_ready(supervisor_of(name).watch).arenas)
+
+    @app.get("/api/cameras/<name>/course")
+    def course(name: str) -> Response:
+        watch, after_s = supervisor_of(name).watch, request.args.get("after", float("-inf"), float)
+        return _json(summaries.course(watch, _known(watch, request.args.get("arena")), after_s))
+
     @app.get("/api/cameras/<name>/picture")
     def picture(name: str) -> Response:
-        jpeg = supervisor_of(name).picture()
+        supervisor = supervisor_of(name)
+        jpeg = supervisor.picture(_known(supervisor.watch, request.args.get("arena")))
         return Response(jpeg, mimetype="image/jpeg") if jpeg else Response(status=204)
 
     @app.post("/api/cameras/<name>/mute")
@@ -108,14 +121,16 @@ def application(site: Site) -> Flask:
             wanted = msgspec.json.decode(request.data, type=MuteRequest)
         except (msgspec.DecodeError, UnicodeError) as error:
             abort(400, f"{error}.")
-        if not watch.mute(wanted.seconds, wanted.reason, site.hub.save):
+        # An arena that was muted under an earlier model can still be unmuted.
+        arena = wanted.arena if wanted.arena in watch.memory.arena_mutes else _known(watch, wanted.arena)
+        if not watch.mutes.change(arena, wanted.seconds, wanted.reason, site.hub.save):
             abort(503, NOT_MUTED if wanted.seconds else UNMUTED_FOR_NOW)
         return _json(summaries.overview(watch))
 
     @app.get("/api/incidents")
     def incidents() -> Response:
         limit = max(0, request.args.get("limit", INCIDENTS_SHOWN, int))
-        return _json(summaries.incidents(site, request.args.get("camera"), limit))
+        return _json(summaries.incidents(site, request.args.get("camera"), request.args.get("arena"), limit))
 
     @app.get("/api/events")
     def events() -> Response:
@@ -127,6 +142,16 @@ def application(site: Site) -> Flask:
         return send_from_directory(site.storage.folder, name)
 
     return app
+
+
+def _ready(watch: Watch) -> Ready:
+    return watch.ready or abort(503, "The camera's model is still loading; try again in a moment.")
+
+
+def _known(watch: Watch, arena: str | None) -> str | None:
+    if arena is not None and arena not in (names := _ready(watch).arena_names):
+        abort(404, unknown_arena(arena, names))
+    return arena
 
 
 def _json(content: object, status: int = 200) -> Response:

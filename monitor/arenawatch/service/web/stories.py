@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from arenawatch.events import Event
-from arenawatch.service.protocol import Published, cause_of
+from arenawatch.service.news import News, Told
+from arenawatch.service.protocol import Published
 from arenawatch.service.site import Site
 
 
@@ -20,5 +20,6 @@ def stories(site: Site) -> dict[str, list[Published]]:
     return found
 
 
-def first_of_each_cause(story: Sequence[Published]) -> dict[str, Event]:
-    return {cause_of(event): event for event in reversed(story) if event.state != "resolved"}
+def news_of(story: Sequence[Published]) -> dict[News, Published]:
+    told = Told()
+    return {news: event for event in story if (news := told.news_in(event))}

@@ -26,7 +26,7 @@ def status(site: Site) -> dict[str, Any]:
 
 
 def overview(watch: Watch) -> dict[str, Any]:
-    reading, mute, muted_s = watch.reading, watch.memory.mute, watch.muted_s
+    reading = watch.reading
     return {
         "name": watch.camera.name,
         "state": reading.state,
@@ -38,7 +38,10 @@ def overview(watch: Watch) -> dict[str, Any]:
         "frames": watch.counts.frames,
         "drops": watch.counts.drops,
         "last_frame": watch.last_frame_time and rfc3339(watch.last_frame_time),
-        "muted": {"remaining_s": round(muted_s, 1), "reason": mute.reason} if mute and muted_s else None,
+        "pictures": not watch.ready or watch.ready.pictures,
+        "notes": watch.notes,
+        "muted": watch.mutes.summary(),
+        "muted_arenas": {arena: watch.mutes.summary(arena) for arena in watch.mutes.now.arenas},
         "open": list(watch.memory.open.values()),
     }
 
@@ -52,13 +55,28 @@ def detail(watch: Watch, after_s: float) -> dict[str, Any]:
         "latent": reading.latent,
         "latent_forecast": reading.latent_forecast,
         "history": watch.history(after_s),
+        "scores": reading.scores,
+        "activity": reading.activity,
+        "arenas": watch.arenas,
     }
 
 
-def incidents(site: Site, camera: str | None, limit: int) -> list[dict[str, Any]]:
+def course(watch: Watch, arena: str | None, after_s: float) -> dict[str, Any]:
+    ready = watch.ready
+    column = ready.arena_names.index(arena) if ready and arena is not None else -1
+    return {
+        "unit": ready and ready.unit,
+        "step_s": ready and ready.step_s,
+        "samples": watch.course.samples(column, after_s),
+    }
+
+
+def incidents(site: Site, camera: str | None, arena: str | None, limit: int) -> list[dict[str, Any]]:
     """Return the open incidents and then the latest others, each newest first."""
     still_open = open_incidents(site)
     chosen = [story for story in stories(site).values() if camera in (None, story[0].camera)]
+    if arena is not None:
+        chosen = [story for story in chosen if any(arena in e.details.get("arenas", ()) for e in story)]
     chosen.sort(key=lambda story: story[0].incident in still_open)
 
     def links(event: Published) -> dict[str, str | None]:

@@ -1,11 +1,11 @@
-"""A snapshot and a clip for each cause of an incident. Threads here do the work, not the pipeline."""
+"""A snapshot and a clip for each piece of news in an incident. Threads do the work, not the pipeline."""
 
 import logging
 import os
 import queue
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -18,7 +18,7 @@ from arenawatch.core.arrays import Picture
 from arenawatch.core.errors import InputError
 from arenawatch.core.outputs import replacing
 from arenawatch.events import Event
-from arenawatch.service.protocol import cause_of
+from arenawatch.service.news import Told
 from arenawatch.service.storage.evidence_folder import CLIP, SNAPSHOT, evidence_path, has_room
 from arenawatch.service.workers.pictures import VIEWS_PER_S
 from arenawatch.sources.video.encoding import VideoWriter
@@ -61,8 +61,10 @@ class Past:
 
 
 class Evidence:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    """`marked` points out in a view what an event is about."""
+
+    def __init__(self, folder: Path, marked: Callable[[View, Event], View]) -> None:
+        self._folder, self._marked = folder, marked
         self._inbox: queue.SimpleQueue[tuple[View | None, Sequence[Event]] | None] = queue.SimpleQueue()
         self._clips: queue.SimpleQueue[list[tuple[Event, list[View]]] | None] = queue.SimpleQueue()
         self._clip_writer = threading.Thread(target=self._write_clips, daemon=True)
@@ -82,7 +84,7 @@ class Evidence:
     def _keep(self) -> None:
         past = Past()
         filming: list[Event] = []
-        filmed: dict[str, set[str]] = {}  # the causes, by open incident
+        filmed: dict[str, Told] = {}  # by open incident
         try:
             for view, events in iter(self._inbox.get, None):
                 if view:
@@ -107,7 +109,7 @@ class Evidence:
         with _saving("snapshot"):
             if has_room(self._folder):
                 with replacing(evidence_path(self._folder, event, SNAPSHOT)) as scratch:
-                    scratch.write_bytes(view.jpeg(_caption(event, view)))
+                    scratch.write_bytes(self._marked(view, event).jpeg(_caption(event, view)))
 
     def _write_clips(self) -> None:
         if sys.platform == "linux":  # where priority is per thread, and the encoder's threads inherit it
@@ -119,6 +121,7 @@ class Evidence:
                     self._write_clip(event, views)
 
     def _write_clip(self, event: Event, views: list[View]) -> None:
+        views = [self._marked(view, event) for view in views]
         height, width = views[0].drawn().shape[:2]
         path = evidence_path(self._folder, event, CLIP)
         with VideoWriter(path, VIEWS_PER_S, crf=CLIP_CRF, preset="ultrafast") as video:
@@ -137,14 +140,12 @@ def _saving(what: str) -> Iterator[None]:
         log.warning("A %s could not be saved: %s", what, error)
 
 
-def _is_news(event: Event, filmed: dict[str, set[str]]) -> bool:
-    """Say whether an event opens an incident or adds a cause to a behaviour, and note that in `filmed`."""
+def _is_news(event: Event, filmed: dict[str, Told]) -> bool:
+    """Say whether an event opens an incident or adds to a behaviour, and note that in `filmed`."""
     if event.state == "resolved":
         filmed.pop(event.incident, None)
         return False
-    causes = filmed.setdefault(event.incident, set())
-    is_new = cause_of(event) not in causes
-    causes.add(cause_of(event))
+    is_new = filmed.setdefault(event.incident, Told()).news_in(event) is not None
     return event.state == "firing" or (is_new and event.kind == "behaviour")
 
 

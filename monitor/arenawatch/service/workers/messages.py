@@ -7,6 +7,7 @@ from typing import IO, Any, Literal
 import msgspec
 
 from arenawatch.behaviour.fast.features import Figure
+from arenawatch.behaviour.status import ArenaStatus
 from arenawatch.events import Event
 from arenawatch.service.config import Camera
 from arenawatch.service.storage.database import Remembered
@@ -14,6 +15,11 @@ from arenawatch.service.storage.database import Remembered
 Verdict = Literal["normal", "alert", "warming_up", "cannot_see"]
 REPORT_EVERY_S = 0.25
 LATENCY_BUCKETS_S = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+
+
+class SetMuted(msgspec.Struct, tag=True):
+    camera: bool = False
+    arenas: list[str] = []
 
 
 class Assignment(msgspec.Struct, tag=True, kw_only=True):
@@ -29,21 +35,31 @@ class Assignment(msgspec.Struct, tag=True, kw_only=True):
     start_s: float  # the source's clock begins no earlier
     assigned_at: float  # time.monotonic, when a camera's clock read `start_s`
     played_s: float | None  # how far a recording had come when its last worker died
-    muted: bool
+    muted: SetMuted
     strict: bool  # whether a camera that connects but does not fit is refused, rather than an incident
 
 
-class SetMuted(msgspec.Struct, tag=True):
-    muted: bool
-
-
 class WantPicture(msgspec.Struct, tag=True):
-    pass
+    arena: str | None = None  # to be pointed out
+
+
+class Arena(msgspec.Struct):
+    name: str
+    group: str
+    outline: tuple[tuple[float, float], ...]
 
 
 class Ready(msgspec.Struct, tag=True):
     model: str
     equations: list[list[str]]  # for each scene
+    arenas: list[Arena]
+    pictures: bool  # an activity table has none
+    unit: str  # of activity
+    step_s: float | None  # of the slow scorer, if there is one
+
+    @property
+    def arena_names(self) -> list[str]:
+        return [arena.name for arena in self.arenas]
 
 
 class Happened(msgspec.Struct, tag=True):
@@ -60,6 +76,18 @@ class Reading(msgspec.Struct, kw_only=True):
     figures: dict[str, Figure] = {}
     latent: list[float] = []
     latent_forecast: list[float] = []
+    scores: dict[str, float] = {}
+    activity: Figure | None = None
+    arenas: dict[str, ArenaStatus] = {}
+
+
+class SlowStep(msgspec.Struct, tag=True):
+    """A step of the slow scorer, packed by `course`. It has each arena, and then all together."""
+
+    source_s: float  # its end
+    local_s: float
+    values: bytes
+    alerts: bytes
 
 
 class Counts(msgspec.Struct):
@@ -84,10 +112,12 @@ class Report(msgspec.Struct, tag=True):
 
     reading: Reading
     counts: Counts  # since the last report
+    notes: list[str] = []  # on how the source is judged
 
 
 class Jpeg(msgspec.Struct, tag=True):
     data: bytes | None
+    arena: str | None = None
 
 
 class Ended(msgspec.Struct, tag=True):
@@ -96,7 +126,7 @@ class Ended(msgspec.Struct, tag=True):
 
 
 ToWorker = Assignment | SetMuted | WantPicture
-FromWorker = Ready | Happened | Report | Remembered | Jpeg | Ended
+FromWorker = Ready | Happened | Report | SlowStep | Remembered | Jpeg | Ended
 
 
 class Sender:

@@ -1,8 +1,9 @@
 """The latest view of a source, for the page and for evidence."""
 
+from arenawatch.events import Event, arenas_named
 from arenawatch.model.schema import Model
 from arenawatch.observations import Frame, Positions, Tracks
-from arenawatch.sources.footage import Footage
+from arenawatch.service.workers.feeds import Source
 from arenawatch.vision.drawing import Trails
 from arenawatch.vision.views import Canvas, View
 
@@ -12,10 +13,11 @@ VIEW_GAP_S = 0.95 / VIEWS_PER_S  # a little short, so that jitter does not put a
 
 
 class Painter:
-    def __init__(self, model: Model, source: Footage | Tracks) -> None:
+    def __init__(self, model: Model, source: Source) -> None:
         self._scenes = model.scenes
         self._trails = Trails()
         self._latest: View | None = None
+        self._zoom = 1.0  # from the pixels of the reference, which events use, to those of the source
         self._canvas = Canvas(source) if isinstance(source, Tracks) else None
 
     def restart(self) -> None:
@@ -30,12 +32,18 @@ class Painter:
             assert self._canvas
             self._latest = self._canvas.view(self._trails.add(self._canvas.placed(item)))
         else:
+            self._zoom = item.shape[1] / self._scenes[0].width
             trail = () if positions is None else tuple(self._trails.add(positions))
             self._latest = View(
                 item.time_s, item.pixels, trail, None if scene is None else self._scenes[scene]
             )
         return self._latest
 
-    def latest_jpeg(self) -> bytes | None:
+    def marked(self, view: View, event: Event) -> View:
+        """Point out the arenas and animals that an event names."""
+        places = event.details.get("positions", [])
+        return view.marked(arenas_named(event), [[(v + 0.5) * self._zoom - 0.5 for v in xy] for xy in places])
+
+    def latest_jpeg(self, arena: str | None) -> bytes | None:
         view = self._latest
-        return view.jpeg() if view else None
+        return view.marked([] if arena is None else [arena], []).jpeg() if view else None

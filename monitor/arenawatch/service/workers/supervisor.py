@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -56,10 +57,8 @@ class Supervisor(threading.Thread):
         self._outbox: Outbox = queue.SimpleQueue()
         self._patience_s = self._start_within_s = START_WITHIN_S if camera.live else SLOWEST_START_S
         self._starting = True
-        self._muted = False
-        self._picture: bytes | None = None
-        self._picture_came = threading.Event()
-        self._picture_came.set()
+        self._muted = messages.SetMuted()
+        self._pictures: dict[str | None, Future[bytes | None]] = {}  # those on their way, by arena
 
     def run(self) -> None:
         backoff = Backoff()
@@ -77,10 +76,10 @@ class Supervisor(threading.Thread):
 
     def tick(self, elapsed_s: float) -> None:
         """Pass on a change in muting, and kill a worker that has hung."""
-        if self._muted != (muted := self.watch.muted_s > 0):
+        if self._muted != (muted := self.watch.mutes.now):
+            self._outbox.put(muted)
+            self._log_muting(muted)
             self._muted = muted
-            self._outbox.put(messages.SetMuted(muted))
-            log.info("%s: %s.", self._camera.name, "muted" if muted else "no longer muted")
         self._patience_s -= elapsed_s
         if self._patience_s < 0 and self._running:
             self._patience_s = SLOWEST_START_S
@@ -89,16 +88,18 @@ class Supervisor(threading.Thread):
             self._lose_sight(HUNG)  # first, because a process that waits on a dead disk may never end
             self.kill()
 
-    def picture(self) -> bytes | None:
+    def picture(self, arena: str | None = None) -> bytes | None:
         """Have the worker draw what it sees. Callers that ask at the same time share one picture."""
         if not self._running:
             return None
-        if self._picture_came.is_set():
-            self._picture_came.clear()
-            self._outbox.put(messages.WantPicture())
-        if not self._picture_came.wait(PICTURE_WITHIN_S):
-            self._take(messages.Jpeg(None))
-        return self._picture
+        own = Future[bytes | None]()
+        if (coming := self._pictures.setdefault(arena, own)) is own:
+            self._outbox.put(messages.WantPicture(arena))
+        try:
+            return coming.result(PICTURE_WITHIN_S)
+        except TimeoutError:
+            self._take(messages.Jpeg(None, arena))
+            return None
 
     def stop(self) -> None:
         self._stopping.set()
@@ -117,7 +118,7 @@ class Supervisor(threading.Thread):
         outbox: Outbox = queue.SimpleQueue()
         outbox.put(self._assignment())
         self._outbox = outbox
-        outbox.put(messages.SetMuted(self.watch.muted_s > 0))  # in case it changed just now
+        outbox.put(self.watch.mutes.now)  # in case it changed just now
         pipe = subprocess.PIPE
         process = subprocess.Popen(
             WORKER,
@@ -157,7 +158,7 @@ class Supervisor(threading.Thread):
             start_s=self._start_s if self._once or not (resumed or watch.memory.clock) else watch.clock_s,
             assigned_at=time.monotonic(),
             played_s=watch.memory.source_s if resumed and self._once and watch.counts.frames else None,
-            muted=watch.muted_s > 0,
+            muted=watch.mutes.now,
             strict=self._alone and not resumed,
         )
 
@@ -169,13 +170,18 @@ class Supervisor(threading.Thread):
         elif isinstance(message, messages.Report):
             self._patience_s, self._starting = HUNG_AFTER_S, False
             self.watch.take(message)
+            for note in [note for note in message.notes if note not in self.watch.notes]:
+                log.warning("%s: %s", self._camera.name, note)
+                self.watch.notes = [*self.watch.notes, note]
+        elif isinstance(message, messages.SlowStep):
+            self.watch.course.add(message)
         elif isinstance(message, Remembered):
             self._remembered = message
             if not self._once:
                 self._hub.remember(self._camera.name, message)
         elif isinstance(message, messages.Jpeg):
-            self._picture = message.data
-            self._picture_came.set()
+            if coming := self._pictures.pop(message.arena, None):
+                coming.set_result(message.data)
         elif isinstance(message, messages.Ready):
             if (earlier := self.watch.memory.model) not in ("", message.model):
                 log.warning("%s: model %s has replaced %s.", self._camera.name, message.model, earlier)
@@ -210,6 +216,14 @@ class Supervisor(threading.Thread):
         if not watch.muted_s and not any(event.kind == "camera" for event in watch.memory.open.values()):
             for event in CameraIncident(self._camera.name).lost(time_s, "worker", reason):
                 self._hub.emit(event)
+
+    def _log_muting(self, muted: messages.SetMuted) -> None:
+        name, before = self._camera.name, self._muted
+        changes = [(name, muted.camera)] if muted.camera != before.camera else []
+        for arena in sorted({*muted.arenas} ^ {*before.arenas}):
+            changes.append((f"{name}, arena {arena!r}", arena in muted.arenas))
+        for what, is_muted in changes:
+            log.info("%s: %s.", what, "muted" if is_muted else "no longer muted")
 
     def _log(self, pipe: IO[bytes]) -> None:
         with pipe:

@@ -6,11 +6,14 @@ from collections.abc import Callable
 
 import msgspec
 
+from arenawatch.behaviour.status import ArenaStatus
 from arenawatch.events import Event
 from arenawatch.service.config import Camera
-from arenawatch.service.storage.database import CameraMemory, Clock, Mute
+from arenawatch.service.storage.database import CameraMemory, Clock
 from arenawatch.service.storage.downtime import downtime
+from arenawatch.service.workers.course import SlowHistory
 from arenawatch.service.workers.messages import REPORT_EVERY_S, Counts, Reading, Ready, Report
+from arenawatch.service.workers.mutes import Mutes
 
 # Past this, a reading says nothing about the present.
 STALE_AFTER_S = 5.0
@@ -39,9 +42,9 @@ class Watch:
         self._read_at: float | None = None
         # As JSON, which takes a tenth of the memory of the objects.
         self._history: deque[tuple[float, bytes]] = deque(maxlen=round(HISTORY_S / REPORT_EVERY_S))
-        self._muted_until = 0.0  # time.monotonic, so that a step of the wall clock changes nothing
-        if mute := memory.mute:
-            self._muted_until = time.monotonic() + min(mute.until - time.time(), mute.duration_s)
+        self.course = SlowHistory()
+        self.notes: list[str] = []
+        self.mutes = Mutes(memory)
         if self.muted_s:  # all the while that the monitor was down
             self._downtime = []
 
@@ -49,6 +52,12 @@ class Watch:
     def reading(self) -> Reading:
         stale = self._read_at is not None and time.monotonic() - self._read_at > STALE_AFTER_S
         return Reading(source_s=self._reading.source_s, state="cannot_see") if stale else self._reading
+
+    @property
+    def arenas(self) -> dict[str, ArenaStatus]:
+        """While the camera has no verdict, each arena has the camera's state."""
+        reading, names = self.reading, self.ready.arena_names if self.ready else []
+        return reading.arenas or dict.fromkeys(names, ArenaStatus(reading.state))
 
     @property
     def has_reported(self) -> bool:
@@ -63,18 +72,7 @@ class Watch:
     @property
     def muted_s(self) -> float:
         """How much longer the camera is muted."""
-        return max(0.0, self._muted_until - time.monotonic())
-
-    def mute(self, duration_s: float, reason: str, store: Callable[[], bool]) -> bool:
-        """Say whether the change was stored. If not, a mute is refused, but an unmute still holds."""
-        before = self.memory.mute
-        self.memory.mute = Mute(duration_s, time.time() + duration_s, reason) if duration_s else None
-        stored = store()
-        if stored or not duration_s:
-            self._muted_until = time.monotonic() + duration_s
-        else:
-            self.memory.mute = before
-        return stored
+        return self.mutes.left_s()
 
     def get_under_way(self, emit: Callable[[Event], None]) -> None:
         """End the downtime. Until then nothing is noted, so starts that fail are all part of one downtime."""

@@ -14,21 +14,25 @@ from pathlib import Path
 import cv2
 import msgspec
 
+from arenawatch.behaviour.fast.features import FEATURES, Units
 from arenawatch.behaviour.incidents.incident import resolved
+from arenawatch.behaviour.slow.judge import Course
+from arenawatch.core.dates import local_s_at
 from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.events import Event
+from arenawatch.model.plate import outlines_of
 from arenawatch.model.schema import Model
-from arenawatch.observations import Frame, Tracks
+from arenawatch.observations import Activity, Frame, Legend, Positions, Tracks
 from arenawatch.pipeline import Pipeline
 from arenawatch.service.storage.database import Remembered
 from arenawatch.service.workers import messages
+from arenawatch.service.workers.course import steps_of
 from arenawatch.service.workers.evidence import Evidence
-from arenawatch.service.workers.feeds import Arrival, Blind, Feed, play
+from arenawatch.service.workers.feeds import Arrival, Bin, Blind, Feed, Source, play
 from arenawatch.service.workers.live import LiveFeed
 from arenawatch.service.workers.messages import Assignment, Counts, Ended, Reading, Sender, ToWorker
 from arenawatch.service.workers.pictures import Painter
 from arenawatch.service.workers.preparation import prepare
-from arenawatch.sources.footage import Footage
 from arenawatch.sources.passwords import hidden
 
 # After it is told to stop, or its service has died, a worker has this long to save its clips.
@@ -49,10 +53,14 @@ class Worker:
             false_alarms_per_day=job.camera.false_alarms_per_day,
             open_incidents=[event for event in job.open_incidents if event not in self._outdated],
             memory=earlier.data if earlier and earlier.model == self._model.identity else b"",
+            binned=isinstance(self._source, Activity),
         )
-        self._pipeline.mute(job.muted)
+        self.obey(job.muted)
+        self._legend = self._source.legend if isinstance(self._source, Tracks) else Legend()
+        self._course: Course | None = None  # the last that was sent
+        self._remember_at = time.monotonic() + REMEMBER_EVERY_S
         self._painter = Painter(self._model, self._source)
-        self._evidence = Evidence(Path(job.evidence_dir)) if job.evidence_dir else None
+        self._evidence = Evidence(Path(job.evidence_dir), self._painter.marked) if job.evidence_dir else None
         self._counts = Counts()
         self._live = job.camera.live
         self._time_s = job.start_s + (time.monotonic() - job.assigned_at if self._live else 0)
@@ -62,14 +70,13 @@ class Worker:
     def obey(self, message: ToWorker) -> None:
         """Called from another thread than `run`."""
         if isinstance(message, messages.SetMuted):
-            self._pipeline.mute(message.muted)
+            self._pipeline.mute(message.camera, message.arenas)
         else:
-            self._sender.send(messages.Jpeg(self._painter.latest_jpeg()))
+            self._sender.send(messages.Jpeg(self._painter.latest_jpeg(message.arena), message.arena))
 
     def run(self, stop: threading.Event) -> None:
         self._send(resolved(event, self._time_s, "model_changed") for event in self._outdated)
-        scenes = range(max(1, len(self._model.scenes)))
-        self._sender.send(messages.Ready(self._model.identity, list(map(self._model.equation_lines, scenes))))
+        self._sender.send(_described(self._model, self._source))
         try:
             self._follow(self._feed(), stop)
             ended = None if stop.is_set() else Ended("finished")
@@ -85,12 +92,12 @@ class Worker:
 
     def _feed(self) -> Feed:
         job, source = self._job, self._source
-        if not isinstance(source, Tracks) and source.live:
+        if not isinstance(source, Tracks | Activity) and source.live:
             return iter(LiveFeed(source, self._time_s, job.strict))
-        return play(source, job.camera, job.start_s, job.played_s)
+        return play(source, job.camera, job.start_s, job.played_s, self._model.tick_s)
 
     def _follow(self, feed: Feed, stop: threading.Event) -> None:
-        report_at, remember_at = 0.0, time.monotonic() + REMEMBER_EVERY_S
+        report_at = 0.0
         for step in feed:
             if isinstance(step, Arrival):
                 self._take(step)
@@ -101,14 +108,14 @@ class Worker:
             if (now := time.monotonic()) >= report_at:
                 self._report()
                 report_at = now + messages.REPORT_EVERY_S
-            if now >= remember_at:
+            if now >= self._remember_at:
                 self._remember()
-                remember_at = now + REMEMBER_EVERY_S
+                self._remember_at = now + REMEMBER_EVERY_S
 
     def _take(self, arrival: Arrival) -> None:
         item, counts, pipeline = arrival.item, self._counts, self._pipeline
-        if self._live:
-            item = replace(item, local_s=_local_s(arrival.arrived_at))
+        if self._live and isinstance(item, Frame):
+            item = replace(item, local_s=local_s_at(time.time() - (time.monotonic() - arrival.arrived_at)))
         self._time_s = item.time_s
         counts.drops += arrival.drops
         counts.reconnects += arrival.reconnects
@@ -116,9 +123,9 @@ class Worker:
             pipeline.restart()
             self._painter.restart()
         try:
-            events = pipeline.push_frame(item) if isinstance(item, Frame) else pipeline.push_positions(item)
+            events = self._push(item)
         except InputError as error:
-            if self._strict or not self._live:
+            if self._strict or not self._live or not isinstance(item, Frame):
                 raise
             self._painter.show(item, None, None)
             self._lose_sight(item.time_s, str(error))
@@ -129,11 +136,23 @@ class Worker:
         counts.frames += 1
         counts.latency_sum_s += latency_s
         counts.latencies[bisect_left(messages.LATENCY_BUCKETS_S, latency_s)] += 1
-        if events or self._painter.wants(item.time_s):
-            status = pipeline.status
-            view = self._painter.show(item, status.positions, status.scene)
+        if events:  # or after a crash the scorers would know nothing of an incident that is open
+            self._remember_at = 0.0
+        if (course := pipeline.course) and course is not self._course:
+            self._course = course
+            for step in steps_of(course, pipeline.status, self._model.per_unit, item.local_s - item.time_s):
+                self._sender.send(step)
+        if not isinstance(item, Bin) and (events or self._painter.wants(item.time_s)):
+            view = self._painter.show(item, *pipeline.sighting)
             if self._evidence:
                 self._evidence.add(view, events)
+
+    def _push(self, item: Frame | Positions | Bin) -> list[Event]:
+        if isinstance(item, Frame):
+            return self._pipeline.push_frame(item)
+        if isinstance(item, Bin):
+            return self._pipeline.push_tracks(item.activity).events
+        return self._pipeline.push_tracks(replace(Tracks.from_positions([item]), legend=self._legend)).events
 
     def _lose_sight(self, time_s: float, reason: str) -> None:
         self._time_s, self._strict = time_s, False
@@ -167,12 +186,15 @@ class Worker:
                 figures=status.figures,
                 latent=list(status.latent),
                 latent_forecast=list(status.latent_forecast),
+                scores=status.scores,
+                activity=status.activity,
+                arenas=status.arenas,
             )
-        self._sender.send(messages.Report(reading, self._counts))
+        self._sender.send(messages.Report(reading, self._counts, self._pipeline.notes))
         self._counts = Counts()
 
 
-def _prepare_with_the_running_model(job: Assignment) -> tuple[Model, Footage | Tracks]:
+def _prepare_with_the_running_model(job: Assignment) -> tuple[Model, Source]:
     """The first worker keeps a copy of the model, so that a new file takes effect only when the user says."""
     folder = Path(job.models_dir)
     if job.running_model and (copy := folder / job.running_model).exists():
@@ -185,10 +207,17 @@ def _prepare_with_the_running_model(job: Assignment) -> tuple[Model, Footage | T
     return model, source
 
 
-def _local_s(monotonic_s: float) -> float:
-    """Return what the clock on the wall showed at that moment, as seconds since 1970."""
-    utc_s = time.time() - (time.monotonic() - monotonic_s)
-    return utc_s + time.localtime(utc_s).tm_gmtoff
+def _described(model: Model, source: Source) -> messages.Ready:
+    names = model.arenas.names
+    groups = model.scenes[0].layout.groups if model.scenes else [""] * len(names)
+    return messages.Ready(
+        model.identity,
+        equations=[model.equation_lines(scene) for scene in range(max(1, len(model.scenes)))],
+        arenas=list(map(messages.Arena, names, groups, outlines_of(model))),
+        pictures=not isinstance(source, Activity),
+        unit=Units(model.unit).of(FEATURES["speed"])[0],
+        step_s=model.slow.whole.step_s if model.slow else None,
+    )
 
 
 def main() -> None:

@@ -1,18 +1,21 @@
-// Polls the monitor and shows either all cameras or the one named in the address.
+// Polls the monitor and shows either all cameras or the camera and arena named in the address.
 
-import { chooseCamera, connectControls, refreshCamera, refreshLivePicture, showCamera } from "./camera.js";
+import { choosePlace, chosenPlace, connectCharts, refreshCamera, refreshLivePicture, showCamera } from "./camera.js";
 import { byId, getJson, moment, repeat, setText } from "./common.js";
 import { connectIncidents, refreshIncidents } from "./incidents.js";
+import { connectMuting } from "./muting.js";
 import { refreshCardPictures, showCards, showHeadline } from "./overview.js";
+import { connectPlate } from "./plate.js";
 
 // One failed request may be a hiccup of the network.
 const SILENT_AFTER_MS = 2500;
 let status = { cameras: [] };
 let heardAt = null;
 
+const wanted = (key) => new URLSearchParams(location.hash.slice(1)).get(key) || null;
+
 function chosenCamera() {
-  const wanted = new URLSearchParams(location.hash.slice(1)).get("camera");
-  return status.cameras.length === 1 ? status.cameras[0] : status.cameras.find((camera) => camera.name === wanted);
+  return status.cameras.length === 1 ? status.cameras[0] : status.cameras.find((camera) => camera.name === wanted("camera"));
 }
 
 function show() {
@@ -23,7 +26,7 @@ function show() {
   byId("back").hidden = status.cameras.length === 1;
   showHeadline(status, heardAt, camera);
   showCards(status);
-  chooseCamera(camera?.name ?? null);
+  choosePlace(camera?.name ?? null, wanted("arena"));
   if (camera) showCamera(camera, status.time);
 }
 
@@ -33,24 +36,28 @@ async function poll() {
     heardAt = Date.now();
   } catch {
     if (heardAt && Math.abs(Date.now() - heardAt) < SILENT_AFTER_MS) return;
-    const unknown = { state: "unknown", score: null, objects: null, coverage: null, muted: null, open: [] };
+    const unknown = { state: "unknown", score: null, objects: null, coverage: null, muted: null, muted_arenas: {}, open: [] };
     status = { silent: true, cameras: status.cameras.map((camera) => ({ ...camera, ...unknown })) };
   }
   show();
   // A hidden tab keeps only its title up to date. If these requests fail, the next poll says why.
   if (!document.hidden && !status.silent) {
-    await Promise.allSettled([refreshCamera(), refreshIncidents(chosenCamera()?.name ?? null)]);
+    await Promise.allSettled([refreshCamera(), refreshIncidents(chosenPlace())]);
   }
 }
 
 const pollNow = repeat(poll, 700);
 repeat(async () => status.silent || refreshLivePicture(), 100);
 repeat(async () => status.silent || refreshCardPictures(), 1500);
-connectControls(pollNow);
+connectCharts();
+connectPlate();
+connectMuting(chosenPlace, pollNow);
 connectIncidents(pollNow);
 addEventListener("visibilitychange", pollNow);
 addEventListener("hashchange", () => {
+  const { camera } = chosenPlace();
   show();
-  scrollTo(0, 0);
+  if (camera !== chosenPlace().camera) scrollTo(0, 0);
+  else byId("arena").querySelector(".facts").scrollIntoView({ block: "nearest" });
   pollNow();
 });

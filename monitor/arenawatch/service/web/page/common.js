@@ -1,6 +1,6 @@
 // Small pieces that every part of the page uses. Text only ever enters the page through textContent.
 
-const STATE_NAMES = {
+export const STATE_NAMES = {
   normal: "Normal",
   alert: "Alert",
   warming_up: "Warming up",
@@ -12,6 +12,10 @@ const TIMEOUT_MS = 4000;
 export const byId = (id) => document.getElementById(id);
 export const copyOf = (template) => byId(template).content.firstElementChild.cloneNode(true);
 export const cameraUrl = (name) => `api/cameras/${encodeURIComponent(name)}`;
+export const amount = (value, unit) => (Number.isFinite(value) ? `${+value.toPrecision(3)}\u00a0${unit}` : "–");
+const given = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => (value ?? null) !== null));
+export const query = (fields) => `?${given(fields)}`;
+export const placeUrl = (camera, arena) => `#${given({ camera, arena })}`;
 export const request = (url, options) => fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
 export const plural = (count, noun) => `${count}\u00a0${noun}${count === 1 ? "" : "s"}`;
 
@@ -81,13 +85,13 @@ export function repeat(step, pauseMs) {
 }
 
 // Fetches a camera's picture into `frame`, unless it is out of sight.
-export async function refreshPicture(frame, name) {
+export async function refreshPicture(frame, name, arena) {
   const box = frame.getBoundingClientRect();
   if (document.hidden || !box.width || box.bottom < 0 || box.top > innerHeight) return;
-  const picture = await request(`${cameraUrl(name)}/picture`)
+  const picture = await request(`${cameraUrl(name)}/picture${query({ arena })}`)
     .then((response) => (response.status === 200 ? response.blob() : null))
     .catch(() => null);
-  if (!picture || frame.dataset.camera !== name) return;
+  if (!picture || frame.dataset.camera !== name || frame.dataset.arena !== arena) return;
   const image = frame.querySelector("img");
   const old = image.src;
   image.src = URL.createObjectURL(picture);
@@ -102,6 +106,7 @@ export function setVeil(frame, camera, now) {
   let text = "";
   if (camera.state === "unknown") text = "Not live";
   else if (camera.ended) text = "The recording has ended";
+  else if (!camera.pictures) text = "An activity table has no picture";
   else if (!camera.last_frame) text = "No picture yet";
   else if (camera.state === "cannot_see" && ageS > 2) text = `Last seen ${duration(ageS)} ago`;
   setText(frame.querySelector(".veil"), text);

@@ -1,18 +1,20 @@
 // The list of incidents, and the dialog that plays one.
 
-import { arrange, byId, copyOf, duration, getJson, moment, setBadge, setText } from "./common.js";
+import { arrange, byId, copyOf, duration, getJson, moment, query, setBadge, setText } from "./common.js";
 
 const PAGE = 20;
 const STEPS = { firing: "Raised", updated: "Updated", resolved: "Resolved" };
+const SCALES = { fast: "Sudden change", slow: "Slow change", animal: "Single animal" };
+const MOST_NAMED = 4;
 const dialog = byId("incident-dialog");
 let limit = PAGE;
 let rows = new Map();
 let opened = null;
 let chosenSeq = null; // the update whose clip is shown, or null for the incident's first
 
-export async function refreshIncidents(camera) {
-  const query = new URLSearchParams(camera === null ? { limit: limit + 1 } : { limit: limit + 1, camera });
-  const incidents = await getJson(`api/incidents?${query}`);
+export async function refreshIncidents({ camera, arena }) {
+  const incidents = await getJson(`api/incidents${query({ limit: limit + 1, camera, arena })}`);
+  setText(byId("incidents-title"), arena === null ? "Incidents" : `Incidents of ${arena}`);
   rows = new Map(incidents.slice(0, limit).map((incident) => [incident.incident, rowOf(incident)]));
   arrange(byId("incidents"), [...rows.values()]);
   byId("no-incidents").hidden = incidents.length > 0;
@@ -26,6 +28,13 @@ function setSource(element, url) {
   if (url && element.getAttribute("src") !== url) element.src = url;
 }
 
+// The kind of a behaviour, and the arenas and animals that it concerns.
+function tagsOf({ details: { scale, whole, arenas = [], ids = [] } }) {
+  const listed = (noun, names) => (names.length > MOST_NAMED ? `${names.length} ${noun.toLowerCase()}s` : `${noun}${names.length > 1 ? "s" : ""} ${names.join(", ")}`);
+  const where = whole ? "All arenas" : arenas.length && listed("Arena", arenas);
+  return [SCALES[scale], where, ids.length && listed("Animal", ids)].filter(Boolean).join(" · ");
+}
+
 function rowOf(incident) {
   const row = rows.get(incident.incident) ?? copyOf("incident");
   const [first, last] = [incident.events[0], incident.events.at(-1)];
@@ -37,6 +46,7 @@ function rowOf(incident) {
   if (down) setBadge(row.querySelector(".badge"), "unknown", "Monitor down");
   else setBadge(row.querySelector(".badge"), incident.open ? state : "normal", `${kind} · ${incident.open ? "open" : "resolved"}`);
   setText(row.querySelector("strong"), incident.camera);
+  setText(row.querySelector(".tags"), tagsOf(cause));
   setText(row.querySelector(".reason"), cause.reason);
   setText(row.querySelector(".when"), down ? `${moment(from)} to ${moment(until)}` : moment(first.time) + lasted);
   setSource(row.querySelector("img"), incident.snapshot);
@@ -54,7 +64,7 @@ function fillDialog(incident) {
   const { snapshot, clip } = later.find(({ seq }) => seq === chosenSeq) ?? incident;
   const video = dialog.querySelector("video");
   const fresh = clip && video.getAttribute("src") !== clip;
-  setText(byId("incident-title"), `${camera}: ${kind} incident`);
+  setText(byId("incident-title"), `${camera}: ${tagsOf(events.at(-1)) || `${kind} incident`}`);
   setSource(video, clip);
   setSource(dialog.querySelector("img"), clip ? null : snapshot);
   setText(dialog.querySelector(".veil"), clip || snapshot ? "" : "No picture was kept for this incident.");

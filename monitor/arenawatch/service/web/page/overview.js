@@ -1,13 +1,15 @@
 // The headline that answers "is all well?", and a card for each camera.
 
-import { arrange, byId, copyOf, moment, plural, refreshPicture, setBadge, setMuting, setText, setVeil } from "./common.js";
+import { arrange, byId, copyOf, moment, placeUrl, plural, refreshPicture, setBadge, setMuting, setText, setVeil } from "./common.js";
 
 const MANY = 8;
 const cards = new Map();
 
 const openIncidents = (camera, kind) => camera.open.filter((event) => event.kind === kind);
-// A behaviour incident stays open while its camera is blind or restarting.
-const isAlerting = (camera) => (camera.state === "alert" && !camera.muted) || openIncidents(camera, "behaviour").length > 0;
+const mutedArenas = (camera) => Object.keys(camera.muted_arenas);
+const anyMuted = (camera) => camera.muted || mutedArenas(camera).length > 0;
+// A behaviour incident stays open while its camera is blind or restarting. What is muted is still scored.
+const isAlerting = (camera) => (camera.state === "alert" && !anyMuted(camera)) || openIncidents(camera, "behaviour").length > 0;
 
 function latestReason(events) {
   const others = events.length > 1 ? ` And ${plural(events.length - 1, "more open incident")}.` : "";
@@ -37,6 +39,12 @@ function verdict(status, heardAt, chosen) {
   if (blind.length) return ["cannot_see", `Cannot see: ${names(blind)}`, why(blind, "camera")];
   if (warming.length) return ["warming_up", `Warming up: ${names(warming)}`, tally];
   if (muted.length) return ["muted", `Muted: ${names(muted)}`, "A muted camera raises no alert."];
+  const partly = status.cameras.filter(anyMuted);
+  if (partly.length) {
+    const arenas = partly.flatMap(mutedArenas);
+    const which = arenas.length > 3 ? plural(arenas.length, "arena") : arenas.join(", ");
+    return ["muted", `Muted: ${which} of ${names(partly)}`, "A muted arena raises no alert. All else is well."];
+  }
   return ["normal", "All is well", `Normal motion on ${plural(normal.length, "camera")}.`];
 }
 
@@ -56,7 +64,7 @@ function cardOf(camera, now) {
   const card = cards.get(camera.name);
   const frame = card.querySelector(".picture");
   const figures = camera.score === null ? "No verdict" : `Score ${camera.score.toFixed(2)} · ${plural(camera.objects, "object")}`;
-  card.href = `#${new URLSearchParams({ camera: camera.name })}`;
+  card.href = placeUrl(camera.name);
   card.dataset.state = isAlerting(camera) ? "alert" : camera.state;
   frame.dataset.camera = camera.name;
   setText(card.querySelector("h2"), camera.name);

@@ -24,6 +24,32 @@ def data():
     return Path(folder)
 
 
+@pytest.fixture(scope="session")
+def plate_scene(tmp_path_factory):
+    """A plate's `model`, with a daily rhythm, and an activity table that is `disturbed` after an hour."""
+    import arenawatch
+    from tests.plates import plate
+
+    folder = tmp_path_factory.mktemp("plate")
+    scene = SimpleNamespace(model=folder / "plate.model", disturbed=folder / "disturbed.csv")
+    arenawatch.train(plate(48, seed=1)).save(scene.model)
+    plate(6, seed=2, trouble_h=1).to_csv(scene.disturbed, index=False)
+    return scene
+
+
+@pytest.fixture(scope="session")
+def rack_scene(tmp_path_factory):
+    """A rack's `model`, and `disturbed` tracks in which a fish dies and later a tank freezes."""
+    import arenawatch
+    from tests.plates import rack
+
+    folder = tmp_path_factory.mktemp("rack")
+    scene = SimpleNamespace(model=folder / "rack.model", disturbed=folder / "disturbed.csv")
+    arenawatch.train(rack(300, seed=1)).save(scene.model)
+    rack(330, seed=2, dead_s=5, frozen_s=310).to_csv(scene.disturbed, index=False)
+    return scene
+
+
 def _scene(folder, suffix, **shape):
     from arenawatch_trainer.simulation.scene import Episode, Scene
 

@@ -194,6 +194,7 @@ class Pipeline:
         start_s = float(tracks.times_s[0])
         self._first_s, self._restarted_s = min(self._first_s, start_s), min(self._restarted_s, start_s)
         self._time_s, self._fault_since_s = float(tracks.times_s[-1]), None
+        self._time_s += float(tracks.widths_s[-1]) if isinstance(tracks, Activity) else 0
         outcome = self._detector.push(tracks, self._amend)
         self._scored_s = outcome.times_s[-1] if outcome.times_s else self._scored_s
         return outcome

@@ -170,7 +170,7 @@ def test_check_reads_a_config_and_starts_nothing(scene, tmp_path):
 def test_alerts_prints_from_a_seq_or_a_time_and_stops_cleanly(monitor, tracks_scene):
     running = monitor(tracks_scene.disturbed, "--model", tracks_scene.model, "--loop", "--speed", 20)
     second = running.event(seq=2)
-    for since, seq in [("1", 2), ("1h", 1), (second["time"], 2)]:
+    for since, seq in [("1", 2), ("1h", 1), (second["time"], 2), (f"{second['monitor']}:1", 2)]:
         command = [*ARENAWATCH, "alerts", running.zmq, "--since", since]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as alerts:
             line = alerts.stdout.readline()

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from arenawatch.service.storage.journal import Journal
 from tests.commands import run
+from tests.plates import BEREAVED, DEAD, SLOWED, WELLS, plate
 from tests.rtsp import free_port
 from tests.service.browser import chromium, needs_chromium
 from tests.service.running import PATIENCE_S, wait_until, write_config
@@ -143,3 +144,34 @@ def test_downtime_several_open_incidents_and_a_later_cause_all_show(page, monito
     page.get_by_role("button", name="Show", exact=True).click()
     expect(page.locator("#incident-dialog img")).to_have_attribute("src", "evidence/b-60000ms.jpg")
     assert page.errors == []
+
+
+def test_a_plate_is_a_map_on_a_phone_and_a_well_opens_and_mutes(page, monitor, plate_scene, tmp_path):
+    table = plate(24, seed=3, trouble_h=-9)
+    table.assign(time=(table.time - table.time[0]).dt.total_seconds()).to_csv(tmp_path / "t.csv", index=False)
+    running = monitor(tmp_path / "t.csv", "--model", plate_scene.model, "--loop", "--speed", 1200)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"http://{running.http}/")
+    expect(page.locator("#notes")).to_contain_text("no time of day")
+    expect(page.locator(".cell text")).to_have_text(WELLS)
+    first, below, beside = (page.locator(".cell").nth(place).bounding_box() for place in (0, 4, 1))
+    assert first["x"] == below["x"] < beside["x"] and first["y"] == beside["y"] < below["y"]
+    for line in ("observed", "expected", "band"):
+        expect(page.locator(f"#course-chart .{line}")).to_have_attribute("d", re.compile(r"^M\d"))
+
+    page.locator(".cell[data-state=alert]", has_text=BEREAVED).click()
+    expect(page.locator("#arena-state")).to_have_text("Alert")
+    expect(page.locator("#arena-activity")).to_contain_text("units/s")
+    expect(page.locator(".tags").first).to_contain_text(f"Animal {DEAD}")
+    page.get_by_label("Arena to open").select_option("A1")
+    expect(page.locator("#no-incidents")).to_be_visible()
+    page.get_by_role("button", name="Mute this arena").click()
+    page.get_by_role("button", name="Mute", exact=True).click()
+    expect(page.locator(".cell[data-muted=true] text")).to_have_text(["A1"])
+    assert running.metric("arena_muted", arena="A1") == 1 and running.metric("muted") == 0
+
+    page.get_by_label("Colour the map by").select_option("By activity")
+    slowest = page.locator(".cell", has_text=SLOWED)
+    until(slowest, "cell => cell.style.getPropertyValue('--level') === '0'")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.errors == [] and running.log.count("no time of day") == 1

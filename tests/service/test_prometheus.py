@@ -16,12 +16,13 @@ from werkzeug.serving import make_server
 from arenawatch.service.delivery.subscriber import Subscriber
 from arenawatch.service.web import metrics
 from arenawatch.service.web.server import application
+from tests.plates import BEREAVED, SLOWED
 from tests.rtsp import RtspCamera, free_port, needs_rtsp
-from tests.service.running import PATIENCE_S, ROOT, http, wait_until
+from tests.service.running import PATIENCE_S, ROOT, http, wait_until, write_config
 from tests.service.samples import an_event, idle_site
 
 DEPLOY = ROOT / "deploy"
-VARIABLES = {"$camera": ".*", "$figure": "speed", "$__rate_interval": "1m"}
+VARIABLES = {"$camera": ".*", "$arena": ".*", "$figure": "speed", "$__rate_interval": "1m"}
 PROGRAMS = ("prometheus", "prometheus-alertmanager", "promtool")
 needs_prometheus = pytest.mark.skipif(
     not all(map(shutil.which, PROGRAMS)), reason=f"needs {PROGRAMS} on PATH"
@@ -55,10 +56,14 @@ def dashboard_queries():
 
 @needs_rtsp
 @needs_prometheus
-def test_a_disturbance_reaches_a_subscriber_alertmanager_and_the_dashboard(monitor, scene, frozen, tmp_path):
+def test_a_disturbance_reaches_a_subscriber_alertmanager_and_the_dashboard(
+    monitor, scene, frozen, plate_scene, tmp_path
+):
     with ExitStack() as stack:
         camera = stack.enter_context(RtspCamera(frozen, tmp_path))
-        running = monitor(camera.url, "--model", scene.model, "--name", 'tank "1"')
+        plate = {"source": plate_scene.disturbed, "model": plate_scene.model, "loop": True, "speed": 2000}
+        cameras = {'tank "1"': {"source": camera.url, "model": scene.model}, "plate": plate}
+        running = monitor("--config", write_config(tmp_path, cameras))
         settings = [f"--config.file={DEPLOY}/alertmanager.yml", f"--storage.path={tmp_path}/alerts"]
         alertmanager = start(stack, "prometheus-alertmanager", *settings, "--cluster.listen-address=")
         config = (DEPLOY / "prometheus/prometheus.yml").read_text().replace("5s", "1s")
@@ -71,10 +76,17 @@ def test_a_disturbance_reaches_a_subscriber_alertmanager_and_the_dashboard(monit
         with Subscriber(running.zmq, since=0) as subscriber:
             events = iter(lambda: subscriber.receive(PATIENCE_S), None)
             assert next(event for event in events if event.kind == "behaviour").state == "firing"
-        alerts = wait_until(
-            lambda: answer(alertmanager, "/api/v2/alerts?filter=alertname=ArenawatchBehaviour")
-        )
-        assert alerts[0]["annotations"]["summary"] == 'Unusual behaviour on tank "1"'
+        wanted = {
+            'Unusual behaviour on tank "1"',
+            f"A slow change on plate: {SLOWED}",
+            f"An animal in trouble on plate: {BEREAVED}",
+        }
+
+        def summaries():
+            alerts = answer(alertmanager, "/api/v2/alerts?filter=alertname=ArenawatchBehaviour") or []
+            return {alert["annotations"]["summary"] for alert in alerts}
+
+        wait_until(lambda: wanted <= summaries(), summaries)
         for query in dashboard_queries():
             path = "/api/v1/query?" + urlencode({"query": query})
             wait_until(

@@ -37,6 +37,7 @@ from arenawatch.scanning.recording import Stamper
 log = logging.getLogger(__name__)
 
 UNITS_WITNESSES = 3  # fewer objects in an odd place are likelier astray than in other units
+BINS_OVERLAP = 0.1  # of a bin; so much is jitter in the caller's clock
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Watcher:
         self._pipeline = self._new_pipeline()
         self._clock, self._roster = RoomClock(start), Roster(self._model.arenas.names)
         self._pushed: set[type] = set()  # the kinds of input so far
+        self._bin_end_s = -math.inf
         self._late_s = 0.0  # by which the caller's bins begin after the model's steps
         self._lost: list[Event] = []  # of a camera that was lost before the first push
         self._notes_logged = 0
@@ -139,6 +141,10 @@ class Watcher:
             raise InputError("This model cannot judge activity; push positions, or train it again.")
         if length_s > DAY_S:
             raise InputError(f"length is {length!r}; give bins of a day at most.")
+        if time_s < self._bin_end_s - BINS_OVERLAP * length_s:
+            raise InputError(
+                f"time_s is {time_s}, but the last bin ran to {self._bin_end_s}; none may overlap."
+            )
         numbers = roster.numbered(ids, arenas, [True] * len(amounts))
         if not self._pushed:
             self._pipeline = self._new_pipeline(binned=True, open_incidents=self._lost)
@@ -150,6 +156,7 @@ class Watcher:
         times_s, widths_s, local_s = np.array(clock)
         table = Activity(times_s, widths_s, local_s, row, roster.homes.astype(np.int64), roster.legend)
         self._pushed.add(Activity)
+        self._bin_end_s = time_s + length_s
         return self._verdict(time_s, self._pipeline.push_tracks(table).events)
 
     def lose_sight(self, time_s: float, reason: str = "The camera sends no frames.") -> Verdict:

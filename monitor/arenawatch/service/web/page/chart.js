@@ -29,14 +29,18 @@ function recentAxis(length) {
   return [span, agos.map((ago) => [ago, ago === 0 ? "now" : span === 300 ? `−${ago / 60} min` : `−${ago} s`])];
 }
 
-// By the clock in the animals' room, if its time `localS` is known.
-function slowAxis(length, localS, width) {
+// By the clock in the animals' room, if that is known. It goes back where a recording loops.
+function slowAxis(length, history, width) {
+  const { source_s: end, local_s: localS } = history.at(-1) ?? {};
   const span = Math.max(length, SHORTEST_SLOW_S);
   const step = SLOW_MARKS_S.find((each) => (each / span) * width >= MARK_PX) ?? span;
   const first = (localS ?? 0) % step;
   const agos = Array.from({ length: Math.floor((span - first) / step) + 1 }, (_, i) => first + i * step);
   const shown = step < 86400 ? { timeStyle: "short", hourCycle: "h23" } : { day: "numeric", month: "short" };
-  const onClock = (ago) => new Date(Math.round(localS - ago) * 1000).toLocaleString([], { timeZone: "UTC", ...shown });
+  const onClock = (ago) => {
+    const near = history.find((sample) => sample.source_s >= end - ago && "local_s" in sample);
+    return new Date(Math.round(near.local_s + end - ago - near.source_s) * 1000).toLocaleString([], { timeZone: "UTC", ...shown });
+  };
   return [span, agos.map((ago) => [ago, Number.isFinite(localS) ? onClock(ago) : ago ? `−${duration(ago)}` : "now"])];
 }
 
@@ -45,7 +49,7 @@ export function drawChart(chart, history, { lines, band = [], threshold, slow })
   const { width, height } = chart.getBoundingClientRect();
   const end = history.at(-1)?.source_s ?? 0;
   const length = end - (history[0]?.source_s ?? 0);
-  const [span, marks] = slow ? slowAxis(length, history.at(-1)?.local_s, width - MARGIN.left) : recentAxis(length);
+  const [span, marks] = slow ? slowAxis(length, history, width - MARGIN.left) : recentAxis(length);
   const samples = history.filter((sample) => sample.source_s >= end - span);
   const values = [...Object.values(lines), ...band].flatMap((value) => samples.map(value)).filter(Number.isFinite);
   if (threshold) values.push(0, 1.2 * threshold);

@@ -53,16 +53,17 @@ export async function refreshPlate(detail, arena) {
 function colour() {
   const [detail, chosen] = last ?? [];
   if (!detail || !cells.size) return;
-  const arenas = Object.values(detail.arenas);
-  const most = Math.max(0, ...arenas.map((arena) => arena.activity ?? 0));
+  const isMuted = (name) => Object.hasOwn(detail.muted_arenas, name);
+  const activities = Object.values(detail.arenas).map((arena) => arena.activity).filter(Number.isFinite);
+  const [least, most] = [Math.min(...activities), Math.max(...activities)];
   const zoom = map.getScreenCTM()?.a ?? 1;
   for (const [name, cell] of cells) {
     const { state, activity } = detail.arenas[name] ?? { state: "unknown", activity: null };
-    const muted = Object.hasOwn(detail.muted_arenas, name);
+    const [muted, level] = [isMuted(name), most > least ? (activity - least) / (most - least) : 0];
     const facts = [name, cell.dataset.group, STATE_NAMES[state], muted && "muted"];
     Object.assign(cell.dataset, { state, muted, measured: activity !== null });
-    cell.style.setProperty("--level", most ? activity / most : 0);
-    cell.classList.toggle("busy", activity > 0.55 * most);
+    cell.style.setProperty("--level", level);
+    cell.classList.toggle("busy", level > 0.6);
     cell.classList.toggle("chosen", name === chosen);
     cell.classList.toggle("small", cell.dataset.size * zoom < LEAST_NAME_PX);
     cell.setAttribute("href", placeUrl(detail.name, name === chosen ? null : name));
@@ -73,10 +74,11 @@ function colour() {
   byId("plate").dataset.colour = byId("colouring").value;
   byId("together").hidden = !detail.open.some((event) => event.details.whole);
   setText(byId("plate-title"), plural(cells.size, "arena"));
+  setText(byId("least-active"), activities.length ? `${+least.toPrecision(3)}` : "");
   setText(byId("most-active"), detail.activity ? amount(most, detail.activity.unit) : "not measured yet");
   for (const item of byId("state-legend").children) {
     const { state } = item.dataset;
-    const count = state ? arenas.filter((arena) => arena.state === state).length : Object.keys(detail.muted_arenas).length;
+    const count = Object.entries(detail.arenas).filter(([name, arena]) => (isMuted(name) ? !state : arena.state === state)).length;
     item.hidden = !count;
     setText(item.lastElementChild, `${count} ${state === "alert" ? "in alert" : (STATE_NAMES[state] ?? "muted").toLowerCase()}`);
   }

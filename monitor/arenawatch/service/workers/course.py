@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arenawatch.behaviour.slow.judge import Course
-from arenawatch.behaviour.status import Status
+from arenawatch.behaviour.status import ArenaStatus, Status
 from arenawatch.service.workers.messages import SlowStep
 
 KEPT_STEPS = 1440  # a day of minutes; 12 MB for 384 arenas
@@ -17,7 +17,7 @@ FIELDS = ("observed", "expected", "low", "high", "score")
 
 def steps_of(course: Course, status: Status, per_unit: float, to_local_s: float) -> Iterator[SlowStep]:
     """Pack the steps that have just been judged. `to_local_s` is the room's clock less the source's."""
-    places = [*status.arenas.values(), status]
+    places: list[ArenaStatus | Status] = [*status.arenas.values(), status]
     scores = [math.nan if place.score is None else place.score for place in places]
     alerts = bytes(place.state == "alert" for place in places)
     for step, time_s in enumerate(course.times_s.tolist()):

@@ -71,7 +71,7 @@ class Worker:
         """Called from another thread than `run`."""
         if isinstance(message, messages.SetMuted):
             self._pipeline.mute(message.camera, message.arenas)
-        else:
+        elif isinstance(message, messages.WantPicture):
             self._sender.send(messages.Jpeg(self._painter.latest_jpeg(message.arena), message.arena))
 
     def run(self, stop: threading.Event) -> None:

@@ -41,8 +41,10 @@ class Painter:
 
     def marked(self, view: View, event: Event) -> View:
         """Point out the arenas and animals that an event names."""
-        places = event.details.get("positions", [])
-        return view.marked(arenas_named(event), [[(v + 0.5) * self._zoom - 0.5 for v in xy] for xy in places])
+        arenas, places = arenas_named(event), event.details.get("positions", [])
+        if self._canvas and len(arenas) > 1:
+            places = []  # each arena may have its own coordinates, and an event does not say whose
+        return view.marked(arenas, [[(v + 0.5) * self._zoom - 0.5 for v in xy] for xy in places])
 
     def latest_jpeg(self, arena: str | None) -> bytes | None:
         view = self._latest

@@ -20,7 +20,7 @@ def prepare(camera: Camera) -> tuple[Model, Source]:
     address = filled_in(with_certificate(camera.source, camera.certificate))
     source = open_source(address, fps=camera.fps, start=camera.start)
     if isinstance(source, Tracks | Activity):
-        return model, matched(model, source)
+        return model, matched(model, source)  # type: ignore[type-var]  # mypy will not try both in turn
     if not model.scenes:
         kind = "tracks" if model.regimes else "activity tables"
         raise InputError(f"{camera.model} was trained on {kind}, so it cannot read video; train on video.")

@@ -19,7 +19,8 @@ from arenawatch.behaviour.paper import PaperModel
 from arenawatch.behaviour.scorer import Explanation, Verdicts
 from arenawatch.behaviour.slow.judge import Course
 from arenawatch.behaviour.slow.scorer import SlowScorer
-from arenawatch.behaviour.status import State, Status, with_figures, with_scales_and_arenas
+from arenawatch.behaviour.status import State, Status
+from arenawatch.behaviour.status_parts import with_figures, with_scales_and_arenas
 from arenawatch.core.errors import InputError
 from arenawatch.events import Event
 from arenawatch.model.judges import judges_for

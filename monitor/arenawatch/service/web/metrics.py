@@ -10,11 +10,12 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from arenawatch.behaviour.status import State
 from arenawatch.events import Kind, rfc3339
 from arenawatch.service.news import News
 from arenawatch.service.site import Site
 from arenawatch.service.web.stories import news_of, open_incidents, stories
-from arenawatch.service.workers.messages import LATENCY_BUCKETS_S, Reading, Verdict
+from arenawatch.service.workers.messages import LATENCY_BUCKETS_S, Reading
 from arenawatch.service.workers.watch import Watch
 
 # A cause is shown at least this long, so that an incident between two scrapes is not missed.
@@ -93,7 +94,7 @@ def _of_readings(readings: dict[str, Reading]) -> Iterator[Metric]:
         )
     scores = (((camera, scale), score) for camera, r in cameras for scale, score in r.scores.items())
     yield _family("scale_score", "The score of each kind of evidence.", ["camera", "scale"], scores)
-    states = (((camera, state), r.state == state) for camera, r in cameras for state in get_args(Verdict))
+    states = (((camera, state), r.state == state) for camera, r in cameras for state in get_args(State))
     yield _family("state", "1 for the camera's present state.", ["camera", "state"], states)
     for name, field, description in [
         ("figure", "observed", "A figure of the group's motion, as observed."),

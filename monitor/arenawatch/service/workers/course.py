@@ -1,28 +1,30 @@
 """The slow course: each slow step's activity beside what was expected, for the page's charts."""
 
 import math
+import struct
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from arenawatch.behaviour.slow.judge import Course
 from arenawatch.behaviour.status import ArenaStatus, Status
 from arenawatch.service.workers.messages import SlowStep
 
+if TYPE_CHECKING:
+    from arenawatch.behaviour.slow.judge import Course
+
 KEPT_STEPS = 1440  # a day of minutes; 12 MB for 384 arenas
 FIELDS = ("observed", "expected", "low", "high", "score")
+PLACE = struct.Struct("5f?")  # those, and whether it is in alert
 
 
-def steps_of(course: Course, status: Status, per_unit: float, to_local_s: float) -> Iterator[SlowStep]:
+def steps_of(course: "Course", status: Status, per_unit: float, to_local_s: float) -> Iterator[SlowStep]:
     """Pack the steps that have just been judged. `to_local_s` is the room's clock less the source's."""
     places: list[ArenaStatus | Status] = [*status.arenas.values(), status]
-    scores = [math.nan if place.score is None else place.score for place in places]
-    alerts = bytes(place.state == "alert" for place in places)
+    verdicts = [(math.nan if each.score is None else each.score, each.state == "alert") for each in places]
     for step, time_s in enumerate(course.times_s.tolist()):
-        values = np.vstack([per_unit * course.bands[:, step], scores], dtype=np.float32)
-        yield SlowStep(time_s, time_s + to_local_s, values.T.tobytes(), alerts)
+        columns = zip((per_unit * course.bands[:, step]).T.tolist(), verdicts, strict=True)
+        packed = b"".join(PLACE.pack(*speeds, *verdict) for speeds, verdict in columns)
+        yield SlowStep(time_s, time_s + to_local_s, packed)
 
 
 class SlowHistory:
@@ -42,7 +44,7 @@ class SlowHistory:
 
 
 def _sample(step: SlowStep, column: int) -> dict[str, Any]:
-    values = np.frombuffer(step.values, np.float32).reshape(-1, len(FIELDS))[column].tolist()
-    return {"source_s": step.source_s, "local_s": step.local_s, "alert": bool(step.alerts[column])} | {
+    *values, alert = PLACE.unpack_from(step.places, column * PLACE.size)
+    return {"source_s": step.source_s, "local_s": step.local_s, "alert": alert} | {
         name: float(f"{value:.4g}") for name, value in zip(FIELDS, values, strict=True)
     }

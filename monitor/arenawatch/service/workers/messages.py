@@ -7,12 +7,11 @@ from typing import IO, Any, Literal
 import msgspec
 
 from arenawatch.behaviour.fast.features import Figure
-from arenawatch.behaviour.status import ArenaStatus
+from arenawatch.behaviour.status import ArenaStatus, State
 from arenawatch.events import Event
 from arenawatch.service.config import Camera
 from arenawatch.service.storage.database import Remembered
 
-Verdict = Literal["normal", "alert", "warming_up", "cannot_see"]
 REPORT_EVERY_S = 0.25
 LATENCY_BUCKETS_S = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
@@ -68,7 +67,7 @@ class Happened(msgspec.Struct, tag=True):
 
 class Reading(msgspec.Struct, kw_only=True):
     source_s: float
-    state: Verdict
+    state: State
     score: float | None = None
     objects: int | None = None
     coverage: float | None = None
@@ -86,8 +85,7 @@ class SlowStep(msgspec.Struct, tag=True):
 
     source_s: float  # its end
     local_s: float
-    values: bytes
-    alerts: bytes
+    places: bytes
 
 
 class Counts(msgspec.Struct):

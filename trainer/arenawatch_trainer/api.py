@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from arenawatch.core.names import printable
 from arenawatch.core.output_kinds import MODEL, TRAINING_REPORT
 from arenawatch.core.outputs import check_outputs, is_stream
 from arenawatch.core.wording import duration
+from arenawatch.model.matching import in_arenas
 from arenawatch.model.schema import Model
 from arenawatch.observations import Activity, Tracks
 from arenawatch.sources.opening import open_source
@@ -127,7 +129,9 @@ def review(training: "Training", reference: Reference, saved_at: Path | None) ->
             from arenawatch_trainer.evaluation.trials import catch_rates
             from arenawatch_trainer.reports.training import write_training_report
 
-            rates = catch_rates(training.model, reference.pieces, TRIAL_ONSETS)
+            names = training.model.arenas.names
+            pieces = [replace(piece, tracks=in_arenas(piece.tracks, names)) for piece in reference.pieces]
+            rates = catch_rates(training.model, pieces, TRIAL_ONSETS)
             appraisal = appraise(training, reference, rates)
             write_training_report(report, printable(saved_at.name), training, reference, appraisal)
         except Exception as error:  # noqa: BLE001 - the model is saved, and no fault here makes it less good

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from arenawatch.behaviour.detector import Outcome
+from arenawatch.behaviour.paper import PaperModel
 from arenawatch.core.dates import Start
 from arenawatch.core.errors import EndedEarlyError
 from arenawatch.core.wording import counted, duration
 from arenawatch.events import Kind
+from arenawatch.model.schema import Model
 from arenawatch.observations import Activity, Frame, Tracks
 from arenawatch.vision.scene.model import Box
 
@@ -34,6 +36,12 @@ class Job:
     tracker: Literal["fast", "csrt"] | None = None
     boxes: tuple[Box, ...] = ()
     start: Start = None
+
+
+def step_of(model: Model | PaperModel, source: object) -> float:
+    """Return the time from one score of this source to the next."""
+    binned = isinstance(source, Activity)
+    return model.slow.whole.step_s if binned and isinstance(model, Model) and model.slow else model.tick_s
 
 
 @dataclass

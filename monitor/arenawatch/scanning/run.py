@@ -12,7 +12,7 @@ from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch.core.outputs import replacing
 from arenawatch.model.schema import Model
 from arenawatch.observations import Activity, Frame, Tracks
-from arenawatch.scanning.job import Job, Report, Summary
+from arenawatch.scanning.job import Job, Report, Summary, step_of
 from arenawatch.scanning.recording import check_recording, scan_source, with_tracker
 from arenawatch.sources.footage import Footage
 from arenawatch.sources.opening import open_source
@@ -36,9 +36,7 @@ def run_job(
     if job.tracker and not isinstance(source, Tracks | Activity):
         model = with_tracker(model, source, job.tracker, job.boxes)
     report = _report(model, source, job) if job.report else None
-    length_s, step_s = source.duration_s or math.inf, model.tick_s
-    if isinstance(source, Activity) and isinstance(model, Model) and model.slow:
-        step_s = model.slow.whole.step_s
+    length_s, step_s = source.duration_s or math.inf, step_of(model, source)
 
     def on_frame(frame: Frame, observation: "Observation") -> None:
         progress(frame.time_s / length_s)

@@ -1,7 +1,7 @@
 """What a model's equation says and how far it can be trusted, as plain data."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.fast.features import FEATURES
 from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.behaviour.paper import PaperModel
+from arenawatch.behaviour.slow.latent import LATENTS
+from arenawatch.behaviour.slow.model import HOUR_S, GroupModel
 from arenawatch.core.arrays import Floats
 from arenawatch.model.schema import METHOD, Model
 from arenawatch_trainer.analysis.stability import FixedPoint, fixed_points
@@ -58,17 +60,52 @@ class EquationReport:
 
 
 @dataclass(frozen=True)
+class SlowReport:
+    """The equation is in hours. Its fixed points' rates and times are in seconds, like all others."""
+
+    of: str  # "all" the animals together, or "each arena"
+    duration_s: float
+    step_s: float
+    text: list[str]
+    latex: str
+    latents: dict[str, str]
+    powers: list[list[int]]
+    coefficients: list[list[float]]
+    fixed_points: list[FixedPoint]
+    day: list[float] | None  # the usual speed in each step from midnight, if the daily rhythm is known
+
+
+@dataclass(frozen=True)
 class Inspection:
     """A default model has one equation for each way of being normal. Time is in seconds."""
 
     method: str
     equations: list[EquationReport]
+    slow: list[SlowReport] = field(default_factory=list)
 
 
 def inspect_model(model: Model | PaperModel) -> Inspection:
     if isinstance(model, PaperModel):
         return Inspection("paper", [_paper_report(model)])
-    return Inspection(METHOD, [regime_report(regime) for regime in model.regimes])
+    groups = {"all": model.slow.whole, "each arena": model.slow.arenas} if model.slow else {}
+    slow = [_slow_report(of, group, model.per_unit) for of, group in groups.items() if group]
+    return Inspection(METHOD, [regime_report(regime) for regime in model.regimes], slow)
+
+
+def _slow_report(of: str, group: GroupModel, per_unit: float) -> SlowReport:
+    equation = (group.daily or group.steady).equation
+    return SlowReport(
+        of,
+        group.reference_s,
+        group.step_s,
+        equation.lines(),
+        latex(equation),
+        dict(zip(equation.names, LATENTS, strict=False)),
+        equation.powers.tolist(),
+        equation.coefficients.tolist(),
+        fixed_points(replace(equation, coefficients=equation.coefficients / HOUR_S)),
+        (per_unit * group.day()[1]).tolist() if group.daily else None,
+    )
 
 
 def latex(equation: Equation) -> str:

@@ -1,6 +1,6 @@
 """`arenawatch evaluate`"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from arenawatch_trainer.cli.analysis_options import columns
 
 if TYPE_CHECKING:
     from arenawatch_trainer.evaluation.assessment import Assessment
+    from arenawatch_trainer.evaluation.long_trials import LastingRate
 
 
 @click.command("evaluate")
@@ -40,10 +41,11 @@ def command(
     start: str | None,
     as_json: bool,
 ) -> None:
-    """Measure what a model would catch, on normal videos or tracks that it was not trained on.
+    """Measure what a model would catch, on normal videos, tracks or activity tables that are new to it.
 
-    Nine disturbances are applied to the tracks, one at a time. Alerts on the undisturbed tracks are false
-    alarms, unless --labels says that something happened then.
+    Nine sudden disturbances are applied, one at a time, and then lasting changes of the group, of one animal
+    and of one arena. Alerts on the undisturbed source are false alarms, unless --labels says that something
+    happened then.
     """
     import msgspec
 
@@ -55,9 +57,18 @@ def command(
     model, named = load_model(model_path), {printable(source): source for source in sources}
     known = read_labels(labels, named) if labels else []
     footage = read_footage(model, named, exclude, fps, start)
-    result = assess(model, footage.pieces, known, onsets=onsets, false_alarms_per_day=false_alarms_per_day)
-    click.echo(msgspec.json.format(msgspec.json.encode(result)) if as_json else "\n".join(_lines(result)))
-    trained_on = {Path(name).name for regime in model.regimes for name in regime.references}
+    result = assess(
+        model,
+        footage.pieces,
+        known,
+        tables=footage.tables,
+        onsets=onsets,
+        lasting_onsets=onsets,
+        false_alarms_per_day=false_alarms_per_day,
+    )
+    lines = _lines(result, has_seconds=bool(model.regimes and footage.pieces))
+    click.echo(msgspec.json.format(msgspec.json.encode(result)) if as_json else "\n".join(lines))
+    trained_on = {Path(name).name for name in model.references}
     if not exclude and (both := [name for name in named if Path(name).name in trained_on]):
         click.echo(
             f"The model was trained on a file named like {both[0]}; if it is the same, this flatters it.",
@@ -73,10 +84,11 @@ def command(
         raise footage.damage[0]
 
 
-def _lines(result: "Assessment") -> Iterator[str]:
+def _lines(result: "Assessment", has_seconds: bool) -> Iterator[str]:
     from arenawatch.core.wording import duration
 
-    daily = f" ({result.false_alarms_per_day:.0f} a day)" if result.false_alarms else ""
+    daily = f" ({result.false_alarms_per_day:.{int(result.false_alarms_per_day < 10)}f} a day)"
+    daily = f"{daily}, in alert for {result.alert_share:.0%} of it" if result.false_alarms else ""
     yield (
         f"False alarms: {result.false_alarms} in {duration(result.calm_s)}{daily}. "
         f"Highest score {result.highest_calm_score:.2f}; a verdict {result.verdict_share:.0%} of the time.\n"
@@ -93,12 +105,16 @@ def _lines(result: "Assessment") -> Iterator[str]:
                 f"{result.topping_calm(rate)} of {rate.trials}",
             )
             for rate in result.disturbances
+            if rate.trials
         ]
         yield from columns([header, *rows])
         yield "\nCause named: the alert led with the right cause."
         yield "Tops all calm time: a threshold just high enough for no false alarm here would catch it."
-    else:
+    elif has_seconds:
         yield "No disturbance was tried: there is no calm stretch that is long enough and free of alerts."
+    else:
+        yield "Sudden disturbances do not apply: an activity table holds nothing about seconds."
+    yield from _lasting_lines(result.lasting)
     if result.labels:
         caught = sum(label.delay_s is not None for label in result.labels)
         above = sum(label.peak_score > result.highest_calm_score for label in result.labels)
@@ -108,6 +124,32 @@ def _lines(result: "Assessment") -> Iterator[str]:
             for x in result.labels
         ]
         yield from columns([("Source", "Time", "Highest score", "Delay"), *events])
+
+
+def _lasting_lines(rates: Sequence["LastingRate"]) -> Iterator[str]:
+    from arenawatch.core.wording import duration
+
+    rows = [
+        (
+            rate.name,
+            rate.description,
+            f"{rate.caught} of {rate.trials}",
+            duration(rate.deadline_s),
+            "-" if rate.median_delay_s is None else duration(rate.median_delay_s),
+            f"{rate.named} of {rate.caught}" if rate.caught else "-",
+        )
+        for rate in rates
+        if rate.trials
+    ]
+    yield from [""] * bool(rates)
+    if rows:
+        yield from columns([("Lasting change", "", "Caught", "Within", "Median delay", "Named"), *rows])
+        yield "\nNamed: an alert named the right animal or arena, or else led with the right cause."
+    untried: dict[str, list[str]] = {}
+    for rate in (rate for rate in rates if not rate.trials):
+        lack = "unbroken footage" if rate.too_short else "footage that is free of alerts and keeps its ids"
+        untried.setdefault(f"{duration(rate.needs_s)} of {lack}", []).append(rate.name)
+    yield from (f"Not tried: {', '.join(names)}. A trial needs {need}." for need, names in untried.items())
 
 
 def _delay(delay_s: float | None) -> str:

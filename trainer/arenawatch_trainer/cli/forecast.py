@@ -57,6 +57,11 @@ def command(
     from arenawatch_trainer.exports.results import check_results
 
     model = load_any_model(model_path)
+    if not isinstance(model, PaperModel) and not model.regimes:
+        raise InputError(
+            "This model was trained on activity tables, so it has no equation in seconds to solve; "
+            "`arenawatch inspect` shows its slow one, and `scan --report` its forecast of activity."
+        )
     table = TRACKS if isinstance(model, PaperModel) else FORECAST
     check_results(outputs, table, [model_path, source], overwrite)
     if source is None:
@@ -79,7 +84,7 @@ def _figures(model: "Model", tracks: "Tracks", from_s: float, duration_s: float,
     from arenawatch_trainer.exports.results import write_results
 
     found = forecast_group(model, tracks, from_s, duration_s)
-    write_results(outputs, found.table(), lambda: band_figure(found, "px" if model.scenes else "units"))
+    write_results(outputs, found.table(), lambda: band_figure(found, _unit(model)))
     ticks = sorted({0, len(found.times_s) // 4, len(found.times_s) - 1})
     rows = [["", *(f"+{found.times_s[tick] - found.start_s:.1f} s" for tick in ticks)]]
     for name in MAIN_FEATURES:
@@ -91,6 +96,11 @@ def _figures(model: "Model", tracks: "Tracks", from_s: float, duration_s: float,
     click.echo("\n".join([f"Forecast from {found.start_s:.2f} s, with a 95% band", *columns(rows)]))
     if found.share_inside is not None:
         click.echo(f"{found.share_inside:.0%} of what followed lies inside the band.")
+
+
+def _unit(model: "Model") -> str:
+    """Forecasts are in the source's own coordinates, also where reasons are in millimetres."""
+    return "px" if model.scenes or model.per_unit != 1 else model.unit or "units"
 
 
 def _paths(

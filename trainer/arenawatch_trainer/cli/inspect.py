@@ -1,6 +1,6 @@
 """`arenawatch inspect`"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ import click
 from arenawatch_trainer.cli.analysis_options import columns, model_argument
 
 if TYPE_CHECKING:
-    from arenawatch_trainer.analysis.inspection import EquationReport, Skill
+    from arenawatch_trainer.analysis.inspection import EquationReport, Skill, SlowReport
     from arenawatch_trainer.analysis.stability import FixedPoint
 
 LISTED_FEATURES = ("speed", "spread")
@@ -31,8 +31,23 @@ def command(model_path: Path, form: str) -> None:
     if form == "json":
         click.echo(msgspec.json.format(msgspec.json.encode(inspection)))
     else:
-        parts = (r.latex if form == "latex" else "\n".join(_lines(r)) for r in inspection.equations)
+        parts = [r.latex if form == "latex" else "\n".join(_lines(r)) for r in inspection.equations]
+        if not parts and form == "text":
+            parts = ["This model was trained on activity tables, so it has no equation in seconds."]
+        parts += [r.latex if form == "latex" else "\n".join(_slow_lines(r)) for r in inspection.slow]
         click.echo("\n\n".join(parts))
+
+
+def _slow_lines(report: "SlowReport") -> Iterator[str]:
+    from arenawatch.core.wording import duration
+
+    whose = "all the animals" if report.of == "all" else report.of
+    yield f"Slow equation of {whose}, in hours, from {duration(report.duration_s)}"
+    yield from (f"  {line}" for line in report.text)
+    usual = "what is usual at that time of day" if report.day else "the reference's mean: no rhythm is known"
+    yield f"  {', '.join(f'{z} is {name}' for z, name in report.latents.items())}, less {usual}"
+    for point in report.fixed_points:
+        yield from _point_lines(point, duration)
 
 
 def _lines(report: "EquationReport") -> Iterator[str]:
@@ -71,15 +86,15 @@ def _lines(report: "EquationReport") -> Iterator[str]:
         yield "  Only the equation was held out: the network has seen these frames, and knows no others."
 
 
-def _point_lines(point: "FixedPoint") -> Iterator[str]:
+def _point_lines(point: "FixedPoint", time: Callable[[float], str] = "{:.3g} s".format) -> Iterator[str]:
     place = ", ".join(f"{value:.4g}" for value in point.z)
     yield f"  z = {place if len(point.z) == 1 else f'({place})'}: {point.stability}"
     for mode in point.modes:
         change = "neither fades nor grows"
         if mode.time_constant_s is not None:
             verb = "fades" if mode.rate_per_s < 0 else "grows"
-            change = f"{verb} with time constant {mode.time_constant_s:.3g} s"
-        swing = f", and swings every {mode.period_s:.3g} s" if mode.period_s else ""
+            change = f"{verb} with time constant {time(mode.time_constant_s)}"
+        swing = f", and swings every {time(mode.period_s)}" if mode.period_s else ""
         yield f"    a push on {mode.latent} {change}{swing}"
 
 

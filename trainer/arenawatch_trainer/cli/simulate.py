@@ -8,6 +8,7 @@ import click
 
 from arenawatch.cli.shared_options import length_s, overwrite_option
 from arenawatch.core.limits import MAX_OBJECTS
+from arenawatch_trainer.cli.days_options import days_options, with_days
 from arenawatch_trainer.cli.numbers import Finite
 
 
@@ -42,6 +43,7 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
     "fast2, fast1.5, slow0.4, freeze, third_stop, startle, pulse, huddle or side.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Other motion in the same arena.")
+@days_options
 @overwrite_option
 def command(
     out: Path, disturb: tuple[str, ...], body_px: float | None, overwrite: bool, **settings: Any
@@ -51,4 +53,4 @@ def command(
 
     body_px = body_px or fitting_body_px(settings["size"], settings["objects"])
     scene = Scene(body_px=body_px, disturbances=tuple(map(Episode.parse, disturb)), **settings)
-    click.echo(f"Wrote {', '.join(map(str, scene.write(out, overwrite=overwrite)))}", err=True)
+    click.echo(f"Wrote {', '.join(map(str, with_days(scene).write(out, overwrite=overwrite)))}", err=True)

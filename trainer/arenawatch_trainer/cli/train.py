@@ -7,7 +7,7 @@ import click
 
 from arenawatch.cli.shared_options import overwrite_option
 from arenawatch.cli.tracking_options import tracking_options
-from arenawatch.core.errors import EndedEarlyError
+from arenawatch.core.errors import EndedEarlyError, InputError
 from arenawatch_trainer.cli.paper_options import paper_options
 
 if TYPE_CHECKING:
@@ -51,9 +51,9 @@ def command(
     override_files: list[str | Path | None],
     paper_settings: "PaperSettings",
 ) -> None:
-    """Learn what is normal from videos or track files, and write one model file and a report on it.
+    """Learn what is normal from videos, tracks or activity tables, and write a model and its report.
 
-    Give 30 minutes or more if you can, and each ordinary part of the day; 20 seconds is the least.
+    Give 30 minutes or more; two whole days also teach the daily rhythm. 20 seconds is the least.
     """
     from arenawatch.behaviour.scorer import check_budget
     from arenawatch.core.names import printable
@@ -68,6 +68,8 @@ def command(
         from arenawatch.model import archive
         from arenawatch_trainer.paper.training import train_paper
 
+        if reference.tables:
+            raise InputError("--method paper needs positions; give a video or tracks, not an activity table.")
         tracks = [piece.tracks for piece in reference.pieces]
         model = train_paper(tracks, paper_settings, seed=seed, scenes=reference.scenes)
         archive.save(output, method, model, overwrite=overwrite)
@@ -79,6 +81,9 @@ def command(
         for regime in training.model.regimes:
             lines.append(f"The equation of {', '.join(regime.references)}, in seconds:")
             lines += [f"  {line}" for line in regime.dynamics.equation.lines()]
+        if slow := training.model.slow:
+            lines.append(f"The slow equation, {'with' if slow.whole.daily else 'without'} a daily rhythm:")
+            lines += [f"  {line}" for line in slow.whole.lines()]
     click.echo("\n".join(lines))
     click.echo(f"Wrote {output}" + (f" and its report, {report}." if report else "."), err=True)
     if reference.damage:

@@ -139,7 +139,7 @@ def read_reference(
         if isinstance(source, Tracks | Activity) and len(source):
             reference.spans_s[name] = float(source.times_s[0]), float(source.times_s[-1])
         if isinstance(source, Activity):
-            reference.tables += [Table(name, part) for part in _without(source, own)]
+            reference.tables += [Table(name, part) for part in rows_without(source, own)]
             continue
         if isinstance(source, Tracks):
             whole = [Piece(name, source)]
@@ -169,11 +169,11 @@ def without(pieces: Sequence[Piece], exclusions: Sequence[Exclusion]) -> list[Pi
     return [
         replace(piece, tracks=part)
         for piece in pieces
-        for part in _without(piece.tracks, [each for each in exclusions if each.applies_to(piece.name)])
+        for part in rows_without(piece.tracks, [each for each in exclusions if each.applies_to(piece.name)])
     ]
 
 
-def _without(whole: Rows, exclusions: Sequence[Exclusion]) -> list[Rows]:
+def rows_without(whole: Rows, exclusions: Sequence[Exclusion]) -> list[Rows]:
     kept = [whole]
     for each in exclusions:
         spans_s = (-math.inf, each.start_s), (math.nextafter(each.end_s, math.inf), math.inf)

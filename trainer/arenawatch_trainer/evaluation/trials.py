@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from tqdm import tqdm
 
 from arenawatch.behaviour.detector import Outcome
 from arenawatch.behaviour.fast.settings import SLOWEST_TICK_S
+from arenawatch.core.arrays import Floats
 from arenawatch.model.schema import Model
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
@@ -27,16 +29,37 @@ EDGE_ROWS = 1_000_000  # positions that are enough to find the arena's left edge
 class Stretch:
     """The normal tracks around one onset."""
 
+    tracks: Tracks
     paths: Paths
     onset_s: float
     deadline_s: float
-    scene: int | None
+    lefts: Floats  # each arena's edge
     seed: int
 
     def with_(self, disturbance: Disturbance) -> Tracks:
-        paths = self.paths.disturbed(disturbance, self.onset_s, seed=self.seed)
-        tracks = replace(Tracks.from_paths(self.paths.times_s, paths), scene=self.scene)
+        """Return the tracks with their own ids, arenas and dates, and their positions disturbed."""
+        if disturbance.move and len(self.lefts) > 1:  # nobody is moved through a wall
+            paths = self.tracks.to_paths()
+            for arena in np.unique(self._homes):
+                own = Paths(self.paths.times_s, paths[:, self._homes == arena], self.lefts[arena])
+                paths[:, self._homes == arena] = own.disturbed(disturbance, self.onset_s, seed=self.seed)
+        else:
+            paths = self.paths.disturbed(disturbance, self.onset_s, seed=self.seed)
+        made = Tracks.from_paths(self.paths.times_s, paths)
+        arenas = None if self.tracks.arenas is None else self._homes[made.ids]
+        ids = np.unique(self.tracks.ids)[made.ids]
+        tracks = replace(self.tracks, offsets=made.offsets, ids=ids, xy=made.xy, arenas=arenas)
         return tracks.between(-np.inf, self.onset_s + self.deadline_s)
+
+    def allows(self, disturbance: Disturbance) -> bool:
+        """Animals that each have an arena to themselves cannot huddle."""
+        alone = len(self.lefts) > 1 and np.median(self.tracks.counts) <= len(np.unique(self._homes))
+        return not (alone and "closer" in disturbance.causes)
+
+    @cached_property
+    def _homes(self) -> np.ndarray:
+        assert self.tracks.arenas is not None
+        return self.tracks.arenas[np.unique(self.tracks.ids, return_index=True)[1]]
 
 
 @dataclass(frozen=True)
@@ -66,9 +89,18 @@ def stretches(pieces: Sequence[Piece], onsets: int) -> Iterator[Stretch]:
         part = tracks.between(onset_s - slow * LEAD_S, onset_s + slow * SOURCE_S)
         deadline_s, cells = slow * DEADLINE_S, len(part) * len(np.unique(part.ids))
         if 0 < cells <= MAX_CELLS and len(part.between(onset_s, onset_s + deadline_s)) >= LEAST_FRAMES:
-            left = float(tracks.xy[:: 1 + len(tracks.xy) // EDGE_ROWS, 0].min())
-            paths = Paths(part.times_s, part.to_paths(), left)
-            yield Stretch(paths, onset_s, deadline_s, tracks.scene, seed)
+            lefts = _lefts(tracks, part)
+            paths = Paths(part.times_s, part.to_paths(), float(lefts.min()))
+            yield Stretch(part, paths, onset_s, deadline_s, lefts, seed)
+
+
+def _lefts(tracks: Tracks, part: Tracks) -> Floats:
+    """Return each arena's left edge, from a sample of the tracks and from all of a `part` of them."""
+    lefts = np.full(1 if tracks.arenas is None else int(tracks.arenas.max()) + 1, np.inf)
+    for each, step in ((tracks, 1 + len(tracks.xy) // EDGE_ROWS), (part, 1)):
+        x = each.xy[::step, 0].astype(np.float64)
+        np.minimum.at(lefts, np.zeros(len(x), int) if each.arenas is None else each.arenas[::step], x)
+    return lefts
 
 
 def _slowness(tracks: Tracks) -> float:
@@ -100,6 +132,8 @@ def catch_rates(
         if run(stretch, Disturbance("none")).events:
             continue
         for name, disturbance in disturbances.items():
+            if not stretch.allows(disturbance):
+                continue
             outcome = run(stretch, disturbance)
             alert = next((event for event in outcome.events if event.kind == "behaviour"), None)
             delay_s = alert.source_s - stretch.onset_s if alert else None
@@ -110,6 +144,9 @@ def catch_rates(
 
 def _rate(name: str, description: str, trials: list[tuple[float, float | None, bool]]) -> CatchRate:
     delays_s = [delay_s for _, delay_s, _ in trials if delay_s is not None]
-    median_s = round(float(np.median(delays_s)), 1) if delays_s else None
     peaks, named = tuple(trial[0] for trial in trials), sum(trial[2] for trial in trials)
-    return CatchRate(name, description, len(trials), len(delays_s), median_s, named, peaks)
+    return CatchRate(name, description, len(trials), len(delays_s), median_delay_s(delays_s), named, peaks)
+
+
+def median_delay_s(delays_s: Sequence[float]) -> float | None:
+    return round(float(np.median(delays_s)), 1) if delays_s else None

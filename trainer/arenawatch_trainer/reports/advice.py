@@ -31,6 +31,7 @@ BEFORE_S, AFTER_S = 2.0, 1.0  # added to an episode, which began before it alert
 EPISODE_GAP_S = 30.0  # alerting scores closer together than this would be one incident
 MOST_NAMED = 3  # episodes, places or files in one piece of advice
 FIXED_SHARE, SAMPLED_FRAMES = 0.8, 300  # what is in one place for more of the time may be no animal
+FEW_STEPS, ENOUGH_STEPS = 10, 30  # of the slow model, from which it learns how much activity varies
 MANY_FAULTS = 0.1  # of the frames
 
 
@@ -65,6 +66,7 @@ class Appraisal:
 
 def appraise(training: Training, reference: Reference, rates: Sequence[CatchRate] = ()) -> Appraisal:
     advice = [*_on_rates(rates), *_on_footage(reference), *_on_fixtures(reference)]
+    advice += [*_on_tables(training.model), *_on_arenas(training.model)]
     for regime, found in zip(training.model.regimes, training.findings, strict=True):
         advice += [*_on_amount(regime, found), *_on_episodes(training.model, regime, found)]
     advice += [Advice("note", note) for note in training.notes]
@@ -90,7 +92,7 @@ def _on_amount(regime: Regime, found: Findings) -> Iterator[Advice]:
         yield Advice(
             "caution",
             f"{amount} of {names} is short: ordinary behaviour that it lacks may alert.",
-            "Record 30 minutes or more, and add each ordinary part of the day, such as night and feeding.",
+            "Record 30 minutes or more. Two whole days also teach it the nights and the meals.",
         )
     followed = float(np.mean(found.series.seen[found.series.piece >= 0])) / max(regime.usual_count, 1)
     if followed < POOR_COVERAGE:
@@ -100,6 +102,29 @@ def _on_amount(regime: Regime, found: Findings) -> Iterator[Advice]:
             "Check the tracking with `arenawatch track --overlay`, and mask glare with `--roi`."
             if regime.scenes
             else "Check the tracker that made the table.",
+        )
+
+
+def _on_tables(model: Model) -> Iterator[Advice]:
+    if model.regimes or not model.slow:
+        return
+    slow = model.slow.whole
+    if slow.reference_s < ENOUGH_STEPS * slow.step_s:
+        yield Advice(
+            "serious" if slow.reference_s < FEW_STEPS * slow.step_s else "caution",
+            f"{duration(slow.reference_s)} of {_listed(model.tables)} is short: it hardly shows how much "
+            "activity varies.",
+            f"Give {duration(ENOUGH_STEPS * slow.step_s)} or more, and two whole days if you can.",
+        )
+
+
+def _on_arenas(model: Model) -> Iterator[Advice]:
+    counts = model.animals.most if model.animals else ()
+    if empty := [name for name, count in zip(model.arenas.names, counts, strict=False) if not count]:
+        yield Advice(
+            "note",
+            f"No animal was followed in {_listed(empty)}, so a death there would not be noticed.",
+            "If there is one, train on a time when it moves.",
         )
 
 
@@ -187,11 +212,11 @@ def _budget(model: Model) -> str:
         model.false_alarms_per_day,
         min([r.duration_s for r in model.regimes] or [model.slow.whole.reference_s if model.slow else 0]),
     )
-    text = f"The threshold aims at {counted(budget, 'false alarm')} a day. {duration(held_out_s)} of held-out"
-    least = DAY_S / held_out_s
+    text = f"The threshold aims at {counted(budget, 'false alarm')} a day. {duration(held_out_s)} of"
+    least, source = DAY_S / held_out_s, "held-out footage" if model.regimes else "reference"
     if least / budget < 1.5:
-        return f"{text} footage is enough to bear that out."
+        return f"{text} {source} is enough to bear that out."
     return (
-        f"{text} footage can only show that there are under about {least:,.{int(least < 10)}f} a day; "
+        f"{text} {source} can only show that there are under about {least:,.{int(least < 10)}f} a day; "
         f"the remaining factor of {least / budget:,.0f} is extrapolation."
     )

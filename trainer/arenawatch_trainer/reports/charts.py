@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arenawatch.core.arrays import Floats
+from arenawatch.core.durations import DAY_S
 from arenawatch.core.wording import clock
+from arenawatch_trainer.reports.wall_clock import WallClock, written
 
 COLUMNS = 600
 TIME_LABELS, VALUE_LABELS = 6, 4  # at most, which a phone has room for
@@ -26,13 +28,14 @@ class Part:
     name: str
     start_s: float
     end_s: float
+    wall: WallClock = field(default_factory=WallClock)
 
 
 class Timeline:
-    """Recordings laid end to end."""
+    """Recordings laid end to end. Without `dates`, midnight is labelled as a time like any other."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts = parts
+    def __init__(self, parts: Sequence[Part], *, dates: bool = True) -> None:
+        self.parts, self._dates = parts, dates
         lengths_s = np.array([max(part.end_s - part.start_s, 1e-3) for part in parts])
         self.total_s = float(lengths_s.sum())
         self._origins_s = np.cumsum(lengths_s) - lengths_s - [part.start_s for part in parts]
@@ -44,15 +47,23 @@ class Timeline:
     @property
     def labels(self) -> list[tuple[float, str]]:
         least_s = self.total_s / TIME_LABELS
-        step_s = next((s for s in TIME_STEPS_S if s >= least_s), 86400 * math.ceil(least_s / 86400))
+        step_s = next((s for s in TIME_STEPS_S if s >= least_s), DAY_S * math.ceil(least_s / DAY_S))
         labels: list[tuple[float, str]] = []
         for index, part in enumerate(self.parts):
-            for number in range(math.ceil(part.start_s / step_s - 0.01), int(part.end_s // step_s) + 1):
-                x = float(self.place(number * step_s, index))
+            start_s, end_s = part.wall.local_s(np.array([part.start_s, part.end_s]))
+            for number in range(math.ceil(start_s / step_s - 0.01), int(end_s // step_s) + 1):
+                x = float(self.place(part.wall.time_s(number * step_s), index))
                 if labels and x - labels[-1][0] < 80 / TIME_LABELS:
                     labels.pop()  # the next recording's first label matters more than this one's last
-                labels.append((x, clock(number * step_s)))
+                labels.append(
+                    (x, self._label(number * step_s, step_s) if part.wall else clock(number * step_s))
+                )
         return labels
+
+    def _label(self, local_s: float, step_s: float) -> str:
+        if self._dates and not local_s % DAY_S:
+            return written(local_s, "%-d %b")
+        return written(local_s, "%H:%M:%S" if step_s < 60 else "%H:%M")
 
     @property
     def names(self) -> list[tuple[float, float, str]]:
@@ -82,6 +93,10 @@ class Chart:
         low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
         margin = 0.08 * (high - low) or 0.5
         return cls(title, timeline, low - margin if low else 0.0, high + margin)
+
+    @classmethod
+    def from_zero(cls, title: str, timeline: Timeline, *values: Floats) -> "Chart":
+        return cls.around(title, timeline, np.zeros(1), *values)
 
     @classmethod
     def of_scores(

@@ -22,7 +22,7 @@ def write_page(path: Path, template: str, **content: object) -> None:
         lstrip_blocks=True,
     )
     environment.filters |= {"clock": wording.clock, "duration": wording.duration, "counted": wording.counted}
-    environment.filters["embedded"] = _embedded
+    environment.filters |= {"embedded": _embedded, "amount": lambda value: f"{float(f'{value:.3g}'):g}"}
     page = environment.get_template(template).render(
         content,
         base_css=(LIVE_PAGE / "base.css").read_text("utf-8"),

@@ -1,7 +1,7 @@
 """The scan report: the score over time, and each incident with its picture and reason."""
 
 from array import array
-from dataclasses import dataclass
+from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,15 +10,21 @@ import numpy as np
 from arenawatch.behaviour.detector import Outcome
 from arenawatch.behaviour.paper import PaperModel
 from arenawatch.events import Event
+from arenawatch.model.matching import matched
 from arenawatch.model.schema import Model
-from arenawatch.observations import Frame, Tracks
-from arenawatch.scanning.job import Job, Summary
+from arenawatch.observations import Activity, Frame, Tracks
+from arenawatch.pipeline import stretches
+from arenawatch.scanning.job import Job, Summary, step_of
 from arenawatch.sources.footage import Footage
 from arenawatch.vision.drawing import Trails
 from arenawatch.vision.views import Canvas, View
 from arenawatch_trainer.data.snapshots import Snapshot, view_of
+from arenawatch_trainer.reports.activity import ActivityLog, History
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
+from arenawatch_trainer.reports.incidents import Incident, arenas_of, drawn
 from arenawatch_trainer.reports.page import write_page
+from arenawatch_trainer.reports.plate import plate_of
+from arenawatch_trainer.reports.wall_clock import WallClock
 
 if TYPE_CHECKING:
     from arenawatch.vision.front_end import Observation
@@ -32,34 +38,24 @@ WELL_SEEN = 0.8  # with a verdict for less of the time, finding nothing says lit
 WARM_UP_S = 5.0  # at the start of every recording, and no fault of it
 
 
-@dataclass
-class Incident:
-    number: int
-    events: list[Event]
-    snapshot: Snapshot | None
-    peak: float | None = None
-
-    @property
-    def first(self) -> Event:
-        return self.events[0]
-
-    @property
-    def last(self) -> Event:
-        return self.events[-1]
-
-
 class ScanReport:
     """Follows a scan, and keeps of its frames only those since the last outcome."""
 
-    def __init__(self, model: Model | PaperModel, source: Tracks | Footage, job: Job) -> None:
-        self._model, self._job = model, job
+    def __init__(self, model: Model | PaperModel, source: Tracks | Activity | Footage, job: Job) -> None:
+        self._model, self._job, self._step_s = model, job, step_of(model, source)
+        self._rows = matched(model, source) if isinstance(source, Tracks | Activity) else None
         self._canvas = Canvas(source) if isinstance(source, Tracks) else None
+        self._wall = WallClock.of(self._rows) if self._rows else WallClock()
+        self._activity = ActivityLog(model) if isinstance(model, Model) else None
+        self._seen: list[Observation] = []
         self._trails = Trails()
         self._moments: list[View] = []
         self._times_s, self._scores = array("d"), array("d")
         self._incidents: dict[str, Incident] = {}
 
     def see(self, frame: Frame, observation: "Observation") -> None:
+        self._wall.note(frame.time_s, frame.local_s)
+        self._seen.append(observation)
         if len(self._incidents) < MOST_PICTURED:
             trail = self._trails.add(observation.positions)
             if not self._moments or frame.time_s - self._moments[-1].time_s >= MOMENT_EVERY_S:
@@ -71,22 +67,39 @@ class ScanReport:
         for event in outcome.events:
             if event.state == "firing":
                 number = len(self._incidents) + 1
-                snapshot = self._snapshot(event.source_s) if number <= MOST_PICTURED else None
+                snapshot = self._snapshot(event) if number <= MOST_PICTURED else None
                 self._incidents[event.incident] = Incident(number, [], snapshot)
             self._incidents[event.incident].events.append(event)
         del self._moments[:-1]
+        for (faulty, scene), run in stretches(self._seen):
+            if self._activity and not faulty:
+                self._activity.push(Tracks.from_positions((seen.positions for seen in run), scene))
+        self._seen.clear()
 
     def write(self, path: Path, summary: Summary) -> None:
         times_s, scores = np.array(self._times_s), np.array(self._scores)
         incidents = list(self._incidents.values())
-        for incident in incidents:
+        spans_s = np.array([(i.first.source_s, i.last.source_s) for i in incidents])
+        for incident in incidents[:MOST_PICTURED]:
             start, stop = times_s.searchsorted(
                 [incident.first.source_s - 1e-3, incident.last.source_s + 1e-3]
             )
             if incident.first.kind == "behaviour":
-                incident.peak = float(np.nanmax(scores[start:stop], initial=incident.first.score or 0))
+                # The scores are the highest of all evidence, so they are its own only if it is alone.
+                own = [event.score or 0 for event in incident.events]
+                alone = (
+                    (spans_s[:, 0] <= incident.last.source_s) & (spans_s[:, 1] >= incident.first.source_s)
+                ).sum() == 1
+                incident.peak = float(np.nanmax(scores[start : stop if alone else start], initial=max(own)))
         seen_well = summary.judged_s > max(0, WELL_SEEN * (summary.duration_s - WARM_UP_S))
         healthy = seen_well and not summary.incidents and not summary.damage
+        start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)
+        timeline = Timeline([Part(self._job.name, start_s, end_s, self._wall)])
+        model = self._model if isinstance(self._model, Model) else None
+        history, named = self._history(timeline, incidents[:MOST_PICTURED]), defaultdict(list)
+        for incident in incidents[:MOST_LISTED]:
+            for name in incident.arenas:
+                named[name].append(incident.number)
         write_page(
             path,
             "scan.html",
@@ -94,32 +107,55 @@ class ScanReport:
             summary=summary,
             state="alert" if summary.incidents["behaviour"] else "normal" if healthy else "cannot_see",
             seen_well=seen_well,
-            model=self._model if isinstance(self._model, Model) else None,
+            model=model,
+            wall=self._wall,
+            activity=_shaded(history.chart(), incidents) if history else None,
+            plate=plate_of(model, history, named) if model else None,
+            binned=isinstance(self._rows, Activity),
             peak=float(np.nanmax(scores, initial=0)),
-            chart=self._chart(times_s, scores, incidents),
+            chart=self._chart(timeline, times_s, scores, incidents),
             pictured=incidents[:MOST_PICTURED],
             listed=incidents[MOST_PICTURED:MOST_LISTED],
             unlisted=len(incidents[MOST_LISTED:]),
             most_updates=MOST_UPDATES,
         )
 
-    def _snapshot(self, time_s: float) -> Snapshot:
-        if self._canvas:
-            return Snapshot.of(self._job.name, self._canvas.at(time_s))
-        moment = next((each for each in self._moments if each.time_s >= time_s - 1e-3), self._moments[-1])
-        return Snapshot.of(self._job.name, moment)
+    def _history(self, timeline: Timeline, incidents: list[Incident]) -> History | None:
+        """Return the activity by the minute, and give the incidents their charts of it."""
+        if not self._activity or not isinstance(self._model, Model):
+            return None
+        if self._rows:
+            self._activity.push(self._rows)
+        if history := History.of(self._model, timeline, [self._activity]):
+            table = self._rows if isinstance(self._rows, Activity) else None
+            for incident in incidents:
+                incident.add_chart(history, self._model.arenas.names, table)
+        return history
 
-    def _chart(self, times_s: np.ndarray, scores: np.ndarray, incidents: list[Incident]) -> Chart:
-        start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)
-        timeline = Timeline([Part(self._job.name, start_s, end_s)])
-        chart = Chart.of_scores(
-            "Anomaly score", timeline, timeline.place(times_s), scores, self._model.tick_s
+    def _snapshot(self, event: Event) -> Snapshot | None:
+        if isinstance(self._rows, Tracks) and self._canvas:
+            return Snapshot.of(self._job.name, drawn(self._rows, self._canvas, event))
+        if not self._moments:
+            return None
+        # A slow step is judged some seconds after its end, which may lie before all the moments kept.
+        moment = next((m for m in self._moments if m.time_s >= event.source_s - 1e-3), self._moments[-1])
+        return Snapshot.of(
+            self._job.name, moment.marked(arenas_of(event), event.details.get("positions", []))
         )
-        for kind in ("behaviour", "camera"):
-            spans_s = [(i.first.onset_s, i.last.source_s) for i in incidents if i.first.kind == kind]
-            chart.shade(kind, timeline.place(np.array(spans_s)))
+
+    def _chart(
+        self, timeline: Timeline, times_s: np.ndarray, scores: np.ndarray, incidents: list[Incident]
+    ) -> Chart:
+        chart = Chart.of_scores("Anomaly score", timeline, timeline.place(times_s), scores, self._step_s)
         for incident in incidents[:MOST_PICTURED]:
             x = float(timeline.place(incident.first.source_s))
             if not chart.marks or x - chart.marks[-1][0] >= MARK_GAP:
                 chart.marks.append((x, incident.number))
-        return chart
+        return _shaded(chart, incidents)
+
+
+def _shaded(chart: Chart, incidents: list[Incident]) -> Chart:
+    for kind in ("behaviour", "camera"):
+        spans_s = [(i.first.onset_s, i.last.source_s) for i in incidents if i.first.kind == kind]
+        chart.shade(kind, chart.timeline.place(np.array(spans_s)))
+    return chart

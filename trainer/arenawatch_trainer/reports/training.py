@@ -1,5 +1,6 @@
 """The training report: whether the model is fit to use, and the evidence."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,17 +12,22 @@ from arenawatch.behaviour.fast.features import FEATURES, Units
 from arenawatch.behaviour.fast.reasons import figures_at
 from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.behaviour.fast.scorer import FastScorer
+from arenawatch.behaviour.slow.reasons import reference_notes
 from arenawatch.core.arrays import Floats
+from arenawatch.model.matching import in_arenas
 from arenawatch.model.schema import Model
-from arenawatch.observations import Tracks
+from arenawatch.observations import Activity, Tracks
 from arenawatch.vision.views import Canvas
 from arenawatch_trainer.calibration.regimes import Findings
 from arenawatch_trainer.data.references import Piece, Reference, total_s
 from arenawatch_trainer.data.snapshots import Snapshot
 from arenawatch_trainer.evaluation.trials import DEADLINE_S
+from arenawatch_trainer.reports.activity import ActivityLog, History
 from arenawatch_trainer.reports.advice import Appraisal
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
 from arenawatch_trainer.reports.page import write_page
+from arenawatch_trainer.reports.plate import plate_of
+from arenawatch_trainer.reports.wall_clock import WallClock
 from arenawatch_trainer.training import Training
 
 SNAPSHOTS, DRAWINGS = 4, 3  # of videos, and of tables
@@ -42,14 +48,23 @@ class Section:
     speed: Chart
     latents: list[Chart]
     meanings: list[str]  # of each latent
+    ahead_s: float
 
 
 def write_training_report(
     path: Path, model_name: str, training: Training, reference: Reference, appraisal: Appraisal
 ) -> None:
-    model, by_name = training.model, defaultdict[str, list[Piece]](list)
+    model, by_name = training.model, defaultdict[str, list[Tracks | Activity]](list)
+    used_s = dict.fromkeys(reference.spans_s, 0.0)
     for piece in reference.pieces:
-        by_name[piece.name].append(piece)
+        by_name[piece.name].append(piece.tracks)
+        used_s[piece.name] += total_s([piece])
+    for table in reference.tables:
+        by_name[table.name].append(table.activity)
+        used_s[table.name] += float(table.activity.widths_s.sum())
+    timeline = Timeline([_part(name, sources) for name, sources in by_name.items()])
+    history = History.of(model, timeline, [_followed(model, sources) for sources in by_name.values()])
+    slow, dated = model.slow and model.slow.whole, any(part.wall for part in timeline.parts)
     write_page(
         path,
         "training.html",
@@ -57,12 +72,24 @@ def write_training_report(
         model=model,
         appraisal=appraisal,
         reference=reference,
-        used_s={name: total_s(by_name[name]) for name in reference.spans_s},
+        used_s=used_s,
+        tables_s=sum(used_s[name] for name in model.tables),
         snapshots=_snapshots(reference),
+        history=history,
+        day=history.day_chart(model) if history and slow and slow.daily else None,
+        no_rhythm=" ".join(reference_notes(slow, dated)) if slow else "",
+        slowest=math.exp(-model.animals.slowness_limit) if model.animals else 0,
+        plate=plate_of(model, history, {}),
         sections=[_section(model, *pair) for pair in zip(model.regimes, training.findings, strict=True)],
-        ahead_s=model.regimes[0].settings.stretched(AHEAD_S),
         deadline_s=DEADLINE_S,
     )
+
+
+def _followed(model: Model, sources: Sequence[Tracks | Activity]) -> ActivityLog:
+    log = ActivityLog(model)
+    for source in sources:
+        log.push(in_arenas(source, model.arenas.names))
+    return log
 
 
 def _snapshots(reference: Reference) -> list[Snapshot]:
@@ -74,18 +101,24 @@ def _snapshots(reference: Reference) -> list[Snapshot]:
         return [taken[place] for place in places]
     ends = np.cumsum([len(piece.tracks) for piece in reference.pieces])
     drawn = []
-    for frame in ((np.arange(DRAWINGS) + 0.5) / DRAWINGS * ends[-1]).astype(int):
+    for share in (np.arange(DRAWINGS) + 0.5) / DRAWINGS if len(ends) else ():
+        frame = int(share * ends[-1])
         index = int(ends.searchsorted(frame, "right"))
-        piece = reference.pieces[index]
-        drawn.append(
-            Snapshot.of(piece.name, Canvas(piece.tracks).at(piece.tracks.times_s[frame - ends[index]]))
-        )
+        name, tracks = reference.pieces[index].name, reference.pieces[index].tracks
+        if tracks.arenas is not None and len(arenas := tracks.legend.arenas) > 1:
+            # Arenas may share their coordinates, and would be drawn on top of each other.
+            arena = int(share * len(arenas))
+            name, tracks = (
+                f"{arenas[arena]} of {name}",
+                tracks.of_rows(np.flatnonzero(tracks.arenas == arena)),
+            )
+        drawn.append(Snapshot.of(name, Canvas(tracks).at(tracks.times_s[frame - ends[index]])))
     return drawn
 
 
 def _section(model: Model, regime: Regime, found: Findings) -> Section:
     series, names = found.series, list(regime.references)
-    timeline = Timeline([_part(name, found.pieces) for name in names])
+    timeline = Timeline([_part(name, [p.tracks for p in found.pieces if p.name == name]) for name in names])
     rows = series.piece >= 0
     parts = np.array([names.index(piece.name) for piece in found.pieces])[series.piece[rows]]
     places = timeline.place(series.times_s[rows], parts)
@@ -102,12 +135,23 @@ def _section(model: Model, regime: Regime, found: Findings) -> Section:
     longest = max(found.pieces, key=lambda piece: piece.tracks.duration_s)
     speed, latents = _forecasts(model, regime, longest, meanings)
     peak = float(np.nanmax(found.scores, initial=0))
-    return Section(regime, count, scores, peak, longest.name, speed, latents, meanings)
+    return Section(
+        regime,
+        count,
+        scores,
+        peak,
+        longest.name,
+        speed,
+        latents,
+        meanings,
+        regime.settings.stretched(AHEAD_S),
+    )
 
 
-def _part(name: str, pieces: Sequence[Piece]) -> Part:
-    own = [piece.tracks.times_s for piece in pieces if piece.name == name]
-    return Part(name, min(times_s[0] for times_s in own), max(times_s[-1] for times_s in own))
+def _part(name: str, sources: Sequence[Tracks | Activity]) -> Part:
+    start_s = min(source.times_s[0] for source in sources)
+    end_s = max(source.times_s[0] + source.duration_s for source in sources)
+    return Part(name, start_s, end_s, WallClock.of(*sources))
 
 
 def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) -> tuple[Chart, list[Chart]]:
@@ -116,7 +160,7 @@ def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) 
     length_s, middle_s = regime.settings.stretched(SHOWN_S + SETTLING_S), all_s[len(all_s) // 2]
     shown = piece.tracks.between(middle_s - length_s / 2, middle_s + length_s / 2)
     times_s, speeds, latents, forecasts = _replayed(model, regime, shown)
-    timeline = Timeline([Part(piece.name, times_s[0], times_s[-1])])
+    timeline = Timeline([Part(piece.name, times_s[0], times_s[-1], WallClock.of(shown))])
     places = timeline.place(times_s)
 
     def chart(title: str, observed: Floats, expected: Floats, *band: Floats) -> Chart:

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import savgol_filter
 
 from arenawatch.core.arrays import Floats
+from arenawatch_trainer.simulation.jitter import motion_of
 
-SMOOTHING_S = 0.25  # what changes faster than this is taken for the tracker's jitter
 RAMP_S = 5.0
 
 
@@ -71,9 +70,7 @@ class Paths:
                 self.present[seen[0] : seen[-1] + 1, column] = True
                 for axis in range(2):
                     filled[:, column, axis] = np.interp(times_s, times_s[seen], paths[seen, column, axis])
-        window = min(round(SMOOTHING_S / self.step_s) | 1, (len(paths) - 1) | 1)
-        # At a few frames a second jitter cannot be told from motion.
-        self.motion = savgol_filter(np.nan_to_num(filled), window, 2, axis=0) if window > 3 else filled
+        self.motion = motion_of(filled, self.step_s)
         self.jitter = np.where(self.present[..., None], paths - self.motion, 0)
 
     def disturbed(

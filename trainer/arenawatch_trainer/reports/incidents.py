@@ -1,0 +1,81 @@
+"""An incident as the scan report shows it, and its picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from arenawatch.events import Event
+from arenawatch.observations import Activity, Positions, Tracks
+from arenawatch.vision.views import Canvas, View
+from arenawatch_trainer.data.snapshots import Snapshot
+from arenawatch_trainer.reports.activity import SMALL_POINTS, WHOLE, History, animal_chart
+from arenawatch_trainer.reports.charts import Chart, Part
+
+LABELS = {"slow": "Slow change", "animal": "Single animal"}
+EXTENT_S = 900.0  # on each side of a moment; in this time the animals show how large their arena is
+CONTEXT_STEPS = 30  # the least that a chart shows on each side of an incident
+
+
+@dataclass
+class Incident:
+    number: int
+    events: list[Event]
+    snapshot: Snapshot | None
+    peak: float | None = None
+    chart: Chart | None = None
+    chart_keys: tuple[str, str] = ("observed", "usual")
+
+    @property
+    def first(self) -> Event:
+        return self.events[0]
+
+    @property
+    def last(self) -> Event:
+        return self.events[-1]
+
+    @property
+    def label(self) -> str:
+        return LABELS.get(self.first.details.get("scale", ""), self.first.kind.capitalize())
+
+    @property
+    def arenas(self) -> list[str]:
+        return list(dict.fromkeys(name for event in self.events for name in arenas_of(event)))
+
+    def add_chart(self, history: History, names: Sequence[str], table: Activity | None) -> None:
+        """Show the activity around a slow change. A table has no picture, so there any incident gets this."""
+        first, whole = self.first, history.timeline.parts[0]
+        margin_s = max((self.last.source_s - first.onset_s) / 2, CONTEXT_STEPS * history.step_s)
+        start_s, end_s = first.onset_s - margin_s, self.last.source_s + margin_s
+        within = Part("", max(start_s, whole.start_s), min(end_s, whole.end_s), whole.wall)
+        homes, ids = [names.index(name) for name in arenas_of(first)], first.details.get("ids", [])
+        if table and ids:
+            own = np.isin(table.legend.ids, ids) & (np.isin(table.arenas, homes) | (not homes))
+            self.chart = animal_chart(table, np.flatnonzero(own).tolist(), within)
+            self.chart_keys = f"animal {', '.join(ids)}", "the others"
+        elif table or first.details.get("scale") == "slow":
+            self.chart = history.chart(homes[0] if homes else WHOLE, SMALL_POINTS, within)
+            self.chart_keys = names[homes[0]] if homes else "observed", "usual"
+        if self.chart:
+            span_s = np.array([[first.onset_s, self.last.source_s]])
+            self.chart.shade(first.kind, self.chart.timeline.place(span_s))
+
+
+def arenas_of(event: Event) -> list[str]:
+    """Return the arenas that an event singles out."""
+    return [] if event.details.get("whole") else list(event.details.get("arenas", []))
+
+
+def drawn(tracks: Tracks, canvas: Canvas, event: Event) -> View:
+    """Draw the tracks at an event. Arenas may share their coordinates, so those named are drawn alone."""
+    if (named := arenas_of(event)) and tracks.arenas is not None:
+        near = tracks.between(event.source_s - EXTENT_S, event.source_s + EXTENT_S)
+        own = np.isin(near.arenas if near.arenas is not None else [], _numbers(tracks, named))
+        canvas = Canvas(near.of_rows(np.flatnonzero(own))) if own.any() else canvas
+    places = np.reshape(event.details.get("positions", []), (-1, 2))
+    placed = canvas.placed(Positions(0, event.source_s, np.arange(len(places)), places))
+    return canvas.at(event.source_s).marked((), placed.xy.tolist())
+
+
+def _numbers(tracks: Tracks, named: Sequence[str]) -> list[int]:
+    return [number for number, name in enumerate(tracks.legend.arenas) if name in named]

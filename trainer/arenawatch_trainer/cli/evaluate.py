@@ -147,7 +147,11 @@ def _lasting_lines(rates: Sequence["LastingRate"]) -> Iterator[str]:
         yield "\nNamed: an alert named the right animal or arena, or else led with the right cause."
     untried: dict[str, list[str]] = {}
     for rate in (rate for rate in rates if not rate.trials):
-        lack = "unbroken footage" if rate.too_short else "footage that is free of alerts and keeps its ids"
+        lack = (
+            "unbroken footage"
+            if rate.too_short
+            else "footage that raises no such alert itself, and keeps its ids"
+        )
         untried.setdefault(f"{duration(rate.needs_s)} of {lack}", []).append(rate.name)
     yield from (f"Not tried: {', '.join(names)}. A trial needs {need}." for need, names in untried.items())
 

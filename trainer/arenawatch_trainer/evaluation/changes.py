@@ -18,7 +18,8 @@ Check = Callable[[Event], bool]  # whether an alert says rightly what happened
 
 LASTING_S, RAMP_S, ANIMAL_S = 900.0, 3600.0, 300.0  # within these a change counts as caught,
 LEAST_STEPS = 5  # or within so many steps of a coarse table,
-REST_LIMITS = 1.5  # or so many of the longest rests allowed, which count only time in which others move
+REST_LIMITS = 1.5  # or so many times the model's limit for one animal
+LEAST_AWAKE = 0.25  # of the time
 KEPT_SHARE = 0.05  # of a trial, at each end: an id that is seen in both has lasted
 DOWN = ("slower", "stopped")
 
@@ -36,7 +37,11 @@ class Change:
         return bool(watched.get(self.whom, model.slow))
 
     def deadline_s(self, model: Model) -> float:
-        rest_s = REST_LIMITS * model.animals.rest_limit_s if self.whom == "animal" and model.animals else 0
+        animals, rest_s = model.animals, 0.0
+        if animals and self.whom == "animal":
+            # Only the time in which others move counts toward a limit.
+            limit_s = animals.added_limit_s if "more" in self.causes else animals.rest_limit_s
+            rest_s = REST_LIMITS * limit_s / max(1 - animals.rests.share, LEAST_AWAKE)
         return max(self.within_s, rest_s, LEAST_STEPS * model.slow.whole.step_s if model.slow else 0)
 
 

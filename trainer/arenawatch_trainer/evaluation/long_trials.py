@@ -35,7 +35,11 @@ class LastingRate:
 def lasting_rates(
     model: Model, sources: Sequence[Rows], onsets: int, false_alarms_per_day: float | None = None
 ) -> list[LastingRate]:
-    """Try each change that the model watches for. Where the source itself alerts, there is no trial."""
+    """Try each change that the model watches for.
+
+    Over minutes a source may alert by itself. Then only an alert that names the change counts, and if the
+    source's own would pass for that, there is no trial.
+    """
 
     def alerts(rows: Rows) -> Iterator[Event]:
         binned, size = isinstance(rows, Activity), len(rows) // BLOCKS + 1
@@ -46,19 +50,19 @@ def lasting_rates(
 
     step_s = model.slow.whole.step_s if model.slow else 60.0
     changes = {name: change for name, change in CHANGES.items() if change.applies_to(model) and onsets}
-    calm: dict[float, list[tuple[Rows, float]]] = {}
+    tried: dict[float, list[tuple[Rows, float, list[Event]]]] = {}
     rates = []
     for name, change in tqdm(changes.items(), "Trying lasting changes", leave=False, disable=None):
         deadline_s = change.deadline_s(model)
         needs_s = LEAST_LEAD_STEPS * step_s + deadline_s
         usable = [source for source in sources if source.duration_s >= needs_s]
-        if deadline_s not in calm:
+        if deadline_s not in tried:
             found = _stretches(usable, onsets, LEAD_STEPS * step_s, deadline_s, needs_s)
-            calm[deadline_s] = [(rows, onset_s) for rows, onset_s in found if not next(alerts(rows), None)]
+            tried[deadline_s] = [(rows, onset_s, list(alerts(rows))) for rows, onset_s in found]
         results = [
-            _judged(alerts(trial[0]), trial[1], onset_s)
-            for seed, (rows, onset_s) in enumerate(calm[deadline_s])
-            if (trial := applied(name, rows, onset_s, seed))
+            _judged(alerts(trial[0]), trial[1], onset_s, strict=bool(own))
+            for seed, (rows, onset_s, own) in enumerate(tried[deadline_s])
+            if (trial := applied(name, rows, onset_s, seed)) and not any(map(trial[1], own))
         ]
         delays_s = [delay_s for delay_s, _ in results if delay_s is not None]
         counts = len(results), len(delays_s), median_delay_s(delays_s), sum(named for _, named in results)
@@ -81,10 +85,14 @@ def _stretches(
             yield rows, onset_s
 
 
-def _judged(alerts: Iterator[Event], is_right: Check, onset_s: float) -> tuple[float | None, bool]:
+def _judged(
+    alerts: Iterator[Event], is_right: Check, onset_s: float, *, strict: bool
+) -> tuple[float | None, bool]:
     delay_s = None
     for alert in alerts:
-        delay_s = alert.source_s - onset_s if delay_s is None else delay_s
-        if is_right(alert):
+        named = is_right(alert)
+        if delay_s is None and (named or not strict):
+            delay_s = alert.source_s - onset_s
+        if named:
             return delay_s, True
     return delay_s, False

@@ -1,19 +1,18 @@
-"""An incident as the scan report shows it, and its picture."""
+"""An incident as the scan report shows it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from arenawatch.core.arrays import Floats
 from arenawatch.events import Event
-from arenawatch.observations import Activity, Positions, Tracks
-from arenawatch.vision.views import Canvas, View
+from arenawatch.observations import Activity
 from arenawatch_trainer.data.snapshots import Snapshot
 from arenawatch_trainer.reports.activity import SMALL_POINTS, WHOLE, History, animal_chart
 from arenawatch_trainer.reports.charts import Chart, Part
 
 LABELS = {"slow": "Slow change", "animal": "Single animal"}
-EXTENT_S = 900.0  # on each side of a moment; in this time the animals show how large their arena is
 CONTEXT_STEPS = 30  # the least that a chart shows on each side of an incident
 
 
@@ -23,6 +22,7 @@ class Incident:
     events: list[Event]
     snapshot: Snapshot | None
     peak: float | None = None
+    alone: bool = True  # if others were open too, `peak` is only the highest score in its events
     chart: Chart | None = None
     chart_keys: tuple[str, str] = ("observed", "usual")
 
@@ -61,21 +61,16 @@ class Incident:
             self.chart.shade(first.kind, self.chart.timeline.place(span_s))
 
 
+def add_peaks(incidents: Sequence[Incident], times_s: Floats, scores: Floats, most: int) -> None:
+    """The scores are the highest of all evidence, so they are an incident's own only while it is alone."""
+    spans_s = np.array([(each.first.source_s - 1e-3, each.last.source_s + 1e-3) for each in incidents])
+    for incident, (start_s, end_s) in zip(incidents[:most], spans_s, strict=False):
+        if incident.first.kind == "behaviour":
+            incident.alone = np.count_nonzero((spans_s[:, 0] <= end_s) & (spans_s[:, 1] >= start_s)) == 1
+            own = scores[slice(*times_s.searchsorted([start_s, end_s]))] if incident.alone else []
+            incident.peak = float(np.nanmax(own, initial=max(event.score or 0 for event in incident.events)))
+
+
 def arenas_of(event: Event) -> list[str]:
     """Return the arenas that an event singles out."""
     return [] if event.details.get("whole") else list(event.details.get("arenas", []))
-
-
-def drawn(tracks: Tracks, canvas: Canvas, event: Event) -> View:
-    """Draw the tracks at an event. Arenas may share their coordinates, so those named are drawn alone."""
-    if (named := arenas_of(event)) and tracks.arenas is not None:
-        near = tracks.between(event.source_s - EXTENT_S, event.source_s + EXTENT_S)
-        own = np.isin(near.arenas if near.arenas is not None else [], _numbers(tracks, named))
-        canvas = Canvas(near.of_rows(np.flatnonzero(own))) if own.any() else canvas
-    places = np.reshape(event.details.get("positions", []), (-1, 2))
-    placed = canvas.placed(Positions(0, event.source_s, np.arange(len(places)), places))
-    return canvas.at(event.source_s).marked((), placed.xy.tolist())
-
-
-def _numbers(tracks: Tracks, named: Sequence[str]) -> list[int]:
-    return [number for number, name in enumerate(tracks.legend.arenas) if name in named]

@@ -17,11 +17,11 @@ from arenawatch.pipeline import stretches
 from arenawatch.scanning.job import Job, Summary, step_of
 from arenawatch.sources.footage import Footage
 from arenawatch.vision.drawing import Trails
-from arenawatch.vision.views import Canvas, View
-from arenawatch_trainer.data.snapshots import Snapshot, view_of
+from arenawatch.vision.views import View
+from arenawatch_trainer.data.snapshots import Snapshot, drawing_of, view_of
 from arenawatch_trainer.reports.activity import ActivityLog, History
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
-from arenawatch_trainer.reports.incidents import Incident, arenas_of, drawn
+from arenawatch_trainer.reports.incidents import Incident, add_peaks, arenas_of
 from arenawatch_trainer.reports.page import write_page
 from arenawatch_trainer.reports.plate import plate_of
 from arenawatch_trainer.reports.wall_clock import WallClock
@@ -33,7 +33,7 @@ MOMENT_EVERY_S = 0.5
 # So that the page opens at once whatever was found: incidents with a picture, and incidents in all.
 MOST_PICTURED, MOST_LISTED = 100, 5000
 MOST_UPDATES = 5  # shown of one incident
-MARK_GAP = 5.0  # percent of the chart's width that an incident's number needs on a phone
+MARK_GAP = 8.0  # percent of the chart's width that an incident's number needs on a phone
 WELL_SEEN = 0.8  # with a verdict for less of the time, finding nothing says little
 WARM_UP_S = 5.0  # at the start of every recording, and no fault of it
 
@@ -44,7 +44,6 @@ class ScanReport:
     def __init__(self, model: Model | PaperModel, source: Tracks | Activity | Footage, job: Job) -> None:
         self._model, self._job, self._step_s = model, job, step_of(model, source)
         self._rows = matched(model, source) if isinstance(source, Tracks | Activity) else None
-        self._canvas = Canvas(source) if isinstance(source, Tracks) else None
         self._wall = WallClock.of(self._rows) if self._rows else WallClock()
         self._activity = ActivityLog(model) if isinstance(model, Model) else None
         self._seen: list[Observation] = []
@@ -79,18 +78,7 @@ class ScanReport:
     def write(self, path: Path, summary: Summary) -> None:
         times_s, scores = np.array(self._times_s), np.array(self._scores)
         incidents = list(self._incidents.values())
-        spans_s = np.array([(i.first.source_s, i.last.source_s) for i in incidents])
-        for incident in incidents[:MOST_PICTURED]:
-            start, stop = times_s.searchsorted(
-                [incident.first.source_s - 1e-3, incident.last.source_s + 1e-3]
-            )
-            if incident.first.kind == "behaviour":
-                # The scores are the highest of all evidence, so they are its own only if it is alone.
-                own = [event.score or 0 for event in incident.events]
-                alone = (
-                    (spans_s[:, 0] <= incident.last.source_s) & (spans_s[:, 1] >= incident.first.source_s)
-                ).sum() == 1
-                incident.peak = float(np.nanmax(scores[start : stop if alone else start], initial=max(own)))
+        add_peaks(incidents, times_s, scores, MOST_PICTURED)
         seen_well = summary.judged_s > max(0, WELL_SEEN * (summary.duration_s - WARM_UP_S))
         healthy = seen_well and not summary.incidents and not summary.damage
         start_s, end_s = (times_s[0], times_s[-1]) if len(times_s) else (0, 0)
@@ -133,15 +121,14 @@ class ScanReport:
         return history
 
     def _snapshot(self, event: Event) -> Snapshot | None:
-        if isinstance(self._rows, Tracks) and self._canvas:
-            return Snapshot.of(self._job.name, drawn(self._rows, self._canvas, event))
+        marks = arenas_of(event), event.details.get("positions", [])
+        if isinstance(self._rows, Tracks):
+            return Snapshot.of(self._job.name, drawing_of(self._rows, event.source_s, *marks))
         if not self._moments:
             return None
         # A slow step is judged some seconds after its end, which may lie before all the moments kept.
         moment = next((m for m in self._moments if m.time_s >= event.source_s - 1e-3), self._moments[-1])
-        return Snapshot.of(
-            self._job.name, moment.marked(arenas_of(event), event.details.get("positions", []))
-        )
+        return Snapshot.of(self._job.name, moment.marked(*marks))
 
     def _chart(
         self, timeline: Timeline, times_s: np.ndarray, scores: np.ndarray, incidents: list[Incident]

@@ -17,10 +17,9 @@ from arenawatch.core.arrays import Floats
 from arenawatch.model.matching import in_arenas
 from arenawatch.model.schema import Model
 from arenawatch.observations import Activity, Tracks
-from arenawatch.vision.views import Canvas
 from arenawatch_trainer.calibration.regimes import Findings
 from arenawatch_trainer.data.references import Piece, Reference, total_s
-from arenawatch_trainer.data.snapshots import Snapshot
+from arenawatch_trainer.data.snapshots import Snapshot, drawing_of
 from arenawatch_trainer.evaluation.trials import DEADLINE_S
 from arenawatch_trainer.reports.activity import ActivityLog, History
 from arenawatch_trainer.reports.advice import Appraisal
@@ -105,14 +104,10 @@ def _snapshots(reference: Reference) -> list[Snapshot]:
         frame = int(share * ends[-1])
         index = int(ends.searchsorted(frame, "right"))
         name, tracks = reference.pieces[index].name, reference.pieces[index].tracks
-        if tracks.arenas is not None and len(arenas := tracks.legend.arenas) > 1:
-            # Arenas may share their coordinates, and would be drawn on top of each other.
-            arena = int(share * len(arenas))
-            name, tracks = (
-                f"{arenas[arena]} of {name}",
-                tracks.of_rows(np.flatnonzero(tracks.arenas == arena)),
-            )
-        drawn.append(Snapshot.of(name, Canvas(tracks).at(tracks.times_s[frame - ends[index]])))
+        names = tracks.legend.arenas
+        arena = [names[int(share * len(names))]] if len(names) > 1 else []
+        view = drawing_of(tracks, tracks.times_s[frame - ends[index]], arena)
+        drawn.append(Snapshot.of(" of ".join([*arena, name]), view))
     return drawn
 
 

@@ -47,3 +47,18 @@ def scene(tmp_path_factory):
 def tracks_scene(tmp_path_factory):
     """The same as `scene`, as track files."""
     return _scene(tmp_path_factory.mktemp("tracks"), ".csv", fps=15, jitter_px=0.2)
+
+
+@pytest.fixture(scope="session")
+def days_scene(tmp_path_factory):
+    """A `model` of two days' activity with lights and a meal, and later `normal` and `troubled` hours."""
+    folder = tmp_path_factory.mktemp("days")
+    paths = {name: folder / f"{name}.csv" for name in ("reference", "normal", "troubled")}
+    scene = SimpleNamespace(**paths, model=folder / "days.model")
+    usual = ["--bin", "2m", "--objects", 12, "--lights", "08:00-20:00", "--feed", "09:00"]
+    trouble = ["--start", "2027-03-05T06:00", "--death", "3@4h", "--ramp", "0.5@1d6h-1d7h"]
+    run("simulate", scene.reference, *usual, "--duration", "2d")
+    run("simulate", scene.normal, *usual, "--duration", "8h", "--seed", 1, "--start", "2027-03-04T10:00")
+    run("simulate", scene.troubled, *usual, "--duration", "36h", "--seed", 2, *trouble)
+    scene.printed = run("train", scene.reference, "-o", scene.model).stdout
+    return scene

@@ -65,3 +65,14 @@ def test_every_format_gives_the_models_own_equation(tracks_scene):
 
 def test_a_file_that_is_no_model_is_refused(tracks_scene):
     assert "not a model" in refusal("inspect", tracks_scene.normal)
+
+
+def test_a_model_of_activity_tables_has_only_a_slow_equation(days_scene, tracks_scene):
+    text = run("inspect", days_scene.model).stdout
+    assert "no equation in seconds" in text and "at that time of day" in text
+    found = json.loads(run("inspect", days_scene.model, "--format", "json").stdout)
+    (slow,) = found["slow"]
+    assert found["equations"] == [] and slow["text"][0] in text
+    night, noon = slow["day"][len(slow["day"]) // 12], slow["day"][len(slow["day"]) // 2]
+    assert night / noon == pytest.approx(0.25, rel=0.2)
+    assert "activity tables" in refusal("forecast", days_scene.model, tracks_scene.normal)

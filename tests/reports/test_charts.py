@@ -1,10 +1,14 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from arenawatch.core.dates import local_s_of
+from arenawatch.observations import Tracks
 from arenawatch_trainer.reports.charts import TIME_LABELS, Chart, Part, Timeline
+from arenawatch_trainer.reports.wall_clock import WallClock
 
 
 def test_one_spike_and_one_gap_in_a_day_both_show():
@@ -36,3 +40,12 @@ def test_any_values_give_a_chart_within_its_box(spans, values):
     numbers = [float(n) for _, path in chart.shapes for n in re.split("[MLV ]", path) if n]
     assert all(0 <= number <= 100 for number in numbers + [y for y, _ in chart.levels])
     assert len(timeline.labels) <= TIME_LABELS + 2 and chart.levels
+
+
+def test_the_axis_follows_the_rooms_clock_through_summer_time():
+    times_s = np.arange(0, 5 * 3600, 60.0)
+    local_s = local_s_of("2027-03-27T23:00") + times_s + 3600 * (times_s >= 3 * 3600)
+    wall = WallClock.of(replace(Tracks.from_paths(times_s, np.zeros((300, 1, 2))), local_s=local_s))
+    labels = {text: x for x, text in Timeline([Part("a", 0, 5 * 3600, wall)]).labels}
+    assert (labels["28 Mar"], labels["03:00"], labels["04:00"]) == (20, 60, 80) and "02:00" not in labels
+    assert wall.text(4 * 3600) == "28 Mar 04:00:00"

@@ -14,6 +14,7 @@ from arenawatch.events import Event
 from arenawatch.scanning.job import Job, Summary
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.reports.scan import MOST_PICTURED, ScanReport
+from tests.plates import WELLS, plate_table
 from tests.service.browser import chromium, needs_chromium
 
 pytestmark = needs_chromium
@@ -113,3 +114,51 @@ def test_a_day_with_thousands_of_incidents_stays_small(opened, tracks_scene, tmp
     assert page.locator(".incidents li").count() == MOST_PICTURED
     assert page.locator(".later td:first-child").count() == 4320 - MOST_PICTURED
     assert (tmp_path / "r.html").stat().st_size < 4_000_000
+
+
+def test_a_model_of_days_shows_its_rhythm_its_equation_and_its_rests(opened, days_scene):
+    page, model = opened(f"{days_scene.model}.html"), arenawatch.load_model(days_scene.model)
+    assert page.inner_text("h1") == "Fit to use" and "knows the daily rhythm" in page.inner_text(".headline")
+    assert (page.locator("path.profile").count(), page.locator("path.day").count()) == (1, 2)
+    shown = [line.strip() for line in page.locator("#slow .equation dt").all_inner_texts()]
+    assert shown == model.equation_lines()[:-1] and shown[0] in days_scene.printed
+    assert "Longest usual rest" in page.inner_text("#animals") and "startle" in page.inner_text("main")
+
+
+def test_a_short_reference_says_why_it_has_no_rhythm(opened, tracks_scene):
+    page = opened(f"{tracks_scene.model}.html")
+    assert "each time of day twice" in page.inner_text("#slow") and not page.locator("path.profile").count()
+
+
+def test_a_scan_of_days_dates_and_charts_a_death_and_a_decline(opened, days_scene, tmp_path):
+    arenawatch.scan(days_scene.troubled, days_scene.model, report=tmp_path / "r.html")
+    page = opened(tmp_path / "r.html")
+    death, decline = page.locator(".incidents > li").all_inner_texts()
+    assert "Single animal" in death and "animal 3" in death and "5 Mar 10:00:00" in death
+    assert "Slow change" in decline and "6 Mar 12:" in decline
+    assert page.locator(".incidents path.observed").count() == 2
+    assert {"6 Mar", "12:00"} < set(page.locator(".tall .x").all_inner_texts())
+    assert not page.locator(".tall path.unjudged").evaluate_all("all => all.some(p => p.getBBox().width > 1)")
+
+
+def test_what_weakens_a_scan_is_in_its_report(opened, days_scene, tmp_path):
+    table = pd.read_csv(days_scene.normal, parse_dates=["time"])
+    table = table.assign(time_s=(table.time - table.time[0]).dt.total_seconds()).drop(columns="time")
+    arenawatch.scan(table, days_scene.model, report=tmp_path / "r.html")
+    assert "no time of day" in opened(tmp_path / "r.html").inner_text(".warning")
+
+
+@pytest.mark.parametrize("wells", [WELLS, [MARKUP, *WELLS[1:]]])
+def test_the_map_shows_the_arena_in_trouble_and_opens_it(opened, tmp_path, wells):
+    arenawatch.train(plate_table(60, 0, wells), tmp_path / "m")
+    assert sorted(opened(tmp_path / "m.html").locator(".plate text").all_text_contents()) == sorted(wells)
+    later = plate_table(40, 1, wells)
+    later.loc[(later.arena == "B2") & (later.time.dt.minute >= 20), "activity"] //= 3
+    arenawatch.scan(later, tmp_path / "m", report=tmp_path / "r.html")
+    page = opened(tmp_path / "r.html")
+    assert page.locator(".plate [data-state=alert]").all_text_contents() == ["B2"]
+    assert not page.locator(".arena:visible, [onerror]").count()
+    page.click(".plate [data-state=alert]")
+    assert page.inner_text(".arena:visible strong") == "B2"
+    page.click(".arena:visible .badge")
+    assert page.inner_text(":target h3 >> nth=-1").startswith("B2: ")

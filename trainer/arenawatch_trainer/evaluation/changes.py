@@ -40,8 +40,7 @@ class Change:
         animals, rest_s = model.animals, 0.0
         if animals and self.whom == "animal":
             # Only the time in which others move counts toward a limit.
-            limit_s = animals.added_limit_s if "more" in self.causes else animals.rest_limit_s
-            rest_s = REST_LIMITS * limit_s / max(1 - animals.rests.share, LEAST_AWAKE)
+            rest_s = REST_LIMITS * animals.rest_limit_s / max(1 - animals.rests.share, LEAST_AWAKE)
         return max(self.within_s, rest_s, LEAST_STEPS * model.slow.whole.step_s if model.slow else 0)
 
 

@@ -56,7 +56,7 @@ def days_scene(tmp_path_factory):
     paths = {name: folder / f"{name}.csv" for name in ("reference", "normal", "troubled")}
     scene = SimpleNamespace(**paths, model=folder / "days.model")
     usual = ["--bin", "2m", "--objects", 12, "--lights", "08:00-20:00", "--feed", "09:00"]
-    trouble = ["--start", "2027-03-05T06:00", "--death", "3@4h", "--ramp", "0.5@1d6h-1d7h"]
+    trouble = ["--start", "2027-03-05T06:00", "--death", "3@1d6h", "--ramp", "0.5@4h-5h"]
     run("simulate", scene.reference, *usual, "--duration", "2d")
     run("simulate", scene.normal, *usual, "--duration", "8h", "--seed", 1, "--start", "2027-03-04T10:00")
     run("simulate", scene.troubled, *usual, "--duration", "36h", "--seed", 2, *trouble)

@@ -52,7 +52,8 @@ def test_every_format_gives_the_models_own_equation(tracks_scene):
     model = load_model(tracks_scene.model)
     equation, text = model.regimes[0].dynamics.equation, run("inspect", tracks_scene.model).stdout
     assert all(line in text for line in [*equation.lines(), "time constant", "no change", "the mean"])
-    assert run("inspect", tracks_scene.model, "--format", "latex").stdout.count(r"\dot") == equation.size
+    fast, slow = run("inspect", tracks_scene.model, "--format", "latex").stdout.split("% Slow")
+    assert (fast.count(r"\dot"), slow.count(r"\dot")) == (equation.size, 3)
 
     (report,) = json.loads(run("inspect", tracks_scene.model, "--format", "json").stdout)["equations"]
     z, rate = np.linspace(-1, 2, equation.size), np.zeros(equation.size)

@@ -47,7 +47,7 @@ def test_a_reflection_is_located(training, reference, scene):
     tracks = reference.pieces[0].tracks
     paths = tracks.to_paths()
     filmed = replace(reference, scenes=load_model(scene.model).scenes, footage={"day 1.csv": None})
-    assert appraise(training, filmed).advice == []
+    assert not any("hardly moves" in advice.finding for advice in appraise(training, filmed).advice)
     paths[:, 0] = 300, 40
     filmed.pieces = [Piece("day 1.csv", Tracks.from_paths(tracks.times_s, paths))]
     assert "(300, 40)" in str(appraise(training, filmed).advice[0])

@@ -22,13 +22,13 @@ def simulate(*arguments):
 def test_a_table_has_the_rhythm_the_meal_the_ramp_and_the_death_of_its_truth(days_scene):
     table = pd.read_csv(days_scene.troubled, parse_dates=["time"]).pivot(index="time", columns="id").activity
     living = table.drop(columns=3).mean(axis=1)
-    living /= living["2027-03-05 10:00":"2027-03-05 19:00"].mean()
+    living /= living["2027-03-05 11:00":"2027-03-05 19:00"].mean()
     assert living["2027-03-05 21:00":"2027-03-06 07:00"].mean() == pytest.approx(0.25, rel=0.1)
     assert living["2027-03-06 09:00":"2027-03-06 09:18"].mean() == pytest.approx(1.6, rel=0.15)
-    assert living["2027-03-06 13:00":].mean() == pytest.approx(0.5, rel=0.1)
-    assert str(table.index[table[3] > 0][-1]) == "2027-03-05 09:58:00"
+    assert living["2027-03-05 09:20":"2027-03-05 09:58"].mean() == pytest.approx(2, rel=0.15)
+    assert str(table.index[table[3] > 0][-1]) == "2027-03-06 11:58:00"
     truth = json.loads(days_scene.troubled.with_suffix(".csv.truth.json").read_text())
-    assert truth["deaths"] == [{"id": 3, "time_s": 14400}] and truth["start"] == "2027-03-05T06:00"
+    assert truth["deaths"] == [{"id": 3, "time_s": 108_000}] and truth["start"] == "2027-03-05T06:00"
 
 
 def test_dated_tracks_measure_as_the_table_of_the_same_days(tmp_path):
@@ -58,6 +58,13 @@ def test_paths_do_not_depend_on_the_size_of_blocks(monkeypatch):
     monkeypatch.setattr(days, "BLOCK_ROWS", 150)
     np.testing.assert_allclose(joined(made.chunks())[1], whole, atol=1e-6)
     assert np.ptp(whole[100:, 0], axis=0).max() == 0
+
+
+@pytest.mark.parametrize("form", [[], ["--bin", 20]])
+def test_days_of_a_plate_name_their_arenas(tmp_path, form):
+    simulate(tmp_path / "plate.csv", "--arenas", "2x2", "--empty", "A2", "--death", "2@0", *form)
+    activity = arenawatch.measure(tmp_path / "plate.csv").groupby("arena", observed=True).activity.sum()
+    assert (activity > 0).to_dict() == {"A1": True, "B1": True, "B2": False}
 
 
 def test_growth_compounds():

@@ -34,7 +34,10 @@ def command(model_path: Path, form: str) -> None:
         parts = [r.latex if form == "latex" else "\n".join(_lines(r)) for r in inspection.equations]
         if not parts and form == "text":
             parts = ["This model was trained on activity tables, so it has no equation in seconds."]
-        parts += [r.latex if form == "latex" else "\n".join(_slow_lines(r)) for r in inspection.slow]
+        parts += [
+            f"% Slow, of {r.of}, in hours\n{r.latex}" if form == "latex" else "\n".join(_slow_lines(r))
+            for r in inspection.slow
+        ]
         click.echo("\n\n".join(parts))
 
 

@@ -62,8 +62,8 @@ def _grid(_context: click.Context, _option: click.Parameter, text: str | None) -
     multiple=True,
     metavar="NAME@START-END[@A1,B2]",
     help="A change of behaviour, in seconds or as 1m30s; repeatable, and lasting without END. NAME is "
-    "fast2, fast1.5, slow0.4, freeze, third_stop, startle, pulse, huddle or side. It acts on the arenas given, "
-    "or on all.",
+    "fast2, fast1.5, slow0.4, freeze, third_stop, startle, pulse, huddle or side. "
+    "It acts on the arenas given, or on all.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Other motion in the same arena.")
 @days_options

@@ -1,22 +1,18 @@
 """Small pictures of what the tracker saw, with the tracks drawn on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from arenawatch.observations import Frame, Positions, Tracks
+from arenawatch.observations import Frame, Positions
 from arenawatch.vision.drawing import TRAIL_S, Trails
 from arenawatch.vision.scene.model import SceneModel
-from arenawatch.vision.views import Canvas, View
+from arenawatch.vision.views import View
 
 if TYPE_CHECKING:
     from arenawatch.vision.front_end import Observation
 
 SIDE_PX = 800
-EXTENT_S = 900.0  # on each side of a moment; in this time the animals show how large their arena is
-ARENA_TRAIL_S = 20.0  # shared among an arena's animals, since a lone ring shows nothing
 KEPT = 6  # a sampler holds from this many snapshots to twice as many, however long the video
 
 
@@ -36,22 +32,6 @@ def view_of(frame: Frame, trail: Sequence[Positions], scenes: Sequence[SceneMode
     """Return a small view. The trail is in pixels of the reference."""
     scale = frame.shape[1] / scenes[0].width
     return View(frame.time_s, frame.pixels, tuple(trail), scenes[scene], scale).shrunk(SIDE_PX)
-
-
-def drawing_of(
-    tracks: Tracks, time_s: float, arenas: Sequence[str] = (), points: Sequence[Sequence[float]] = ()
-) -> View:
-    """Draw tracks and ring the `points`. Arenas may share their coordinates, so any named are drawn alone."""
-    trail_s, near = TRAIL_S, tracks.between(time_s - EXTENT_S, time_s + EXTENT_S)
-    numbers = [number for number, name in enumerate(tracks.legend.arenas) if name in arenas]
-    if near.arenas is not None and len(own := np.flatnonzero(np.isin(near.arenas, numbers))):
-        tracks = near.of_rows(own)
-        trail_s = max(ARENA_TRAIL_S / tracks.counts.max(), TRAIL_S)
-    canvas, places = Canvas(tracks), np.reshape(points, (-1, 2))
-    view = canvas.at(time_s)
-    earlier = tracks.between(time_s - trail_s, view.trail[0].time_s)
-    view = replace(view, trail=(*map(canvas.placed, earlier), *view.trail))
-    return view.marked((), canvas.placed(Positions(0, time_s, np.arange(len(places)), places)).xy.tolist())
 
 
 class Sampler:

@@ -1,6 +1,7 @@
 """Trials: a stretch of normal tracks, with one disturbance applied part-way through."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from arenawatch_trainer.simulation.disturbances import DISTURBANCES, Disturbance
 
 DEADLINE_S = 15.0  # a disturbance counts as caught only within this
 LEAD_S, LEAST_LEAD_S = 24.0, 4.0  # of normal footage before the onset
+WARM_UP_S = 360.0  # before that, if there is so much: the seconds are judged against the last minutes
 SOURCE_S = 2 * DEADLINE_S + 1  # of the recording after the onset, so that it can be played twice as fast
 SHORTEST_S = LEAST_LEAD_S + 5.0
 MAX_CELLS = 20_000_000  # frames × ids in a trial
@@ -29,6 +31,7 @@ EDGE_ROWS = 1_000_000  # positions that are enough to find the arena's left edge
 class Stretch:
     """The normal tracks around one onset."""
 
+    before: Tracks
     tracks: Tracks
     paths: Paths
     onset_s: float
@@ -41,7 +44,7 @@ class Stretch:
         if disturbance.move and len(self.lefts) > 1:  # nobody is moved through a wall
             paths = self.tracks.to_paths()
             for arena in np.unique(self._homes):
-                own = Paths(self.paths.times_s, paths[:, self._homes == arena], self.lefts[arena])
+                own = Paths(self.paths.times_s, paths[:, self._homes == arena], float(self.lefts[arena]))
                 paths[:, self._homes == arena] = own.disturbed(disturbance, self.onset_s, seed=self.seed)
         else:
             paths = self.paths.disturbed(disturbance, self.onset_s, seed=self.seed)
@@ -91,7 +94,12 @@ def stretches(pieces: Sequence[Piece], onsets: int) -> Iterator[Stretch]:
         if 0 < cells <= MAX_CELLS and len(part.between(onset_s, onset_s + deadline_s)) >= LEAST_FRAMES:
             lefts = _lefts(tracks, part)
             paths = Paths(part.times_s, part.to_paths(), float(lefts.min()))
-            yield Stretch(part, paths, onset_s, deadline_s, lefts, seed)
+            yield Stretch(warm_up(tracks, part), part, paths, onset_s, deadline_s, lefts, seed)
+
+
+def warm_up(tracks: Tracks, part: Tracks) -> Tracks:
+    """Return the frames that a monitor would have seen just before a `part` of the tracks."""
+    return tracks.between(part.times_s[0] - _slowness(tracks) * WARM_UP_S, part.times_s[0])
 
 
 def _lefts(tracks: Tracks, part: Tracks) -> Floats:
@@ -123,18 +131,19 @@ def catch_rates(
 ) -> list[CatchRate]:
     """Run every disturbance at each onset. Where the undisturbed tracks already alert, there is no trial."""
 
-    def run(stretch: Stretch, disturbance: Disturbance) -> Outcome:
-        pipeline = Pipeline(model, false_alarms_per_day=false_alarms_per_day)
-        return pipeline.push_tracks(stretch.with_(disturbance))
+    def run(warm: Pipeline, stretch: Stretch, disturbance: Disturbance) -> Outcome:
+        return deepcopy(warm, {id(model): model}).push_tracks(stretch.with_(disturbance))
 
     results: dict[str, list[tuple[float, float | None, bool]]] = {name: [] for name in disturbances}
     for stretch in tqdm(stretches(pieces, onsets), "Trying disturbances", onsets, leave=False, disable=None):
-        if run(stretch, Disturbance("none")).events:
+        warm = Pipeline(model, false_alarms_per_day=false_alarms_per_day)
+        warm.push_tracks(stretch.before)
+        if warm.verdict[0] == "alert" or run(warm, stretch, Disturbance("none")).events:
             continue
         for name, disturbance in disturbances.items():
             if not stretch.allows(disturbance):
                 continue
-            outcome = run(stretch, disturbance)
+            outcome = run(warm, stretch, disturbance)
             alert = next((event for event in outcome.events if event.kind == "behaviour"), None)
             delay_s = alert.source_s - stretch.onset_s if alert else None
             named = alert is not None and alert.details["leading_cause"] in disturbance.causes

@@ -67,7 +67,7 @@ def add_peaks(incidents: Sequence[Incident], times_s: Floats, scores: Floats, mo
     for incident, (start_s, end_s) in zip(incidents[:most], spans_s, strict=False):
         if incident.first.kind == "behaviour":
             incident.alone = np.count_nonzero((spans_s[:, 0] <= end_s) & (spans_s[:, 1] >= start_s)) == 1
-            own = scores[slice(*times_s.searchsorted([start_s, end_s]))] if incident.alone else []
+            own = scores[slice(*times_s.searchsorted([start_s, end_s]))] if incident.alone else scores[:0]
             incident.peak = float(np.nanmax(own, initial=max(event.score or 0 for event in incident.events)))
 
 

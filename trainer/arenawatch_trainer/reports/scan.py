@@ -17,8 +17,8 @@ from arenawatch.pipeline import stretches
 from arenawatch.scanning.job import Job, Summary, step_of
 from arenawatch.sources.footage import Footage
 from arenawatch.vision.drawing import Trails
-from arenawatch.vision.views import View
-from arenawatch_trainer.data.snapshots import Snapshot, drawing_of, view_of
+from arenawatch.vision.views import Canvas, View
+from arenawatch_trainer.data.snapshots import Snapshot, view_of
 from arenawatch_trainer.reports.activity import ActivityLog, History
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
 from arenawatch_trainer.reports.incidents import Incident, add_peaks, arenas_of
@@ -43,7 +43,9 @@ class ScanReport:
 
     def __init__(self, model: Model | PaperModel, source: Tracks | Activity | Footage, job: Job) -> None:
         self._model, self._job, self._step_s = model, job, step_of(model, source)
-        self._rows = matched(model, source) if isinstance(source, Tracks | Activity) else None
+        rows = source if isinstance(source, Tracks | Activity) else None
+        self._rows = rows and matched(model, rows)
+        self._canvas = Canvas(self._rows) if isinstance(self._rows, Tracks) else None
         self._wall = WallClock.of(self._rows) if self._rows else WallClock()
         self._activity = ActivityLog(model) if isinstance(model, Model) else None
         self._seen: list[Observation] = []
@@ -122,8 +124,8 @@ class ScanReport:
 
     def _snapshot(self, event: Event) -> Snapshot | None:
         marks = arenas_of(event), event.details.get("positions", [])
-        if isinstance(self._rows, Tracks):
-            return Snapshot.of(self._job.name, drawing_of(self._rows, event.source_s, *marks))
+        if self._canvas:
+            return Snapshot.of(self._job.name, self._canvas.at(event.source_s).marked(*marks))
         if not self._moments:
             return None
         # A slow step is judged some seconds after its end, which may lie before all the moments kept.

@@ -1,7 +1,7 @@
 """The training report: whether the model is fit to use, and the evidence."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,10 +17,11 @@ from arenawatch.core.arrays import Floats
 from arenawatch.model.matching import in_arenas
 from arenawatch.model.schema import Model
 from arenawatch.observations import Activity, Tracks
+from arenawatch.vision.views import Canvas
 from arenawatch_trainer.calibration.regimes import Findings
 from arenawatch_trainer.data.references import Piece, Reference, total_s
-from arenawatch_trainer.data.snapshots import Snapshot, drawing_of
-from arenawatch_trainer.evaluation.trials import DEADLINE_S
+from arenawatch_trainer.data.snapshots import Snapshot
+from arenawatch_trainer.evaluation.trials import DEADLINE_S, warm_up
 from arenawatch_trainer.reports.activity import ActivityLog, History
 from arenawatch_trainer.reports.advice import Appraisal
 from arenawatch_trainer.reports.charts import Chart, Part, Timeline
@@ -103,11 +104,9 @@ def _snapshots(reference: Reference) -> list[Snapshot]:
     for share in (np.arange(DRAWINGS) + 0.5) / DRAWINGS if len(ends) else ():
         frame = int(share * ends[-1])
         index = int(ends.searchsorted(frame, "right"))
-        name, tracks = reference.pieces[index].name, reference.pieces[index].tracks
-        names = tracks.legend.arenas
-        arena = [names[int(share * len(names))]] if len(names) > 1 else []
-        view = drawing_of(tracks, tracks.times_s[frame - ends[index]], arena)
-        drawn.append(Snapshot.of(" of ".join([*arena, name]), view))
+        piece = reference.pieces[index]
+        view = Canvas(piece.tracks).at(piece.tracks.times_s[frame - ends[index]])
+        drawn.append(Snapshot.of(piece.name, view))
     return drawn
 
 
@@ -154,7 +153,7 @@ def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) 
     tick_s, all_s = model.tick_s, piece.tracks.times_s
     length_s, middle_s = regime.settings.stretched(SHOWN_S + SETTLING_S), all_s[len(all_s) // 2]
     shown = piece.tracks.between(middle_s - length_s / 2, middle_s + length_s / 2)
-    times_s, speeds, latents, forecasts = _replayed(model, regime, shown)
+    times_s, speeds, latents, forecasts = _replayed(model, regime, warm_up(piece.tracks, shown), shown)
     timeline = Timeline([Part(piece.name, times_s[0], times_s[-1], WallClock.of(shown))])
     places = timeline.place(times_s)
 
@@ -176,10 +175,14 @@ def _forecasts(model: Model, regime: Regime, piece: Piece, meanings: list[str]) 
     ]
 
 
-def _replayed(model: Model, regime: Regime, tracks: Tracks) -> tuple[Floats, Floats, Floats, Floats]:
+def _replayed(
+    model: Model, regime: Regime, before: Tracks, tracks: Tracks
+) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the times, the speed with its forecast and band, the latents, and their earlier forecasts."""
     ahead, blocks = regime.settings.ticks(AHEAD_S), []
-    for verdicts in FastScorer([regime], model.false_alarms_per_day).push(replace(tracks, scene=None)):
+    scorer = FastScorer([regime], model.false_alarms_per_day)
+    deque(scorer.push(replace(before, scene=None)) if len(before) else (), maxlen=0)
+    for verdicts in scorer.push(replace(tracks, scene=None)):
         comparison, size = verdicts.comparisons[0], len(verdicts.times_s)
         speeds = np.full((size, 4), np.nan)
         for tick in range(size):

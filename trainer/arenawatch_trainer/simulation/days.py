@@ -17,7 +17,7 @@ from arenawatch_trainer.simulation.routine import MOST_PACE, Routine
 from arenawatch_trainer.simulation.sampling import Chunk
 from arenawatch_trainer.simulation.scene import Scene
 
-TRACKS_HEADER, ACTIVITY_HEADER = "frame,time,id,x,y\n", "time,id,activity\n"
+TRACKS_HEADER, ACTIVITY_HEADER = "frame,time,id,x,y", "time,id,activity"
 MAX_ROWS = 100_000_000  # some 5 GB
 MAX_DURATION_S = 400 * 86400
 BLOCK_ROWS = 100_000
@@ -37,8 +37,11 @@ class Days:
     def __post_init__(self) -> None:
         if self.scene.disturbances:
             raise InputError("--disturb is for short scenes; in days, change the pace with --ramp.")
-        self.routine.check(self.scene.duration_s, self.scene.objects)
-        if not 2 <= self._steps <= MAX_ROWS / self.scene.objects or self.scene.duration_s > MAX_DURATION_S:
+        self.routine.check(self.scene.duration_s, len(self.scene.arenas))
+        if (
+            not 2 <= self._steps <= MAX_ROWS / len(self.scene.arenas)
+            or self.scene.duration_s > MAX_DURATION_S
+        ):
             raise InputError(
                 f"Days need 2 frames or bins, and hold up to 400 days and {MAX_ROWS:,} rows; change the "
                 "duration, the frame rate or the number of objects."
@@ -48,7 +51,7 @@ class Days:
         """Yield times and paths. The scene's motion is played at the routine's pace; the dead stay put."""
         scene, noise = self.scene, np.random.default_rng([self.scene.seed, 1])
         base = replace(scene, duration_s=MOST_PACE * scene.duration_s + 1, fps=BASE_FPS, jitter_px=0).chunks()
-        ends_s, held = self.routine.ends_s(scene.objects), next(base)[1]
+        ends_s, held = self.routine.ends_s(len(scene.arenas)), next(base)[1]
         played, last = 0.0, held[0]  # the place in `held`, in its frames
         for times_s in self._blocks(int(BLOCK_ROWS * min(scene.fps / BASE_FPS, 1))):
             advances = self.routine.pace(times_s, scene.seed) * BASE_FPS / scene.fps
@@ -73,7 +76,7 @@ class Days:
             scene, duration_s=SAMPLE_BINS * SAMPLE_S + 1 / SAMPLE_FPS, fps=SAMPLE_FPS, jitter_px=0
         )
         strides = np.linalg.norm(np.diff(sample.paths()[1], axis=0), axis=2)
-        distances = strides.reshape(SAMPLE_BINS, -1, scene.objects).sum(axis=1)
+        distances = strides.reshape(SAMPLE_BINS, -1, len(scene.arenas)).sum(axis=1)
         # Distance adds up from independent bouts, so its variance grows with its mean, as a gamma's does.
         speeds, scale = (
             distances.mean(axis=0) / SAMPLE_S,
@@ -82,7 +85,7 @@ class Days:
         for times_s in self._blocks(BLOCK_ROWS):
             moments_s = times_s[:, None] + self.bin_s * (np.arange(PACE_SAMPLES) + 0.5) / PACE_SAMPLES
             pace = self.routine.pace(moments_s.ravel(), scene.seed).reshape(moments_s.shape).mean(axis=1)
-            alive_s = np.clip(self.routine.ends_s(scene.objects) - times_s[:, None], 0, self.bin_s)
+            alive_s = np.clip(self.routine.ends_s(len(scene.arenas)) - times_s[:, None], 0, self.bin_s)
             yield times_s, rng.gamma(pace[:, None] * alive_s * speeds / scale, scale)
 
     def write(self, path: str | Path, *, overwrite: bool = False) -> list[Path]:
@@ -91,7 +94,7 @@ class Days:
         if path.suffix.lower() != ".csv":
             raise InputError(f"Days are written as a table, and {path} names none; end it with .csv.")
         # Only the truth beside it shows that a table is simulated, and not one of real animals.
-        start = f"{TRACKS_HEADER}|{ACTIVITY_HEADER}".encode()
+        start = f"({TRACKS_HEADER}|{ACTIVITY_HEADER})(,arena)?\n".encode()
         kind = OutputKind("a table of days", start, replaceable=os.path.exists(truth))  # noqa: PTH110
         check_outputs([(path, kind), (truth, TRUTH)], overwrite=overwrite)
         with (
@@ -100,6 +103,7 @@ class Days:
             tqdm(desc="Simulating", total=self._steps, leave=False, unit="step", disable=None) as progress,
         ):
             table.write(ACTIVITY_HEADER if self.bin_s else TRACKS_HEADER)
+            table.write(",arena\n" if self.scene.plate else "\n")
             for times_s, values in self.amounts() if self.bin_s else self.chunks():
                 table.writelines(self._rows(times_s, values))
                 progress.update(len(times_s))
@@ -117,14 +121,16 @@ class Days:
         return round(self.scene.duration_s / self._step_s)
 
     def _blocks(self, rows: int) -> Iterator[Floats]:
-        size = max(1, rows // self.scene.objects)
-        return (np.arange(i, min(i + size, self._steps)) * self._step_s for i in range(0, self._steps, size))
+        size = max(1, rows // len(self.scene.arenas))
+        return (np.arange(i, min(i + size, self._steps), dtype=np.float64) * self._step_s for i in range(0, self._steps, size))
 
     def _rows(self, times_s: Floats, values: Floats) -> Iterator[str]:
         unit = "ms" if self._step_s % 1 else "s"
         moments = np.rint(1000 * (self.routine.start_s + times_s)).astype("datetime64[ms]")
         dates = np.datetime_as_string(moments.astype(f"datetime64[{unit}]")).tolist()
-        form = "".join(f"@,{animal}{',%.2f' * (values.ndim - 1)}\n" for animal in range(self.scene.objects))
+        plate, numbers = self.scene.plate, ",%.2f" * (values.ndim - 1)
+        homes = [f",{plate.names[arena]}" if plate else "" for arena in self.scene.arenas]
+        form = "".join(f"@,{animal}{numbers}{home}\n" for animal, home in enumerate(homes))
         for time_s, date, row in zip(times_s, dates, values.reshape(len(dates), -1).tolist(), strict=True):
             frame = "" if self.bin_s else f"{round(time_s / self._step_s)},"
             # R reads a date with a T in it as midnight.

@@ -33,7 +33,7 @@ def paced_tracks(tracks: Tracks, animals: Ints, onset_s: float, pace: Pace) -> T
 
 def paced_table(table: Activity, animals: Ints, onset_s: float, pace: Pace, seed: int = 0) -> Activity:
     """Counts are thinned or added to at random, as scaled ones would give themselves away."""
-    rng, cells = np.random.default_rng(seed), np.ix_(table.times_s >= onset_s, animals)
+    rng, cells = np.random.default_rng(seed), (np.flatnonzero(table.times_s >= onset_s)[:, None], animals)
     since_s = (table.times_s + table.widths_s / 2 - onset_s)[cells[0]]
     factors, amounts = pace(since_s) + np.zeros_like(since_s), table.amounts.copy()
     counts = np.nan_to_num(amounts[cells])

@@ -8,6 +8,7 @@ from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.data.references import Piece, Reference
 from arenawatch_trainer.evaluation.trials import catch_rates
+from arenawatch_trainer.evaluation.waking import waking_parts
 from arenawatch_trainer.reports.advice import appraise
 from arenawatch_trainer.training import fit_model
 
@@ -41,6 +42,14 @@ def test_a_reference_that_alerts_names_the_seconds_to_exclude(training, referenc
 def test_a_model_that_misses_a_freeze_is_not_fit(training, reference):
     rates = [replace(rate, caught=0) for rate in catch_rates(training.model, reference.pieces, 1)]
     assert appraise(training, reference, rates).verdict == "Not fit to use yet"
+
+
+def test_a_long_reference_is_tried_while_its_animals_are_awake():
+    times_s = np.arange(0, 12 * 3600.0, 0.5)
+    played_s = np.cumsum(np.where(times_s > 6 * 3600, 0.5, 0.01))
+    paths = 100 * np.stack([np.cos(played_s / 5), np.sin(played_s / 5)], axis=1)[:, None]
+    parts = waking_parts([Piece("day", Tracks.from_paths(times_s, paths))], 4)
+    assert [part.tracks.times_s[0] > 6 * 3600 for part in parts] == [True] * 4
 
 
 def test_a_reflection_is_located(training, reference, scene):

@@ -127,11 +127,12 @@ def review(training: "Training", reference: Reference, saved_at: Path | None) ->
         report = _report_of(saved_at)
         try:
             from arenawatch_trainer.evaluation.trials import catch_rates
+            from arenawatch_trainer.evaluation.waking import waking_parts
             from arenawatch_trainer.reports.training import write_training_report
 
             names = training.model.arenas.names
             pieces = [replace(piece, tracks=in_arenas(piece.tracks, names)) for piece in reference.pieces]
-            rates = catch_rates(training.model, pieces, TRIAL_ONSETS)
+            rates = catch_rates(training.model, waking_parts(pieces, TRIAL_ONSETS), TRIAL_ONSETS)
             appraisal = appraise(training, reference, rates)
             write_training_report(report, printable(saved_at.name), training, reference, appraisal)
         except Exception as error:  # noqa: BLE001 - the model is saved, and no fault here makes it less good

@@ -43,8 +43,9 @@ class ScanReport:
 
     def __init__(self, model: Model | PaperModel, source: Tracks | Activity | Footage, job: Job) -> None:
         self._model, self._job, self._step_s = model, job, step_of(model, source)
-        rows = source if isinstance(source, Tracks | Activity) else None
-        self._rows = rows and matched(model, rows)
+        self._rows: Tracks | Activity | None = None
+        if isinstance(source, Tracks | Activity):
+            self._rows = matched(model, source)  # type: ignore[type-var]
         self._canvas = Canvas(self._rows) if isinstance(self._rows, Tracks) else None
         self._wall = WallClock.of(self._rows) if self._rows else WallClock()
         self._activity = ActivityLog(model) if isinstance(model, Model) else None

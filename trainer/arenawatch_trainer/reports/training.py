@@ -88,7 +88,7 @@ def write_training_report(
 def _followed(model: Model, sources: Sequence[Tracks | Activity]) -> ActivityLog:
     log = ActivityLog(model)
     for source in sources:
-        log.push(in_arenas(source, model.arenas.names))
+        log.push(in_arenas(source, model.arenas.names))  # type: ignore[type-var]
     return log
 
 

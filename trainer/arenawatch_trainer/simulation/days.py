@@ -122,7 +122,10 @@ class Days:
 
     def _blocks(self, rows: int) -> Iterator[Floats]:
         size = max(1, rows // len(self.scene.arenas))
-        return (np.arange(i, min(i + size, self._steps), dtype=np.float64) * self._step_s for i in range(0, self._steps, size))
+        return (
+            np.arange(i, min(i + size, self._steps), dtype=np.float64) * self._step_s
+            for i in range(0, self._steps, size)
+        )
 
     def _rows(self, times_s: Floats, values: Floats) -> Iterator[str]:
         unit = "ms" if self._step_s % 1 else "s"

@@ -1,0 +1,36 @@
+"""The parts of a long reference in which the animals are up and about."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arenawatch.behaviour.measures import measure_tracks
+from arenawatch_trainer.data.references import Piece
+
+LONG_S = 2 * 3600.0  # a shorter reference is all of one part of the day
+PART_S = 900.0  # room for a trial in the middle, after its warm-up
+LOOKS = 3  # parts measured for each one kept
+
+
+def waking_parts(pieces: Sequence[Piece], count: int) -> list[Piece]:
+    """Return `count` active parts, or all of a short reference. To stop a sleeper shows nothing."""
+    total_s = sum(piece.tracks.duration_s for piece in pieces)
+    if total_s < LONG_S:
+        return list(pieces)
+    parts = []
+    for piece in pieces:
+        tracks = piece.tracks
+        looks = round(LOOKS * count * tracks.duration_s / total_s)
+        # Frames are counted, so that no part falls in a gap.
+        for middle_s in tracks.times_s[((np.arange(looks) + 0.5) / max(looks, 1) * len(tracks)).astype(int)]:
+            parts.append(replace(piece, tracks=tracks.between(middle_s - PART_S / 2, middle_s + PART_S / 2)))
+    return sorted(parts, key=_speed)[-count:] or list(pieces)
+
+
+def _speed(piece: Piece) -> float:
+    sums = [bins.sums for bins in measure_tracks([piece.tracks])]
+    distance, tracked_s = (
+        sum(float(each[name].sum()) for each in sums) for name in ("distance", "tracked_s")
+    )
+    return distance / tracked_s if tracked_s else 0.0

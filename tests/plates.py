@@ -6,6 +6,7 @@ import pandas as pd
 from tests.swarms import swarm
 
 WELLS = [f"{row}{column}" for row in "ABC" for column in range(1, 5)]
+SIX_WELLS = [f"{row}{column}" for row in "AB" for column in (1, 2, 3)]
 SLOWED, BEREAVED, DEAD = "B2", "C4", "=fly <b>"
 DEATH_MINUTES = 120
 TANKS = ["tank 1", "tank <i>2</i>", "tank 3", "tank 4"]
@@ -38,3 +39,12 @@ def rack(duration_s, seed, frozen_s=np.inf, dead_s=np.inf):
             pd.DataFrame({"time_s": times_s.repeat(5), "tank": tank, "id": names, "x_mm": x, "y_mm": y})
         )
     return pd.concat(tables).sort_values("time_s", kind="stable")
+
+
+def plate_table(minutes, seed, wells=SIX_WELLS):
+    """Return counts for four animals in each well."""
+    times = pd.date_range("2027-03-01 09:00", periods=minutes, freq="min")
+    table = pd.MultiIndex.from_product([times, wells, range(4)], names=["time", "arena", "id"]).to_frame(
+        False
+    )
+    return table.assign(activity=np.random.default_rng(seed).poisson(40, len(table)))

@@ -8,6 +8,7 @@ import click
 
 from arenawatch.cli.shared_options import length_s, overwrite_option
 from arenawatch.core.limits import MAX_OBJECTS
+from arenawatch_trainer.cli.days_options import days_options, with_days
 from arenawatch_trainer.cli.numbers import Finite
 
 
@@ -65,6 +66,7 @@ def _grid(_context: click.Context, _option: click.Parameter, text: str | None) -
     "It acts on the arenas given, or on all.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, help="Other motion in the same arena.")
+@days_options
 @overwrite_option
 def command(
     out: Path,
@@ -94,4 +96,4 @@ def command(
         disturbances=tuple(map(Episode.parse, disturb)),
         **settings,
     )
-    click.echo(f"Wrote {', '.join(map(str, scene.write(out, overwrite=overwrite)))}", err=True)
+    click.echo(f"Wrote {', '.join(map(str, with_days(scene).write(out, overwrite=overwrite)))}", err=True)

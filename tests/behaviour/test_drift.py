@@ -35,11 +35,14 @@ def test_a_brief_freeze_raises_nothing_afterwards():
     assert story(outcome) == ONE_INCIDENT and outcome.events[-1].source_s < 200
 
 
-def test_a_lasting_change_survives_a_restart():
-    tracks, first = Tracks.from_paths(*swarm(700, 4, ("huddle", 30), fps=5)), Pipeline(swarm_model())
-    last = first.push_tracks(tracks.between(0, 400)).events[-1]
+@pytest.mark.parametrize("name", ["huddle", "slow0.4", "one missing"])
+def test_a_lasting_change_survives_a_restart(name):
+    times, paths = swarm(800, 4, *[(name, 30)] * (name != "one missing"), fps=5)
+    paths[times > 30, : int(name == "one missing")] = np.nan
+    tracks, first = Tracks.from_paths(times, paths), Pipeline(swarm_model())
+    last = first.push_tracks(tracks.between(0, 500)).events[-1]
     second = Pipeline(swarm_model(), open_incidents=[last], memory=first.remember())
-    assert story(second.push_tracks(tracks.between(430, 700))) == []
+    assert story(second.push_tracks(tracks.between(530, 800))) == []
 
 
 def jittered(times, paths, px, start_s=0):

@@ -12,8 +12,8 @@ import pandas as pd
 import torch
 from scipy.signal import lfilter
 
-from arenawatch.behaviour.fast.group import group_features, velocities
-from arenawatch.behaviour.fast.ticks import Ticker
+from arenawatch.behaviour.fast.group.state import group_features, velocities
+from arenawatch.behaviour.fast.group.ticks import Ticker
 from arenawatch.behaviour.paper import PaperScorer
 from arenawatch.pipeline import Pipeline
 from arenawatch_trainer.fitting import chain, network

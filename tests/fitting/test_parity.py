@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.linalg import expm
 
-from arenawatch.behaviour.fast.dynamics import encoder_inputs
-from arenawatch.behaviour.fast.residuals import weighted
+from arenawatch.behaviour.fast.forecast.dynamics import encoder_inputs
+from arenawatch.behaviour.fast.forecast.residuals import weighted
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch_trainer.fitting.chain import export
 from arenawatch_trainer.fitting.conversion import export_equation

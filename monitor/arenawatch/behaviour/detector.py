@@ -11,6 +11,7 @@ import numpy as np
 from arenawatch.behaviour.incidents.behaviour import BehaviourIncidents
 from arenawatch.behaviour.incidents.camera import BlindTime, CameraIncident
 from arenawatch.behaviour.incidents.incident import Rules
+from arenawatch.behaviour.memory import pack, unpack
 from arenawatch.behaviour.scorer import Explanation, Scorer, Verdicts
 from arenawatch.events import Event
 from arenawatch.observations import Activity, Tracks
@@ -103,6 +104,16 @@ class Detector:
         self.camera.interrupt()
         self.blind_time.clear()
         return [] if None in self.muted else self.camera.lost(time_s, code, reason, onset_s)
+
+    def remember(self) -> bytes:
+        return pack([self._behaviour.remember(), *(judge.scorer.remember() for judge in self.judges)])
+
+    def recall(self, memory: bytes) -> None:
+        parts = unpack(memory, list[bytes]) or []
+        if len(parts) == 1 + len(self.judges):
+            self._behaviour.recall(parts[0])
+            for judge, part in zip(self.judges, parts[1:], strict=True):
+                judge.scorer.recall(part)
 
     def finish(self, time_s: float) -> list[Event]:
         return self._behaviour.finish(time_s) + self.camera.finish(time_s)

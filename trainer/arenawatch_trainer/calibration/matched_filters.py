@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arenawatch.behaviour.fast.group import Scales, group_features
-from arenawatch.behaviour.fast.jitter import ADDED, JitterMeter, JitterResponse
-from arenawatch.behaviour.fast.residuals import weighted
+from arenawatch.behaviour.fast.forecast.residuals import weighted
+from arenawatch.behaviour.fast.group.jitter import ADDED, JitterMeter, JitterResponse
+from arenawatch.behaviour.fast.group.state import Scales, group_features
+from arenawatch.behaviour.fast.group.ticks import Ticker
 from arenawatch.behaviour.fast.settings import Settings
-from arenawatch.behaviour.fast.ticks import Ticker
 from arenawatch.core.arrays import Floats
 from arenawatch.observations import Tracks
 from arenawatch_trainer.data.references import Piece

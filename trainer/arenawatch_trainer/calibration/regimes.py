@@ -8,10 +8,10 @@ import numpy as np
 from scipy.ndimage import find_objects, label
 from tqdm import tqdm
 
+from arenawatch.behaviour.fast.group.ticks import ONE_ARENA
 from arenawatch.behaviour.fast.regime import Regime
 from arenawatch.behaviour.fast.scorer import Routine
 from arenawatch.behaviour.fast.settings import Settings
-from arenawatch.behaviour.fast.ticks import ONE_ARENA
 from arenawatch.core.arrays import Floats
 from arenawatch.core.errors import InputError
 from arenawatch_trainer.calibration.matched_filters import learn_patterns

@@ -7,8 +7,8 @@ from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from arenawatch.behaviour.fast.channels import Calibration, Channel, signals
-from arenawatch.behaviour.fast.counts import CountMonitor
-from arenawatch.behaviour.fast.residuals import motionless
+from arenawatch.behaviour.fast.forecast.residuals import motionless
+from arenawatch.behaviour.fast.group.counts import CountMonitor
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths
 from arenawatch_trainer.calibration.matched_filters import NUISANCES

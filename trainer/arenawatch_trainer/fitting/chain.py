@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arenawatch.behaviour.equation import Equation
-from arenawatch.behaviour.fast.dynamics import Dynamics
+from arenawatch.behaviour.fast.forecast.dynamics import Dynamics
+from arenawatch.behaviour.fast.forecast.residuals import Forecaster, Residuals, weighted
 from arenawatch.behaviour.fast.regime import HeldOut
-from arenawatch.behaviour.fast.residuals import Forecaster, Residuals, weighted
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.behaviour.lstm import Dense
 from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths

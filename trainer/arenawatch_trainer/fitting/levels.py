@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from arenawatch.behaviour.fast.baseline import Baseline
-from arenawatch.behaviour.fast.residuals import weighted
+from arenawatch.behaviour.fast.forecast.baseline import Baseline
+from arenawatch.behaviour.fast.forecast.residuals import weighted
 from arenawatch.core.arrays import Floats
 from arenawatch_trainer.fitting.series import Series
 

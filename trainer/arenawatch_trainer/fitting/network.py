@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arenawatch.behaviour.fast.dynamics import encoder_inputs
-from arenawatch.behaviour.fast.residuals import weighted
+from arenawatch.behaviour.fast.forecast.dynamics import encoder_inputs
+from arenawatch.behaviour.fast.forecast.residuals import weighted
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Bools, Floats
 from arenawatch_trainer.fitting.floors import floors_of

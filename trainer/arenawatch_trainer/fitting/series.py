@@ -9,9 +9,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from arenawatch.behaviour.fast.features import FEATURES
-from arenawatch.behaviour.fast.group import PLACE_CELLS, Scales, group_features, mover_sums, velocities
+from arenawatch.behaviour.fast.group.state import PLACE_CELLS, Scales, group_features, mover_sums, velocities
+from arenawatch.behaviour.fast.group.ticks import Ticker
 from arenawatch.behaviour.fast.settings import Settings
-from arenawatch.behaviour.fast.ticks import Ticker
 from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.core.errors import InputError
 from arenawatch.observations import Tracks

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenawatch.behaviour.causes import CAUSES
-from arenawatch.behaviour.fast.baseline import Baseline
 from arenawatch.behaviour.fast.channels import signals
-from arenawatch.behaviour.fast.counts import CountMonitor, Counts
-from arenawatch.behaviour.fast.group import group_features
-from arenawatch.behaviour.fast.jitter import JitterMeter
+from arenawatch.behaviour.fast.forecast.baseline import Baseline
+from arenawatch.behaviour.fast.forecast.residuals import Forecaster, Residuals
+from arenawatch.behaviour.fast.group.counts import CountMonitor, Counts
+from arenawatch.behaviour.fast.group.jitter import JitterMeter
+from arenawatch.behaviour.fast.group.state import group_features
+from arenawatch.behaviour.fast.group.ticks import Ticks
 from arenawatch.behaviour.fast.regime import Regime
-from arenawatch.behaviour.fast.residuals import Forecaster, Residuals
-from arenawatch.behaviour.fast.ticks import Ticks
 from arenawatch.core.arrays import Bools, Floats, product
 
 
@@ -45,7 +45,7 @@ class Comparer:
         self._regime, self._arenas = regime, len(regime.usual_counts)
         settings, calibration, arenas = regime.settings, regime.calibration, self._arenas
         self._threshold = calibration.threshold(false_alarms_per_day / arenas)
-        self._counter = CountMonitor(regime.usual_counts, settings)
+        self.counter = CountMonitor(regime.usual_counts, settings)
         self._jitter = JitterMeter(regime.scales.speed, settings, arenas)
         self._carried = calibration.windows >= np.searchsorted(settings.windows_s, settings.long_window_s)
         self._lasting = (calibration.windows == settings.lasting) & (calibration.signals == "residual")
@@ -61,13 +61,32 @@ class Comparer:
     def restart(self) -> None:
         self.forecaster = Forecaster(self._regime.dynamics, self._arenas)
 
+    @property
+    def state(self) -> list[Floats]:
+        """What must survive a restart."""
+        kept = self.baseline
+        return [
+            kept.levels,
+            kept.squares,
+            kept.variances,
+            np.array(kept.time_s),
+            self.anchors,
+            self.counter.present,
+        ]
+
+    @state.setter
+    def state(self, arrays: list[Floats]) -> None:
+        if [each.shape for each in arrays] == [each.shape for each in self.state]:
+            levels, squares, variances, time_s, self.anchors, self.counter.present = arrays
+            self.baseline = Baseline(levels, squares, variances, float(time_s))
+
     def measure(self, ticks: Ticks, scene: int | None) -> tuple[Floats, Floats, Floats, Counts]:
         """Return the features, their coverage, what jitter has added to them, and the counts."""
         regime = self._regime
         features, seen = group_features(ticks, regime.scales, regime.settings)
         shifts = regime.jitter.at(self._jitter.push(ticks)) if regime.jitter else np.zeros_like(features)
         # Without a picture to vouch for it, an empty frame is no evidence that the objects have gone.
-        counts = self._counter.push(ticks.counts, empty_is_unseen=scene is None)
+        counts = self.counter.push(ticks.counts, empty_is_unseen=scene is None)
         if scene is None or scene in regime.scenes:
             self._applied_s = ticks.times_s[-1]
         return features, np.minimum(seen / regime.usual_seen, 1), shifts, counts
@@ -115,7 +134,7 @@ class Comparer:
         self._squares = np.zeros_like(squares)
 
     def _scales(self, times_s: Floats, routine: Bools, shifts: Floats) -> tuple[Floats, Floats]:
-        """Widen the channels' scales where the group has been more restless, and again for doubt of its level."""
+        """Return the scales, widened where the group has been restless; and again for doubt of its level."""
         settings, calibration = self._regime.settings, self._regime.calibration
         if not settings.adapts:
             return calibration.scales, calibration.scales

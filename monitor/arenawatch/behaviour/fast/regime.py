@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from arenawatch.behaviour.fast.channels import Calibration, Channel
-from arenawatch.behaviour.fast.dynamics import Dynamics
 from arenawatch.behaviour.fast.features import FEATURES
-from arenawatch.behaviour.fast.group import Scales
-from arenawatch.behaviour.fast.jitter import JitterResponse
+from arenawatch.behaviour.fast.forecast.dynamics import Dynamics
+from arenawatch.behaviour.fast.group.jitter import JitterResponse
+from arenawatch.behaviour.fast.group.state import Scales
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Floats, require
 

@@ -10,9 +10,9 @@ from arenawatch.behaviour.fast.adaptation import Adaptation, LastingChange
 from arenawatch.behaviour.fast.channels import NAMES
 from arenawatch.behaviour.fast.comparison import Comparer, Comparison, nearest
 from arenawatch.behaviour.fast.features import Units
+from arenawatch.behaviour.fast.group.ticks import Ticker, Ticks
 from arenawatch.behaviour.fast.reasons import explain
 from arenawatch.behaviour.fast.regime import Regime
-from arenawatch.behaviour.fast.ticks import Ticker, Ticks
 from arenawatch.behaviour.memory import pack, unpack
 from arenawatch.behaviour.scorer import Explanation, Subjects, Verdicts
 from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths
@@ -84,17 +84,13 @@ class FastScorer:
             yield from self._epochs(ticks)
 
     def remember(self) -> bytes:
-        states = [
-            [c.baseline.levels, c.baseline.squares, c.baseline.variances, c.anchors] for c in self._comparers
-        ]
-        return pack((states, self._comparers[0].baseline.time_s, self._adaptation.lasting))
+        return pack(([each.state for each in self._comparers], self._adaptation.lasting))
 
     def recall(self, memory: bytes) -> None:
-        if found := unpack(memory, tuple[list[list[np.ndarray]], float, dict[int, LastingChange]]):
-            states, time_s, self._adaptation.lasting = found
-            for each, state in zip(self._comparers, states, strict=True):
-                each.baseline.levels, each.baseline.squares, each.baseline.variances, each.anchors = state
-                each.baseline.time_s = time_s
+        if found := unpack(memory, tuple[list[list[np.ndarray]], dict[int, LastingChange]]):
+            states, self._adaptation.lasting = found
+            for each, state in zip(self._comparers, states, strict=False):
+                each.state = state
 
     def _epochs(self, ticks: Ticks) -> Iterator[FastVerdicts]:
         """Cut the ticks where the slow state is brought up to date."""

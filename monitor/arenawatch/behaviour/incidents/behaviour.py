@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from arenawatch.behaviour.causes import CAUSES
 from arenawatch.behaviour.incidents.evidence import Evidence
 from arenawatch.behaviour.incidents.incident import Incident, Rules
+from arenawatch.behaviour.memory import pack, unpack
 from arenawatch.behaviour.scorer import Explanation, Verdicts
 from arenawatch.events import Event
 
@@ -39,10 +41,19 @@ class BehaviourIncident(Incident):
         self._arenas: list[str] = [] if details.get("whole") else list(details.get("arenas", []))
         self._ids: list[str] = list(details.get("ids", []))
         self._places: list[Any] = list(details.get("positions", []))
+        # An incident that names no cause gets a stand-in, to hold it open until all is known to be well.
+        reported = {c: s for c, s in details.get("causes_reported", {}).items() if c in CAUSES} or {
+            "faster": 1
+        }
         owners: Sequence[str | None] = self._arenas or (None,)
-        for arena in owners if open_event else ():
-            key = Key(details.get("scale", "fast"), arena, details.get("subject", ""))
-            self.evidence[key] = Evidence(rules, details.get("causes_reported") or {"faster": 1})
+        for arena, (cause, score) in product(owners if open_event else (), reported.items()):
+            scale, subject = details.get("scale", "fast"), details.get("subject", "")
+            counts = scale == "fast" and CAUSES[cause].family == COUNT
+            self.restore(Key(scale, arena, COUNT if counts else subject), {cause: score})
+
+    def restore(self, key: Key, reported: dict[str, float]) -> None:
+        known = self.evidence[key].reported if key in self.evidence else {}
+        self.evidence[key] = Evidence(self._rules, known | reported)
 
     def is_of(self, key: Key, cause: str, onset_s: float, time_s: float) -> bool:
         """Whether this is the same change: it goes the same way, and began at about the same time.
@@ -146,6 +157,23 @@ class BehaviourIncidents:
             home.evidence[key] = evidence
             home.tell(key, why, top, always=bool(incident or not joined))
         return events + [event for each in self.open for event in each.report(time_s, self._arenas)]
+
+    def remember(self) -> bytes:
+        """Evidence can join an incident without an event, so the events alone do not say what holds it open."""
+        return pack(
+            [
+                (i.open.incident, key, each.reported)
+                for i in self.open
+                if i.open
+                for key, each in i.evidence.items()
+            ]
+        )
+
+    def recall(self, memory: bytes) -> None:
+        incidents = {each.open.incident: each for each in self.open if each.open}
+        for name, key, reported in unpack(memory, list[tuple[str, Key, dict[str, float]]]) or ():
+            if name in incidents:
+                incidents[name].restore(key, reported)
 
     def finish(self, time_s: float) -> list[Event]:
         closing, self.open = self.open, []

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arenawatch.behaviour.fast.features import FINE_PAD, LENGTH_PAD, SPEED_PAD
+from arenawatch.behaviour.fast.group.ticks import Ticks
 from arenawatch.behaviour.fast.settings import Settings
-from arenawatch.behaviour.fast.ticks import Ticks
 from arenawatch.core.arrays import Floats, Ints, require
 
 Points = NDArray[np.complex128]

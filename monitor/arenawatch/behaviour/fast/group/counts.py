@@ -26,18 +26,18 @@ class CountMonitor:
         self._usual, arenas = usual, len(usual)
         self._brief = settings.ticks(settings.brief_s) | 1
         self._counts: Floats = np.zeros((settings.ticks(settings.present_s), arenas))
-        self._present: Floats = np.full((settings.ticks(settings.small_s), arenas), usual)
+        self.present: Floats = np.full((settings.ticks(settings.small_s), arenas), usual)
         self._ages: Ints = np.zeros(arenas, np.int64)
 
     def push(self, counts: Floats, *, empty_is_unseen: bool = False) -> Counts:
-        size, past = len(counts), len(self._present)
+        size, past = len(counts), len(self.present)
         counts = np.concatenate([self._counts, counts])
         latest = sliding_window_view(counts[1:], len(self._counts), axis=0).max(axis=-1)
         credible = np.maximum(counts[-size:], self._usual)  # an extra one counts only while it is seen
         unseen = np.broadcast_to((latest.sum(axis=1, keepdims=True) == 0) & empty_is_unseen, latest.shape)
-        present = np.concatenate([self._present, np.where(unseen, self._usual, np.minimum(latest, credible))])
+        present = np.concatenate([self.present, np.where(unseen, self._usual, np.minimum(latest, credible))])
         ages = run_lengths(~unseen, self._ages)
-        self._counts, self._present, self._ages = counts[size:], present[size:], ages[-1]
+        self._counts, self.present, self._ages = counts[size:], present[size:], ages[-1]
 
         change = present - self._usual
         median = np.sort(sliding_window_view(change, self._brief, axis=0)[-size:])[..., self._brief // 2]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from arenawatch.behaviour.fast.group.ticks import Ticks
 from arenawatch.behaviour.fast.settings import Settings
-from arenawatch.behaviour.fast.ticks import Ticks
 from arenawatch.core.arrays import Floats, require
 
 ADDED = np.array([0, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8])  # standard deviations, in steps of one tick

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from arenawatch.behaviour.fast.dynamics import Dynamics
 from arenawatch.behaviour.fast.features import SPEED_PAD
+from arenawatch.behaviour.fast.forecast.dynamics import Dynamics
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Bools, Floats, Ints, product, run_lengths
 

@@ -1,0 +1,1 @@
+"""Features to a latent, its forecast, and what came less that forecast."""

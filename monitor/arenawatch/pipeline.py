@@ -72,9 +72,6 @@ class Pipeline:
     def push_frame(self, frame: Frame) -> list[Event]:
         return self.push_observations([self.see(frame)]).events
 
-    def push_positions(self, positions: Positions) -> list[Event]:
-        return self.push_tracks(Tracks.from_positions([positions])).events
-
     def push_tracks(self, tracks: Tracks | Activity) -> Outcome:
         """Take many frames, or rows of activity. Unless a `scene` is known, every regime applies."""
         self._positions = tracks if len(tracks) else self._positions

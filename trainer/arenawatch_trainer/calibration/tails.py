@@ -7,10 +7,10 @@ from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from arenawatch.behaviour.fast.channels import Calibration, Channel, signals
-from arenawatch.behaviour.fast.forecast.residuals import motionless
+from arenawatch.behaviour.fast.forecast.residuals import standstills
 from arenawatch.behaviour.fast.group.counts import CountMonitor
 from arenawatch.behaviour.fast.settings import Settings
-from arenawatch.core.arrays import Bools, Floats, Ints, run_lengths
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch_trainer.calibration.matched_filters import NUISANCES
 from arenawatch_trainer.calibration.signs import MAIN, SIGNS, WINDOW_WEIGHTS, Sign
 from arenawatch_trainer.fitting.chain import OutOfFold, blocks_of
@@ -35,6 +35,9 @@ COUNT_SCORE, COUNT_SHARE, USUAL_BUDGET = 1.15, 1 / 25, 0.5
 OWN_PRIOR_S, LEAST_OWN = 120.0, 0.25  # what all arenas show counts as so long of one's own; the least factor
 ROUTINE_DEVIATIONS = 3.0  # that the largest dawn or meal counts for; few of them are seen, and they vary
 STANDSTILL_S = 15.0  # a standstill alerts after this, or twice the reference's longest
+REST_S, LEAST_GROUP = 8.0, 3  # and a rest after this, in a group of so many that never all rested as long
+SLEEPERS = 1.5  # with more doubt than this about their rests, they may well all sleep at some other hour
+LOST_MARGIN, MOST_LOST = 4.0, 0.7  # a tracker may lose so many times its usual share for a while, up to this
 
 
 def calibrate(
@@ -58,13 +61,13 @@ def calibrate(
     channels = [replace(channel, freedom=min(channel.freedom, most)) for channel in channels]
     threshold = Calibration(channels, settings).threshold(USUAL_BUDGET / series.arenas)
     return Calibration(
-        (*channels, _standstill(series, threshold), *_counts(series, threshold, doubt)), settings
+        (*channels, *_standstills(series, threshold, doubt), *_counts(series, threshold, doubt)), settings
     )
 
 
 def channel_values(calibration: Calibration, out_of_fold: OutOfFold, rows: slice | Ints) -> Floats:
-    none = np.zeros(len(out_of_fold.ages[rows]))
-    return calibration.values(signals(out_of_fold.values[rows], out_of_fold.rhythms[rows], none, none))
+    none = np.zeros((len(out_of_fold.ages[rows]), 2))
+    return calibration.values(signals(out_of_fold.values[rows], out_of_fold.rhythms[rows], none, none[:, 0]))
 
 
 def with_drift(
@@ -208,14 +211,33 @@ def _rhythms(settings: Settings, out_of_fold: OutOfFold) -> list[Channel]:
     ]
 
 
-def _standstill(series: Series, threshold: float) -> Channel:
-    """Where long rests are normal no feature tells of a frozen camera, so a standstill is also timed."""
-    longest = int(run_lengths(motionless(series.features, series.settings) & (series.piece >= 0)).max())
-    limit = max(series.settings.ticks(STANDSTILL_S), 2 * longest)
-    age, scale = _span_and_age(0, series.settings)[1], limit / threshold
-    return Channel(
-        "standstill", 0, {"speed": 1.0}, "speed", "stopped", age, scale, NORMAL_FREEDOM, MAIN, 1e-6
-    )
+def _standstills(series: Series, threshold: float, doubt: float) -> list[Channel]:
+    """Where some often rest, no feature can stand out enough when all do, so halts are also timed."""
+    settings, age = series.settings, _span_and_age(0, series.settings)[1]
+    features = np.where((series.piece >= 0)[:, None], series.features, np.nan)
+    frozen, resting = standstills(features, settings).max(axis=0).tolist()
+    limits = [max(settings.ticks(STANDSTILL_S), 2 * frozen)]
+    if (
+        np.median(usual_counts(series)) >= LEAST_GROUP
+        and resting < settings.ticks(REST_S)
+        and doubt < SLEEPERS
+    ):
+        limits.append(max(settings.ticks(REST_S), 2 * resting))
+    return [
+        Channel(
+            "standstill",
+            i,
+            {"speed": 1.0},
+            "speed",
+            "stopped",
+            age,
+            limit / threshold,
+            NORMAL_FREEDOM,
+            MAIN,
+            1e-6,
+        )
+        for i, limit in enumerate(limits)
+    ]
 
 
 def _counts(series: Series, threshold: float, doubt: float) -> list[Channel]:
@@ -224,15 +246,22 @@ def _counts(series: Series, threshold: float, doubt: float) -> list[Channel]:
     for arena in np.unique(series.arena[series.piece >= 0]).tolist():
         counts = series.counts[(series.piece >= 0) & (series.arena == arena), None]
         own = CountMonitor(usual[arena, None], series.settings).push(counts)
-        found.append(np.hstack([own.changes, own.present[-len(counts) :] - usual[arena]]))
-    changes, excess = np.concatenate(found).T
+        found.append(
+            np.hstack([usual[arena] - counts, own.changes, own.present[-len(counts) :] - usual[arena]])
+        )
+    lacking, changes, excess = np.concatenate(found).T
     samples = len(changes) / series.settings.ticks(small_s)
     # In a plate, a lone animal that is missing is left to the scorer of single animals, which waits longer.
     least = 2 if series.arenas > 1 and np.median(usual) <= 1 else 1
-    floor = doubt * max(least, COUNT_SHARE * usual.max()) / (COUNT_SCORE * threshold)
-    flicker = 0.5 * np.sqrt(np.mean(excess**2))
+    least, flicker = doubt * max(least, COUNT_SHARE * usual.max()), 0.5 * np.sqrt(np.mean(excess**2))
+    lost = min(LOST_MARGIN * float(lacking.mean()), MOST_LOST * usual.max())
     scales = [
-        float(np.hypot(floor, max(_tail_scale(way * changes, samples, samples), flicker))) for way in (-1, 1)
+        float(
+            np.hypot(
+                floor / (COUNT_SCORE * threshold), max(_tail_scale(way * changes, samples, samples), flicker)
+            )
+        )
+        for way, floor in ((-1, max(least, lost)), (1, least))
     ]
     return [
         Channel("count", 0, {"count": way}, "count", cause, 0, scale, NORMAL_FREEDOM, MAIN, 1 / small_s)

@@ -19,7 +19,8 @@ class Channel:
     """One way in which the group can depart from its forecast. Only positive values of it count.
 
     A `residual` mixes the features' residuals over the window `index`. A `rhythm` is the swing of speed at
-    the period `index`. A `standstill` counts ticks without any movement. `count` is the change in number.
+    the period `index`. A `standstill` counts ticks without any movement or, at `index` 1, with all at rest.
+    `count` is the change in number.
     """
 
     signal: Literal["residual", "rhythm", "standstill", "count"]
@@ -38,8 +39,8 @@ class Channel:
 
 def signals(values: Floats, rhythms: Floats, standstills: np.ndarray, count_changes: Floats) -> Floats:
     """Put side by side all that channels are mixed from."""
-    residuals = values.reshape(*standstills.shape, -1)
-    return np.concatenate([residuals, rhythms, standstills[..., None], count_changes[..., None]], axis=-1)
+    residuals = values.reshape(*count_changes.shape, -1)
+    return np.concatenate([residuals, rhythms, standstills, count_changes[..., None]], axis=-1)
 
 
 class Calibration:
@@ -50,9 +51,11 @@ class Calibration:
         features = len(settings.features)
         rhythms = (settings.lasting + 1) * features
         first = {"rhythm": rhythms, "standstill": rhythms + settings.rhythms, "count": -1}
-        self.projection = np.zeros((rhythms + settings.rhythms + 2, len(channels)))
+        self.projection = np.zeros((rhythms + settings.rhythms + 3, len(channels)))
         for column, each in enumerate(channels):
-            most = {"residual": settings.lasting, "rhythm": settings.rhythms - 1}.get(each.signal, 0)
+            most = {"residual": settings.lasting, "rhythm": settings.rhythms - 1, "standstill": 1}.get(
+                each.signal, 0
+            )
             require(0 <= each.index <= most and 0 <= each.age < 10**6 and each.mixture)
             require(each.feature in settings.index or each.signal == "count")
             for feature, weight in each.mixture.items():

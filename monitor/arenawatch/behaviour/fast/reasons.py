@@ -89,7 +89,7 @@ def explain(
         time_s - fields[0]["over_s"],
         {"leading_cause": NAMES[lead], "findings": fields, "objects": objects, "still": still},
     )
-    return with_repeats(why, bool(comparison.residuals.standstills[tick, arena]))
+    return with_repeats(why, bool(comparison.residuals.standstills[tick, arena, 0]))
 
 
 def with_repeats(why: Explanation, repeats: bool) -> Explanation:
@@ -129,7 +129,7 @@ def _finding(
         clause = f"speed swings every {period_s:g} s"
         return _Finding(name, observed, expected, len(deviations) // 2, clause, {"period_s": period_s})
     if channel.signal == "standstill":
-        span = int(residuals.standstills[tick, arena])
+        span = int(residuals.standstills[tick, arena, channel.index])
         return _Finding(
             name, observed, expected, span, f"nothing has moved for {span * settings.tick_s:.0f} s"
         )

@@ -25,6 +25,7 @@ class Settings:
     progress_s: float = 3.0
     still_speed: float = 0.08  # of the mean speed
     standstill_speed: float = 0.01  # of the mean speed: less than a working camera's jitter
+    all_still: tuple[float, float] = (0.6, 0.8)  # shares still: a rest ends below, and counts above
     jump: float = 1.5  # sharp changes, beyond the neighbouring step's own length
     sprint: float = 2.0  # top speeds; a step counts for no more, so one missed jump cannot sway the group
 

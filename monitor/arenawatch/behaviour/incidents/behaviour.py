@@ -159,7 +159,7 @@ class BehaviourIncidents:
         return events + [event for each in self.open for event in each.report(time_s, self._arenas)]
 
     def remember(self) -> bytes:
-        """Evidence can join an incident without an event, so the events alone do not say what holds it open."""
+        """Evidence can join an incident without an event, so events do not say all that holds it open."""
         return pack(
             [
                 (i.open.incident, key, each.reported)

@@ -11,9 +11,12 @@ from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Bools, Floats, Ints, product, run_lengths
 
 
-def motionless(features: Floats, settings: Settings) -> Bools:
-    still: Bools = features[..., settings.index["speed"]] < np.log(SPEED_PAD + settings.standstill_speed)
-    return still
+def standstills(features: Floats, settings: Settings, before: int | Ints = 0) -> Ints:
+    """Return (ticks, …, 2): for how long nothing has moved at all, and all have rested but for their jitter."""
+    speed, still = (features[..., settings.index[name]] for name in ("speed", "still"))
+    frozen = speed < np.log(SPEED_PAD + settings.standstill_speed)
+    unbroken, counted = (np.stack([frozen, still > share], axis=-1) for share in settings.all_still)
+    return run_lengths(unbroken, before, counted)
 
 
 def weighted(features: Floats, coverage: Floats, centre: Floats) -> tuple[Floats, Floats]:
@@ -30,7 +33,7 @@ class Residuals:
     values: Floats  # (…, windows + 1, features); what was not seen counts as no difference
     forecasts: Floats  # the same shape, as distances from the centre
     rhythms: Floats  # (…, periods)
-    standstills: Ints  # ticks since anything last moved at all
+    standstills: Ints  # (…, 2): see that function
     ages: Ints  # ticks from regaining sight to the latest sighting; 0 while blind
     gathered: Ints  # the same, but counted across short gaps
     coverage: Floats  # the mean over the longest window
@@ -55,7 +58,8 @@ class Forecaster:
             for span_s in (settings.blind_s, settings.carry_s)
         )
         self._time_s, self._sighted_s = -np.inf, np.full(arenas, -np.inf)
-        self._runs: Ints = np.zeros((4, arenas), np.int64)
+        self._runs: Ints = np.zeros((3, arenas), np.int64)
+        self._standstills: Ints = np.zeros((arenas, 2), np.int64)
 
     def interrupt(self) -> None:
         """Note a cut in the footage, across which no short forecast reaches."""
@@ -95,18 +99,19 @@ class Forecaster:
         surges = sliding_window_view(np.clip(deviations[1:, :, surge], -limit, limit), past, axis=0)
         rhythms = np.abs(product(np.ascontiguousarray(surges), self._resonators).view(np.complex128))
 
-        counts = self._count_ticks(new[1][..., speed] > 0, motionless(features, settings), times_s)
+        halted = standstills(features, settings, self._standstills)
+        self._standstills, counts = halted[-1], self._count_ticks(new[1][..., speed] > 0, times_s)
         coverage = (seen[past:] - seen[:-past])[..., speed] / past
-        return Residuals(values, forecasts, rhythms, *counts, coverage, deviations, weights, latents)
+        return Residuals(values, forecasts, rhythms, halted, *counts, coverage, deviations, weights, latents)
 
-    def _count_ticks(self, sighted: Bools, still: Bools, times_s: Floats) -> tuple[Ints, Ints, Ints]:
-        """Return the standstills, the ages, and the ages across short gaps."""
+    def _count_ticks(self, sighted: Bools, times_s: Floats) -> tuple[Ints, Ints]:
+        """Return the ages, and the ages across short gaps."""
         shown_s = np.append(self._time_s, times_s[:-1])[:, None]  # the features lag by a tick
         sighted_s = np.maximum.accumulate(np.where(sighted, shown_s, self._sighted_s))
         unseen_s = times_s[:, None] - sighted_s
-        states = np.stack([still, ~sighted, unseen_s < self._blind_s, unseen_s < self._carry_s], axis=1)
+        states = np.stack([~sighted, unseen_s < self._blind_s, unseen_s < self._carry_s], axis=1)
         runs = run_lengths(states, self._runs)
         self._time_s, self._sighted_s, self._runs = times_s[-1], sighted_s[-1], runs[-1]
-        standstills, unseen, elapsed, gathered = runs.swapaxes(0, 1)
+        unseen, elapsed, gathered = runs.swapaxes(0, 1)
         ages = np.maximum(elapsed - unseen, 0)
-        return standstills, ages, gathered * (ages > 0)
+        return ages, gathered * (ages > 0)

@@ -12,7 +12,7 @@ from arenawatch.core.arrays import Bools, Floats, Ints, product, run_lengths
 
 
 def standstills(features: Floats, settings: Settings, before: int | Ints = 0) -> Ints:
-    """Return (ticks, …, 2): for how long nothing has moved at all, and all have rested but for their jitter."""
+    """Return (ticks, …, 2): for how long nothing has moved at all, and all have rested but for jitter."""
     speed, still = (features[..., settings.index[name]] for name in ("speed", "still"))
     frozen = speed < np.log(SPEED_PAD + settings.standstill_speed)
     unbroken, counted = (np.stack([frozen, still > share], axis=-1) for share in settings.all_still)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 import arenawatch
 from arenawatch.service.news import Told
+from arenawatch.vision.marks import MARK_COLOUR
 from tests.commands import run
 from tests.plates import BEREAVED, DEAD, SLOWED, TANKS, WELLS, plate
 from tests.service.running import http
@@ -37,8 +38,11 @@ def test_tracks_name_the_tank_and_the_fish_and_the_snapshot_marks_them(monitor, 
     assert story(running.events()) == scanned(rack_scene)
     dead, frozen = running.events(state="firing")
     assert (dead["arena"], dead["details"]["ids"], frozen["arena"]) == (TANKS[2], ["fish c"], TANKS[1])
-    for event in dead, frozen:
-        assert cv2.imread(running.state / "evidence" / f"{event['incident']}.jpg") is not None
+    # The tanks are drawn two by two, in the order of their names: 1, 3, 4 and then the one with markup.
+    for event, quarter in (dead, (0, 1)), (frozen, (1, 1)):
+        picture = cv2.imread(running.state / "evidence" / f"{event['incident']}.jpg")
+        marks = np.argwhere(np.abs(picture[..., ::-1] - np.array(MARK_COLOUR)).max(axis=2) < 40)
+        assert len(marks) > 1000 and tuple(np.median(marks, axis=0) * 2 // picture.shape[:2]) == quarter
         assert (running.state / "evidence" / f"{event['incident']}.mp4").exists()
 
 

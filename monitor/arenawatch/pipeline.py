@@ -14,7 +14,6 @@ from arenawatch.behaviour.fast.features import Units
 from arenawatch.behaviour.fast.reasons import with_repeats
 from arenawatch.behaviour.fast.scorer import FastScorer, FastVerdicts
 from arenawatch.behaviour.incidents.incident import Rules
-from arenawatch.behaviour.memory import pack, unpack
 from arenawatch.behaviour.paper import PaperModel
 from arenawatch.behaviour.scorer import Explanation, Verdicts
 from arenawatch.behaviour.slow.judge import Course
@@ -58,8 +57,7 @@ class Pipeline:
         )
         self._detector = Detector(judges, self._rules, blind_time, camera, self._arenas, open_incidents)
         self._scorers = [judge.scorer for judge in judges]
-        for scorer, part in zip(self._scorers, unpack(memory, list[bytes]) or (), strict=False):
-            scorer.recall(part)
+        self._detector.recall(memory)
         self._time_s = self._scored_s = -math.inf
         self._first_s = self._restarted_s = math.inf
         self._changes_s: list[float] = []  # when the picture last changed, and when it did in these frames
@@ -121,7 +119,7 @@ class Pipeline:
 
     def remember(self) -> bytes:
         """Return what must survive a restart, to be given back as `memory`."""
-        return pack([scorer.remember() for scorer in self._scorers])
+        return self._detector.remember()
 
     @property
     def notes(self) -> list[str]:

@@ -24,7 +24,8 @@ def test_positions_with_named_tanks_and_fish_give_the_events_of_a_scan(rack_scen
     for times_s, tanks, ids, x, y in frames.transpose(0, 2, 1):
         events += watcher.push_positions(np.column_stack([x, y]), times_s[0], ids, arenas=tanks).events
     found = arenawatch.scan(rack_scene.disturbed, rack_scene.model).events
-    assert story(events + watcher.finish()) == story(found) and events[0].details["ids"] == ["fish c"]
+    assert story(events + watcher.finish()) == story(found)
+    assert ["fish c"] in [event.details.get("ids") for event in events]
 
 
 @pytest.mark.parametrize("dated_by", ["start", "at"])

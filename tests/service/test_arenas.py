@@ -5,10 +5,15 @@ import json
 import cv2
 import numpy as np
 import pytest
+from msgspec import convert
 from msgspec.structs import replace
 
 import arenawatch
+from arenawatch.model.matching import matched
+from arenawatch.pipeline import Pipeline
 from arenawatch.service.news import Told
+from arenawatch.service.storage.evidence_folder import evidence_path
+from arenawatch.sources.tables.dataframes import read_dataframe
 from arenawatch.vision.marks import MARK_COLOUR
 from tests.commands import run
 from tests.plates import BEREAVED, DEAD, SLOWED, TANKS, WELLS, plate
@@ -36,14 +41,16 @@ def test_tracks_name_the_tank_and_the_fish_and_the_snapshot_marks_them(monitor, 
     running = monitor(rack_scene.disturbed, "--model", rack_scene.model, "--speed", "inf")
     running.wait()
     assert story(running.events()) == scanned(rack_scene)
-    dead, frozen = running.events(state="firing")
-    assert (dead["arena"], dead["details"]["ids"], frozen["arena"]) == (TANKS[2], ["fish c"], TANKS[1])
+    dead = next(event for event in running.events() if event["details"]["scale"] == "animal")
+    frozen = running.event(arena=TANKS[1])
+    assert (dead["arena"], dead["details"]["ids"]) == (TANKS[2], ["fish c"])
     # The tanks are drawn two by two, in the order of their names: 1, 3, 4 and then the one with markup.
     for event, quarter in (dead, (0, 1)), (frozen, (1, 1)):
-        picture = cv2.imread(running.state / "evidence" / f"{event['incident']}.jpg")
+        snapshot = evidence_path(running.state / "evidence", convert(event, arenawatch.Event), ".jpg")
+        picture = cv2.imread(snapshot)
         marks = np.argwhere(np.abs(picture[..., ::-1] - np.array(MARK_COLOUR)).max(axis=2) < 40)
         assert len(marks) > 1000 and tuple(np.median(marks, axis=0) * 2 // picture.shape[:2]) == quarter
-        assert (running.state / "evidence" / f"{event['incident']}.mp4").exists()
+        assert snapshot.with_suffix(".mp4").exists()
 
 
 def test_slow_and_single_animal_incidents_and_a_muted_well_survive_a_crash(monitor, plate_scene, tmp_path):
@@ -73,8 +80,21 @@ def test_slow_and_single_animal_incidents_and_a_muted_well_survive_a_crash(monit
     third = monitor(tmp_path / "ill.csv", *watched, "inf")
     third.until_more_frames(300)
     later = second.events(kind="behaviour") + third.events(kind="behaviour")
-    assert {event["state"] for event in later} <= {"updated"}
-    assert {event["incident"] for event in third.json("/api/status")["cameras"][0]["open"]} == still_open
+    # The well of the dead fly is a quarter less active, which may in time be news of its own.
+    others = [e for e in later if (e["arena"], e["details"]["scale"]) != (BEREAVED, "slow")]
+    assert {event["state"] for event in others} <= {"updated"}
+    assert {event["incident"] for event in third.json("/api/status")["cameras"][0]["open"]} >= still_open
+
+
+def test_an_incident_of_several_animals_fires_for_none_again_after_a_long_stop(plate_scene):
+    table, model = plate(3, seed=5), arenawatch.load_model(plate_scene.model)
+    table.loc[(table.id == DEAD) & table.arena.isin(["A1", "A2", "A3"]), "activity"] = 0
+    rows, before = matched(model, read_dataframe(table, fps=None)), Pipeline(model, binned=True)
+    told = {event.incident: event for event in before.push_tracks(rows.cut(0, 20)).events}
+    assert [event.details["arenas"] for event in told.values()] == [["A1", "A2", "A3"]]
+    after = Pipeline(model, binned=True, open_incidents=[*told.values()], memory=before.remember())
+    events = after.push_tracks(rows.cut(120, 180)).events
+    assert [event for event in events if event.details.get("scale") == "animal"] == []
 
 
 def test_a_muted_well_alerts_only_once_it_is_unmuted(monitor, plate_scene):

@@ -11,6 +11,7 @@ import numpy as np
 from arenawatch.behaviour.incidents.behaviour import BehaviourIncidents
 from arenawatch.behaviour.incidents.camera import BlindTime, CameraIncident
 from arenawatch.behaviour.incidents.incident import Rules
+from arenawatch.behaviour.memory import pack, unpack
 from arenawatch.behaviour.scorer import Explanation, Scorer, Verdicts
 from arenawatch.events import Event
 from arenawatch.observations import Activity, Tracks
@@ -94,6 +95,17 @@ class Detector:
                     scale, causes, judge.columns, verdicts, row, self.muted
                 )
         return outcome
+
+    def remember(self) -> bytes:
+        return pack([part.remember() for part in self._remembering])
+
+    def recall(self, memory: bytes) -> None:
+        for part, own in zip(self._remembering, unpack(memory, list[bytes]) or (), strict=False):
+            part.recall(own)
+
+    @property
+    def _remembering(self) -> list[Scorer | BehaviourIncidents]:
+        return [self._behaviour, *(judge.scorer for judge in self.judges)]
 
     def withhold(self) -> None:
         """Give no verdict until the next is made."""

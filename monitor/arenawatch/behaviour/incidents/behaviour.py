@@ -10,6 +10,7 @@ import numpy as np
 from arenawatch.behaviour.causes import CAUSES
 from arenawatch.behaviour.incidents.evidence import Evidence
 from arenawatch.behaviour.incidents.incident import Incident, Rules
+from arenawatch.behaviour.memory import pack, unpack
 from arenawatch.behaviour.scorer import Explanation, Verdicts
 from arenawatch.events import Event
 
@@ -150,6 +151,22 @@ class BehaviourIncidents:
     def finish(self, time_s: float) -> list[Event]:
         closing, self.open = self.open, []
         return [event for incident in closing for event in incident.finish(time_s)]
+
+    def remember(self) -> bytes:
+        """Return each open incident's evidence, of which its last event shows only the latest."""
+        return pack(
+            {
+                each.open.incident: [(key, evidence.reported) for key, evidence in each.evidence.items()]
+                for each in self.open
+                if each.open
+            }
+        )
+
+    def recall(self, memory: bytes) -> None:
+        stored = unpack(memory, dict[str, list[tuple[Key, dict[str, float]]]]) or {}
+        for each in self.open:
+            for key, reported in stored.get(each.open.incident, []) if each.open else []:
+                each.evidence.setdefault(key, Evidence(self._rules, reported))
 
     def _is_swayed(self, key: Key, muted: Collection[str | None]) -> bool:
         """Whether this is about the whole picture, and arenas that are in alert or muted account for it."""

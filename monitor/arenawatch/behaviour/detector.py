@@ -116,6 +116,16 @@ class Detector:
         self.blind_time.clear()
         return [] if None in self.muted else self.camera.lost(time_s, code, reason, onset_s)
 
+    def remember(self) -> bytes:
+        return pack([self._behaviour.remember(), *(judge.scorer.remember() for judge in self.judges)])
+
+    def recall(self, memory: bytes) -> None:
+        parts = unpack(memory, list[bytes]) or []
+        if len(parts) == 1 + len(self.judges):
+            self._behaviour.recall(parts[0])
+            for judge, part in zip(self.judges, parts[1:], strict=True):
+                judge.scorer.recall(part)
+
     def finish(self, time_s: float) -> list[Event]:
         return self._behaviour.finish(time_s) + self.camera.finish(time_s)
 

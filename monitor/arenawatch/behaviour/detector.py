@@ -96,17 +96,6 @@ class Detector:
                 )
         return outcome
 
-    def remember(self) -> bytes:
-        return pack([part.remember() for part in self._remembering])
-
-    def recall(self, memory: bytes) -> None:
-        for part, own in zip(self._remembering, unpack(memory, list[bytes]) or (), strict=False):
-            part.recall(own)
-
-    @property
-    def _remembering(self) -> list[Scorer | BehaviourIncidents]:
-        return [self._behaviour, *(judge.scorer for judge in self.judges)]
-
     def withhold(self) -> None:
         """Give no verdict until the next is made."""
         self.latest[0], self.score = None, math.nan

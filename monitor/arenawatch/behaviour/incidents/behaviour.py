@@ -179,22 +179,6 @@ class BehaviourIncidents:
         closing, self.open = self.open, []
         return [event for incident in closing for event in incident.finish(time_s)]
 
-    def remember(self) -> bytes:
-        """Return each open incident's evidence, of which its last event shows only the latest."""
-        return pack(
-            {
-                each.open.incident: [(key, evidence.reported) for key, evidence in each.evidence.items()]
-                for each in self.open
-                if each.open
-            }
-        )
-
-    def recall(self, memory: bytes) -> None:
-        stored = unpack(memory, dict[str, list[tuple[Key, dict[str, float]]]]) or {}
-        for each in self.open:
-            for key, reported in stored.get(each.open.incident, []) if each.open else []:
-                each.evidence.setdefault(key, Evidence(self._rules, reported))
-
     def _is_swayed(self, key: Key, muted: Collection[str | None]) -> bool:
         """Whether this is about the whole picture, and arenas that are in alert or muted account for it."""
         if key.arena is not None or not self._arenas:

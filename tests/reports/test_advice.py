@@ -7,8 +7,9 @@ from arenawatch.model.schema import load_model
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.data.references import Piece, Reference
+from arenawatch_trainer.evaluation.checkup import waking_parts
+from arenawatch_trainer.evaluation.long_trials import LastingRate
 from arenawatch_trainer.evaluation.trials import catch_rates
-from arenawatch_trainer.evaluation.waking import waking_parts
 from arenawatch_trainer.reports.advice import appraise
 from arenawatch_trainer.training import fit_model
 
@@ -42,6 +43,9 @@ def test_a_reference_that_alerts_names_the_seconds_to_exclude(training, referenc
 def test_a_model_that_misses_a_freeze_is_not_fit(training, reference):
     rates = [replace(rate, caught=0) for rate in catch_rates(training.model, reference.pieces, 1)]
     assert appraise(training, reference, rates).verdict == "Not fit to use yet"
+    in_minutes = LastingRate("lasting_freeze", "", 4, 4, 200.0, 4, 900.0, 1080.0, False)
+    assert appraise(training, reference, rates, in_minutes).verdict == "Fit to use"
+    assert appraise(training, reference, rates, replace(in_minutes, caught=2)).verdict == "Not fit to use yet"
 
 
 def test_a_long_reference_is_tried_while_its_animals_are_awake():

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,6 @@ from arenawatch.core.names import printable
 from arenawatch.core.output_kinds import MODEL, TRAINING_REPORT
 from arenawatch.core.outputs import check_outputs, is_stream
 from arenawatch.core.wording import duration
-from arenawatch.model.matching import in_arenas
 from arenawatch.model.schema import Model
 from arenawatch.observations import Activity, Tracks
 from arenawatch.sources.opening import open_source
@@ -29,8 +27,6 @@ if TYPE_CHECKING:
     from arenawatch_trainer.training import Training
 
 log = logging.getLogger(__name__)
-
-TRIAL_ONSETS = 4  # for the report: enough to tell "always" from "sometimes" in a second or two
 
 
 def train(
@@ -126,14 +122,10 @@ def review(training: "Training", reference: Reference, saved_at: Path | None) ->
     if saved_at and not is_stream(saved_at):
         report = _report_of(saved_at)
         try:
-            from arenawatch_trainer.evaluation.trials import catch_rates
-            from arenawatch_trainer.evaluation.waking import waking_parts
+            from arenawatch_trainer.evaluation.checkup import check_up
             from arenawatch_trainer.reports.training import write_training_report
 
-            names = training.model.arenas.names
-            pieces = [replace(piece, tracks=in_arenas(piece.tracks, names)) for piece in reference.pieces]
-            rates = catch_rates(training.model, waking_parts(pieces, TRIAL_ONSETS), TRIAL_ONSETS)
-            appraisal = appraise(training, reference, rates)
+            appraisal = appraise(training, reference, *check_up(training.model, reference.pieces))
             write_training_report(report, printable(saved_at.name), training, reference, appraisal)
         except Exception as error:  # noqa: BLE001 - the model is saved, and no fault here makes it less good
             log.warning("The model is saved, but its report could not be written: %s", error)

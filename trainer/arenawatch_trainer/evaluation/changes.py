@@ -46,6 +46,7 @@ class Change:
 
 CHANGES = {
     "lasting_fast2": Change("twice as fast, for good", "all", ("faster",), lambda _: 2.0),
+    "lasting_freeze": Change("all stop for good", "all", DOWN, lambda _: 0.0),
     "lasting_third_stop": Change("a third stop for good", "third", DOWN, lambda _: 0.0),
     "ramp0.7": Change(
         "30% slower over an hour", "all", DOWN, lambda t: 1 - 0.3 * np.minimum(t / RAMP_S, 1), RAMP_S

@@ -1,6 +1,6 @@
 """Trials of lasting changes, which are judged within minutes or hours."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +33,11 @@ class LastingRate:
 
 
 def lasting_rates(
-    model: Model, sources: Sequence[Rows], onsets: int, false_alarms_per_day: float | None = None
+    model: Model,
+    sources: Sequence[Rows],
+    onsets: int,
+    false_alarms_per_day: float | None = None,
+    names: Collection[str] = CHANGES,
 ) -> list[LastingRate]:
     """Try each change that the model watches for.
 
@@ -49,7 +53,7 @@ def lasting_rates(
             yield from (e for e in events if e.kind == "behaviour" and e.state != "resolved")
 
     step_s = model.slow.whole.step_s if model.slow else 60.0
-    changes = {name: change for name, change in CHANGES.items() if change.applies_to(model) and onsets}
+    changes = {name: CHANGES[name] for name in names if CHANGES[name].applies_to(model) and onsets}
     tried: dict[float, list[tuple[Rows, float, list[Event]]]] = {}
     rates = []
     for name, change in tqdm(changes.items(), "Trying lasting changes", leave=False, disable=None):

@@ -16,6 +16,7 @@ from arenawatch.model.schema import Model
 from arenawatch_trainer.calibration.regimes import Findings
 from arenawatch_trainer.data.exclusions import Exclusion
 from arenawatch_trainer.data.references import Reference
+from arenawatch_trainer.evaluation.long_trials import LastingRate
 from arenawatch_trainer.evaluation.trials import CatchRate
 from arenawatch_trainer.training import Training
 
@@ -64,8 +65,13 @@ class Appraisal:
         return VERDICTS[self.level]
 
 
-def appraise(training: Training, reference: Reference, rates: Sequence[CatchRate] = ()) -> Appraisal:
-    advice = [*_on_rates(rates), *_on_footage(reference), *_on_fixtures(reference)]
+def appraise(
+    training: Training,
+    reference: Reference,
+    rates: Sequence[CatchRate] = (),
+    lasting_freeze: LastingRate | None = None,
+) -> Appraisal:
+    advice = [*_on_rates(rates, lasting_freeze), *_on_footage(reference), *_on_fixtures(reference)]
     advice += [*_on_tables(training.model), *_on_arenas(training.model)]
     for regime, found in zip(training.model.regimes, training.findings, strict=True):
         advice += [*_on_amount(regime, found), *_on_episodes(training.model, regime, found)]
@@ -162,15 +168,27 @@ def _alerting(found: Findings) -> list[Exclusion]:
     return episodes
 
 
-def _on_rates(rates: Sequence[CatchRate]) -> Iterator[Advice]:
-    for rate in rates:
-        if rate.name == "freeze" and rate.caught < rate.trials:
-            yield Advice(
-                "serious" if 2 * rate.caught <= rate.trials else "caution",
-                f"When all movement was stopped, the model noticed in only {rate.caught} of "
-                f"{counted(rate.trials, 'trial')}.",
-                "If long rests are not normal, leave them out with `--exclude`; otherwise record longer.",
-            )
+def _on_rates(rates: Sequence[CatchRate], lasting: LastingRate | None) -> Iterator[Advice]:
+    sudden = next((rate for rate in rates if rate.name == "freeze"), None)
+    if not sudden or sudden.caught == sudden.trials:
+        return
+    rate = lasting if lasting and lasting.caught * sudden.trials > sudden.caught * lasting.trials else sudden
+    if lasting and rate.caught == rate.trials:
+        yield Advice(
+            "note",
+            f"When all movement was stopped, the model noticed at once in only {sudden.caught} of "
+            f"{counted(sudden.trials, 'trial')}, but always within {duration(lasting.deadline_s)}.",
+            "That is as it should be if these animals often pause; if not, leave the pauses out with "
+            "`--exclude`.",
+        )
+    else:
+        yield Advice(
+            "serious" if 2 * rate.caught <= rate.trials else "caution",
+            f"When all movement was stopped, the model noticed in only {rate.caught} of "
+            f"{counted(rate.trials, 'trial')}.",
+            "If long rests are not normal, leave them out with `--exclude`. If they are, record two whole "
+            "days with their times, so that it learns when they are due.",
+        )
 
 
 def _on_footage(reference: Reference) -> Iterator[Advice]:

@@ -14,6 +14,15 @@ from arenawatch_trainer.simulation.disturbances import Disturbance
 
 MAIN = ["ants20", "zebrafish5", "zebrafish6_a", "zebrafish6_b"]
 CALM = ["ants20", "termites8", "zebrafish5", "zebrafish6_a", "zebrafish6_b", "larvae_r5"]
+SET_ASIDE = [
+    "robotfish_3",
+    "robotfish_5",
+    "robotfish_6",
+    "zebrafish6_b",
+    "termites8",
+    "larvae_r5",
+    "larvae_r6",
+]
 SHADOWED = ["larvae_r1", "larvae_r4", "larvae_r6"]
 
 
@@ -23,7 +32,7 @@ def folder():
 
 @cache
 def recording(name):
-    tracks = open_source(folder() / f"{name}.csv")
+    tracks = open_source(next(folder().glob(f"{name}.csv*")))
     return tracks.between(-np.inf, 1495) if name == "larvae_r5" else tracks
 
 

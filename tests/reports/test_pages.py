@@ -14,7 +14,7 @@ from arenawatch.events import Event
 from arenawatch.scanning.job import Job, Summary
 from arenawatch.sources.opening import open_source
 from arenawatch_trainer.reports.scan import MOST_PICTURED, ScanReport
-from tests.plates import WELLS, plate_table
+from tests.plates import SIX_WELLS, plate_table
 from tests.service.browser import chromium, needs_chromium
 
 pytestmark = needs_chromium
@@ -149,7 +149,7 @@ def test_what_weakens_a_scan_is_in_its_report(opened, days_scene, tmp_path):
 
 
 def test_the_map_shows_the_arena_in_trouble_and_opens_it(opened, tmp_path):
-    wells = [MARKUP, *WELLS[1:]]
+    wells = [MARKUP, *SIX_WELLS[1:]]
     arenawatch.train(plate_table(60, 0, wells), tmp_path / "m")
     assert sorted(opened(tmp_path / "m.html").locator(".plate text").all_text_contents()) == sorted(wells)
     later = plate_table(40, 1, wells)

@@ -127,14 +127,15 @@ def _grid(
     plain = lattice.alike and all(spacings[axis].by_walls for axis in repeating)
     crowding = -sum(np.log(2 * spacings[axis].reach / spacings[axis].pitch) for axis in repeating)
     walled = lattice.alike or all(cell.walled[axis] and spacings[axis].by_walls for axis in repeating)
-    if not (size or walled or (crowding > APART * len(repeating) and len(lattice.busy) >= PLAIN_ARENAS)):
+    apart = crowding > APART * len(repeating) and len(lattice.busy) >= max(PLAIN_ARENAS, len(names) / 2)
+    if not (size or walled or apart):
         return None
     return Grid(
         (rows, columns),
         (len(set(lattice.busy[:, 1])), len(set(lattice.busy[:, 0]))),
         layout,
         plain,
-        cell.walled[0],
+        cell.walled[0] and lattice.alike,
         bool(inside.mean() > COMPLETE),
         float(crowding),
     )

@@ -54,6 +54,13 @@ def test_what_all_tanks_do_together_is_one_incident():
     assert (firing.arena, resolved.cause, resolved.details["arenas"]) == (None, "recovered", list(NAMES))
 
 
+def test_a_tank_that_is_empty_in_the_reference_is_no_obstacle():
+    reference, later = (
+        tracks.of_rows(np.flatnonzero(tracks.arenas != 1)) for tracks in (rack(90, 10), rack(60, 20))
+    )
+    assert Pipeline(fit_model([Piece("rack", reference)]).model).push_tracks(later).events == []
+
+
 def test_an_emptied_tank_is_named():
     tracks = rack(90, 20)
     gone = (tracks.arenas == 1) & (tracks.times_s.repeat(tracks.counts) > 30)

@@ -39,7 +39,7 @@ class Channel:
 
 def signals(values: Floats, rhythms: Floats, standstills: np.ndarray, count_changes: Floats) -> Floats:
     """Put side by side all that channels are mixed from."""
-    residuals = values.reshape(*count_changes.shape, -1)
+    residuals = values.reshape(*count_changes.shape, values.shape[-2] * values.shape[-1])
     return np.concatenate([residuals, rhythms, standstills, count_changes[..., None]], axis=-1)
 
 

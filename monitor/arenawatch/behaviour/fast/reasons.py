@@ -89,7 +89,7 @@ def explain(
         time_s - fields[0]["over_s"],
         {"leading_cause": NAMES[lead], "findings": fields, "objects": objects, "still": still},
     )
-    return with_repeats(why, bool(comparison.residuals.standstills[tick, arena, 0]))
+    return with_repeats(why, bool(comparison.residuals.standstills[tick, :, 0].all()))
 
 
 def with_repeats(why: Explanation, repeats: bool) -> Explanation:

@@ -30,6 +30,14 @@ def test_a_second_emergency_during_a_lasting_change_is_its_own_and_the_recovery_
     assert outcome.events[-1].source_s > 700
 
 
+def test_a_stop_that_lasts_is_one_incident_though_the_picture_freezes_now_and_then():
+    times, paths = swarm(900, 5, ("freeze", 60), fps=5)
+    for start_s in (400, 600):
+        held = (times > start_s) & (times < start_s + 40)
+        paths[held] = paths[held][0]
+    assert story(scan(times, paths)) == ONE_ALERT
+
+
 def test_a_brief_freeze_raises_nothing_afterwards():
     outcome = scan(*swarm(700, 5, ("freeze", 100, 140), fps=5))
     assert story(outcome) == ONE_INCIDENT and outcome.events[-1].source_s < 200

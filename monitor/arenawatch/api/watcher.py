@@ -19,8 +19,8 @@ from arenawatch.api.arguments import (
     points_of,
     time_after,
 )
+from arenawatch.api.numbering import Labels, Numbering
 from arenawatch.api.room_clock import RoomClock
-from arenawatch.api.roster import Labels, Roster
 from arenawatch.behaviour.status import State, Status
 from arenawatch.core.arrays import Picture
 from arenawatch.core.dates import Start, local_s_of
@@ -75,7 +75,7 @@ class Watcher:
             Pipeline, self._model, camera=check_camera_name(camera), false_alarms_per_day=false_alarms_per_day
         )
         self._pipeline = self._new_pipeline()
-        self._clock, self._roster = RoomClock(start), Roster(self._model.arenas.names)
+        self._clock, self._numbering = RoomClock(start), Numbering(self._model.arenas.names)
         self._pushed: set[type] = set()  # the kinds of input so far
         self._bin_end_s = -math.inf
         self._late_s = 0.0  # by which the caller's bins begin after the model's steps
@@ -110,14 +110,14 @@ class Watcher:
         """
         time_s, at_s = self._times(Tracks, time_s, at)
         points, seen = points_of(xy)
-        numbers = self._roster.numbered(ids, arenas, seen.tolist())
-        homes = self._roster.homes[numbers] if self._model.arenas.names else None
+        numbers = self._numbering.numbered(ids, arenas, seen.tolist())
+        homes = self._numbering.homes[numbers] if self._model.arenas.names else None
         positions = Positions(self._frames, time_s, numbers, points[seen], arenas=homes)
         if not self._units_checked and len(numbers) >= UNITS_WITNESSES and self._model.regimes:
             self._check_units(positions)
         tracks = Tracks.from_positions([replace(positions, local_s=self._clock.local_s(time_s, at_s))])
         if Frame not in self._pushed:  # whose tracker's ids the legend does not have
-            tracks = replace(tracks, legend=self._roster.legend)
+            tracks = replace(tracks, legend=self._numbering.legend)
         self._pushed.add(Tracks)
         return self._verdict(time_s, self._pipeline.push_tracks(tracks).events)
 
@@ -136,7 +136,7 @@ class Watcher:
         NaN is an unseen animal. `ids` and `arenas` are as for `push_positions`.
         """
         time_s, at_s = self._times(Activity, time_s, at)
-        amounts, length_s, roster = amounts_of(activity), length_of(length, "length"), self._roster
+        amounts, length_s, roster = amounts_of(activity), length_of(length, "length"), self._numbering
         if not self._model.slow:
             raise InputError("This model cannot judge activity; push positions, or train it again.")
         if length_s > DAY_S:

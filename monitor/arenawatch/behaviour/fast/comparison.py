@@ -56,6 +56,7 @@ class Comparer:
         self._squares = np.zeros((arenas, len(regime.channels)))
         self.baseline = Baseline(regime.levels, self._squares, np.ones(arenas))
         self.anchors = np.full_like(regime.levels, np.nan)
+        self.stopped = np.zeros(arenas, bool)  # whether that change is a stop
         self.restart()
 
     def restart(self) -> None:
@@ -71,13 +72,15 @@ class Comparer:
             kept.variances,
             np.array(kept.time_s),
             self.anchors,
+            self.stopped * 1.0,
             self.counter.present,
         ]
 
     @state.setter
     def state(self, arrays: list[Floats]) -> None:
         if [each.shape for each in arrays] == [each.shape for each in self.state]:
-            levels, squares, variances, time_s, self.anchors, self.counter.present = arrays
+            levels, squares, variances, time_s, self.anchors, stopped, self.counter.present = arrays
+            self.stopped = stopped > 0
             self.baseline = Baseline(levels, squares, variances, float(time_s))
 
     def measure(self, ticks: Ticks, scene: int | None) -> tuple[Floats, Floats, Floats, Counts]:
@@ -113,9 +116,11 @@ class Comparer:
         self._squares = self._squares + np.einsum("tac,tac->ac", values, values)
         if not np.isnan(self.anchors).all():
             moved = np.nan_to_num(levels - self.anchors) @ calibration.response
-            since = settings.lasting_hold * (values + moved) * (ready & self._lasting)
+            # A standstill is part of a lasting stop, and no further emergency.
+            timed = (calibration.signals == "standstill") & self.stopped[:, None]
+            since = settings.lasting_hold * (values + moved) * (ready & (self._lasting | timed))
             lasting = self._holds(since, doubtful, doubtful)[1]
-            values = values - np.maximum(-moved, 0)  # the way back is no new change
+            values = values * ~timed - np.maximum(-moved, 0)  # the way back is no new change
         channels, holds = self._holds(values, scales, doubtful)
         lapsed = times_s > self._applied_s + settings.handover_s
         channels[lapsed] = holds[lapsed] = np.inf

@@ -46,6 +46,7 @@ class BehaviourIncident(Incident):
             "faster": 1
         }
         owners: Sequence[str | None] = self._arenas or (None,)
+        self._animals = set(product(owners, self._ids))  # an id may be unique only within its arena
         for arena, (cause, score) in product(owners if open_event else (), reported.items()):
             scale, subject = details.get("scale", "fast"), details.get("subject", "")
             counts = scale == "fast" and CAUSES[cause].family == COUNT
@@ -75,7 +76,8 @@ class BehaviourIncident(Incident):
 
     def tell(self, key: Key, why: Explanation, score: float, *, always: bool) -> None:
         """Note something to report: `always`, or only if it names an arena or an animal that is new."""
-        ids = [each for each in why.details.get("ids", []) if each not in self._ids]
+        ids = [each for each in why.details.get("ids", []) if (key.arena, each) not in self._animals]
+        self._animals |= {(key.arena, each) for each in ids}
         arenas = [key.arena] if key.arena is not None and key.arena not in self._arenas else []
         self._ids += ids
         self._arenas += arenas

@@ -18,7 +18,7 @@ Labels: TypeAlias = Iterable[Hashable] | None
 Animal = tuple[Hashable, Hashable]  # its arena and its id, which need be unique only there
 
 
-class Roster:
+class Numbering:
     """`arenas` are the model's. Without any, all that the caller names are one."""
 
     def __init__(self, arenas: tuple[str, ...]) -> None:

@@ -54,6 +54,14 @@ def test_a_sudden_change_during_a_slow_one_is_its_own_incident():
     ]
 
 
+def test_one_tank_in_alert_hides_no_slow_change_of_the_whole_rack():
+    incidents = BehaviourIncidents("rack", Rules(), ["A1", "A2"], ())
+    events = step(incidents, 10, [1.2, 0], onset_s=9) + step(incidents, 60, 1.1, cause="place", onset_s=50)
+    events += step(incidents, 9000, 1.1, "slow", "slower", 8000)
+    assert [event.reason for event in events] == ["A1: Why.", "The arenas together: Why."]
+    assert events[-1].details["scale"] == "slow"
+
+
 def test_arenas_that_change_together_share_an_incident_and_a_later_one_has_its_own():
     incidents = BehaviourIncidents("rack", Rules(), ["A1", "A2", "A3", "A4"], ())
     events = step(incidents, 10, [1.2, 1.1, 0, 0], onset_s=9) + step(

@@ -136,7 +136,7 @@ class Watcher:
         NaN is an unseen animal. `ids` and `arenas` are as for `push_positions`.
         """
         time_s, at_s = self._times(Activity, time_s, at)
-        amounts, length_s, roster = amounts_of(activity), length_of(length, "length"), self._numbering
+        amounts, length_s, numbering = amounts_of(activity), length_of(length, "length"), self._numbering
         if not self._model.slow:
             raise InputError("This model cannot judge activity; push positions, or train it again.")
         if length_s > DAY_S:
@@ -145,16 +145,16 @@ class Watcher:
             raise InputError(
                 f"time_s is {time_s}, but the last bin ran to {self._bin_end_s}; none may overlap."
             )
-        numbers = roster.numbered(ids, arenas, [True] * len(amounts))
+        numbers = numbering.numbered(ids, arenas, [True] * len(amounts))
         if not self._pushed:
             self._pipeline = self._new_pipeline(binned=True, open_incidents=self._lost)
             # Out of step, each of the model's steps would be a blend of two bins.
             self._late_s = time_s % self._model.slow.whole.step_s
-        row = np.full((1, len(roster.homes)), np.nan)
+        row = np.full((1, len(numbering.homes)), np.nan)
         row[0, numbers] = amounts
         clock = [[time_s - self._late_s], [length_s], [self._clock.local_s(time_s, at_s, length_s)]]
         times_s, widths_s, local_s = np.array(clock)
-        table = Activity(times_s, widths_s, local_s, row, roster.homes.astype(np.int64), roster.legend)
+        table = Activity(times_s, widths_s, local_s, row, numbering.homes.astype(np.int64), numbering.legend)
         self._pushed.add(Activity)
         self._bin_end_s = time_s + length_s
         return self._verdict(time_s, self._pipeline.push_tracks(table).events)

@@ -10,7 +10,7 @@ from arenawatch.core.arrays import Bools, Floats, Ints
 
 class Follower:
     def __init__(self, model: AnimalModel, members: Members) -> None:
-        self._rules, self._roster, self._animals = model.rules, members, members.animals
+        self._rules, self._members, self._animals = model.rules, members, members.animals
         self._still = model.rules.still_share * model.usual_speed
         self._sluggish = model.rules.sluggish_share * model.usual_speed
         self._contact = model.rules.contact_s * model.usual_speed
@@ -20,7 +20,7 @@ class Follower:
 
     def speeds(self, step: Step, paths: Points) -> Floats:
         """Put the ids in their right rows, and return each row's speed. NaN is unknown."""
-        members, animals = self._roster, self._animals
+        members, animals = self._members, self._animals
         # Each ends with a NaN, for the rows whose column is -1.
         speeds, ends = np.append(step.speeds, np.nan), np.append(first_points(paths[::-1]), np.nan)
         found, held = self._find_resting(paths, speeds, ends)
@@ -49,7 +49,7 @@ class Follower:
 
     def _find_resting(self, paths: Points, speeds: Floats, ends: Points) -> tuple[Bools, Bools]:
         """Return the resting animals that are still there, and those whose place is held by several ids."""
-        members, animals = self._roster, self._animals
+        members, animals = self._members, self._animals
         places, quiet = animals.places, animals.evidence[QUIET]
         idle, held = speeds <= self._sluggish, np.zeros(len(places), bool)
         stayed = np.abs(ends[members.columns] - places) <= self._contact
@@ -81,7 +81,7 @@ class Follower:
 
     def _keep_absent(self, found: Bools) -> None:
         """If one returns just as another goes, the tracker may only have passed the unused id around."""
-        members, animals = self._roster, self._animals
+        members, animals = self._members, self._animals
         quiet = animals.evidence[QUIET]
         returned = (animals.unseen > 0) & members.regular & (members.columns >= 0) & ~found
         for row in _worst_first(returned, quiet):
@@ -93,7 +93,7 @@ class Follower:
 
     def _find_slow(self, step: Step, speeds: Floats) -> None:
         """A slow animal whose id is suddenly quick takes a slow id that it met, or that goes its way."""
-        members, slowness = self._roster, self._animals.evidence[SLOW]
+        members, slowness = self._members, self._animals.evidence[SLOW]
         travelling = (members.columns >= 0) & ~self._animals.parked
         suspects = _worst_first(travelling & (slowness > self._rules.suspect_slowness), slowness)
         if not suspects or not (moving := speeds > self._still).any():

@@ -182,8 +182,11 @@ class BehaviourIncidents:
         return [event for incident in closing for event in incident.finish(time_s)]
 
     def _is_swayed(self, key: Key, muted: Collection[str | None]) -> bool:
-        """Whether this is about the whole picture, and arenas that are in alert or muted account for it."""
-        if key.arena is not None or not self._arenas:
+        """Whether this is about the whole picture, and arenas that are in alert or muted account for it.
+
+        A slow change of the whole is always told, because each arena's is judged beside its neighbours.
+        """
+        if key.arena is not None or not self._arenas or key.scale != "fast":
             return False
         alerting = {
             each.arena for incident in self.open for each in incident.evidence if each.scale != "animal"

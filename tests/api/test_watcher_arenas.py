@@ -9,7 +9,7 @@ import pytest
 
 import arenawatch
 from arenawatch import InputError, Watcher
-from arenawatch.api import roster
+from arenawatch.api import numbering
 from arenawatch.api.room_clock import RoomClock
 from tests.plates import BEREAVED, DEAD, SLOWED, TANKS, WELLS
 
@@ -89,8 +89,8 @@ def test_only_times_from_the_computers_clocks_get_its_time_of_day():
 
 
 def test_ids_that_are_new_for_ever_keep_their_names_in_flat_memory(monkeypatch):
-    monkeypatch.setattr(roster, "REMEMBERED_IDS", 6)
-    names = roster.Roster(("A", "B"))
+    monkeypatch.setattr(numbering, "REMEMBERED_IDS", 6)
+    names = numbering.Numbering(("A", "B"))
     for new in range(50):
         numbers = names.numbered([float(new), "old"], ["B", "A"], [True, True])
         assert [names.legend.ids[n] for n in numbers] == [str(new), "old"]

@@ -226,5 +226,5 @@ def test_a_name_of_unknown_origin_or_in_another_case_is_not_taken(tmp_path):
 
 @pytest.mark.parametrize("name", ["tracks", "video", "paper"])
 def test_a_model_of_the_first_release_is_known_as_one(tmp_path, name):
-    stored = Path(__file__).parent / "stored" / f"{name}.model"
+    stored = Path(__file__).parents[1] / "stored" / f"{name}.model"
     assert replaced_by(shutil.copy(stored, tmp_path / "old")) == [kinds.MODEL]

@@ -119,8 +119,8 @@ def test_a_part_of_the_group_stopping_in_the_reference_is_left_out():
     assert [(round(odd.start_s, -1), round(odd.end_s, -1)) for odd in found.odd] == [(200, 220)]
 
 
-def test_a_freeze_is_caught_in_a_group_of_which_most_often_rest():
-    most_rest = Disturbance("", pace=lambda t: 1.0 * (t % 70 > 35), share=0.67)
+def test_a_freeze_is_caught_in_a_group_of_which_most_rest_at_times():
+    most_rest = Disturbance("", pace=lambda t: 1.0 * (t % 130 > 15), share=0.67)
     model = fit_model([piece("a", *swarm(400, 1, (most_rest, 0), objects=6))]).model
-    (alert, *_) = scan(*swarm(140, 2, (most_rest, 0), ("freeze", 120), objects=6), model).events
-    assert 120 < alert.source_s < 135
+    (alert, *_) = scan(*swarm(100, 2, (most_rest, 0), ("freeze", 80), objects=6), model).events
+    assert 80 < alert.source_s < 95

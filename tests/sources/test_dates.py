@@ -68,7 +68,7 @@ def test_a_looped_replay_repeats_the_dates_of_its_config(tmp_path, start):
     lines = ["[[camera]]", 'name = "a"', 'source = "a.csv"', 'model = "m"', "loop = true", "speed = inf"]
     (tmp_path / "c.toml").write_text("\n".join([*lines, f"start = {start}"]))
     [camera] = read_config(tmp_path / "c.toml").cameras
-    played = islice(play(open_source(camera.source, start=camera.start), camera, 0, None), 4)
+    played = islice(play(open_source(camera.source, start=camera.start), camera, 0, None, 0.2), 4)
     assert [(a.item.time_s, a.item.local_s - NINE) for a in played] == [(5, 0), (6, 1), (7, 0), (8, 1)]
 
 

@@ -28,7 +28,7 @@ _SETTINGS_1: Tree = {
     "present_s": 4, "brief_s": 16, "small_s": 40,
     "blind_s": 2, "carry_s": 12, "long_window_s": 8, "least_coverage": 0.3, "patience": 3,
     "backing": 2.2, "hold_score": 0.65, "hold_deviations": 3.3, "handover_s": 12, "passage_margin": 1.25,
-    "all_still": [0.6, 0.8], "adapts": False,
+    "all_still": [0.6, 0.8], "overlap": 1, "most_timed": 999, "adapts": False,
 }  # fmt: skip
 _RULES_1 = {
     "calm_s": 5, "longest_calm_s": 20, "steady_s": 10, "longest_steady_s": 300, "relapse_s": 120,

@@ -8,7 +8,7 @@ MIDDLE, OUTER = (2, 3), (0, 1, 4, 5)
 # The few signs that something is wrong in most species get the narrowest margin. The others, and the long
 # windows, wander more from hour to hour than a reference shows: groups calm down, settle and spread out.
 SUREST, SURE, MAIN, NEAR_MAIN, SECOND, THIRD, OTHER = 1.12, 1.06, 1.0, 0.92, 0.85, 0.75, 0.65
-WINDOW_WEIGHTS = (0.95, 1.0, 1.04, 1.08, 0.92, 0.85)
+WINDOW_WEIGHTS = (0.95, 1.0, 1.1, 1.07, 0.92, 0.85)
 # The features on which a change of pace is matched with its pattern.
 PACE = (
     *("speed", "slow_speed", "fast_speed", "cruising_speed", "relative_speed"),
@@ -64,7 +64,7 @@ SIGNS = (
     *(Sign("rotation", way, "direction", THIRD, LONG) for way in (1, -1)),
     Sign("inflow", +1, "closer", SECOND, (1, 2, 3)),
     Sign("inflow", -1, "apart", SECOND, (1, 2, 3)),
-    Sign("neighbour", -1, "closer", SUREST, LONG),
+    Sign("neighbour", -1, "closer", SURE, LONG),
     Sign("spread", -1, "closer", THIRD, LONG),
     Sign("neighbour", +1, "apart", THIRD, LONG),
     Sign("spread", +1, "apart", OTHER, LONG),

@@ -16,7 +16,6 @@ from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.behaviour.scorer import Explanation
 from arenawatch.core.arrays import Bools, Floats
 
-STOPPED = list(CAUSES).index("stopped")
 OF_FEATURES = np.array([cause.family != "count" for cause in CAUSES.values()])
 
 
@@ -78,10 +77,8 @@ class Adaptation:
         # Only the regime that the group is in follows it. The others keep their own levels.
         misfits = [np.einsum("ac,ac->a", each.holds[-1], each.holds[-1]) for each in comparisons]
         anchored = np.isin(np.arange(len(calm)), list(self.lasting)) | ended
-        stopped = [arena for arena, change in self.lasting.items() if STOPPED in change.causes]
         for regime, comparer in enumerate(self._comparers):
             own = np.argmin(misfits, axis=0) == regime
             fresh = anchored & np.isnan(comparer.anchors[:, 0])
             comparer.anchors[fresh], comparer.anchors[~anchored] = comparer.baseline.levels[fresh], np.nan
-            comparer.stopped = np.isin(np.arange(len(calm)), stopped)
             comparer.end_epoch(time_s, calm & own, (begun | ended) & own)

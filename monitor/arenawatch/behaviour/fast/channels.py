@@ -47,7 +47,7 @@ class Calibration:
     """A model's channels as arrays, each with one entry a channel."""
 
     def __init__(self, channels: Sequence[Channel], settings: Settings) -> None:
-        self.channels, self._backing = channels, settings.backing
+        self.channels, self._backing, self._overlap = channels, settings.backing, settings.overlap
         features = len(settings.features)
         rhythms = (settings.lasting + 1) * features
         first = {"rhythm": rhythms, "standstill": rhythms + settings.rhythms, "count": -1}
@@ -108,5 +108,5 @@ class Calibration:
     def threshold(self, false_alarms_per_day: float) -> float:
         """Find the z-score that all channels together exceed so often, by Rice's formula for crossings."""
         levels = np.linspace(12, 1, 221)
-        per_day = DAY_S * np.exp(-0.5 * (levels[:, None] / self.weights) ** 2) @ self.rates_hz
+        per_day = DAY_S * np.exp(-0.5 * (levels[:, None] / self.weights) ** 2) @ self.rates_hz / self._overlap
         return float(np.interp(np.log(false_alarms_per_day), np.log(per_day + 1e-300), levels))

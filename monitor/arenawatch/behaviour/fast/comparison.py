@@ -56,7 +56,11 @@ class Comparer:
         self._squares = np.zeros((arenas, len(regime.channels)))
         self.baseline = Baseline(regime.levels, self._squares, np.ones(arenas))
         self.anchors = np.full_like(regime.levels, np.nan)
-        self.stopped = np.zeros(arenas, bool)  # whether that change is a stop
+        self._timed = calibration.signals == "standstill"
+        self._downward = np.array(
+            [CAUSES[each.cause].way == "down" or each.cause == "gait" for each in regime.channels]
+        )
+        self._fits = np.ones(arenas, bool)  # this regime, so far in this epoch
         self.restart()
 
     def restart(self) -> None:
@@ -72,15 +76,13 @@ class Comparer:
             kept.variances,
             np.array(kept.time_s),
             self.anchors,
-            self.stopped * 1.0,
             self.counter.present,
         ]
 
     @state.setter
     def state(self, arrays: list[Floats]) -> None:
         if [each.shape for each in arrays] == [each.shape for each in self.state]:
-            levels, squares, variances, time_s, self.anchors, stopped, self.counter.present = arrays
-            self.stopped = stopped > 0
+            levels, squares, variances, time_s, self.anchors, self.counter.present = arrays
             self.baseline = Baseline(levels, squares, variances, float(time_s))
 
     def measure(self, ticks: Ticks, scene: int | None) -> tuple[Floats, Floats, Floats, Counts]:
@@ -116,14 +118,20 @@ class Comparer:
         self._squares = self._squares + np.einsum("tac,tac->ac", values, values)
         if not np.isnan(self.anchors).all():
             moved = np.nan_to_num(levels - self.anchors) @ calibration.response
-            # A standstill is part of a lasting stop, and no further emergency.
-            timed = (calibration.signals == "standstill") & self.stopped[:, None]
-            since = settings.lasting_hold * (values + moved) * (ready & (self._lasting | timed))
+            # Once a group has stopped for good, less movement still is no further emergency.
+            still = (regime.dynamics.centre + levels)[:, settings.index["still"], None]
+            stopped = (still > settings.all_still[0]) & np.isfinite(self.anchors[:, :1])
+            since = (
+                settings.lasting_hold * (values + moved) * (ready & (self._lasting | self._timed & stopped))
+            )
             lasting = self._holds(since, doubtful, doubtful)[1]
-            values = values * ~timed - np.maximum(-moved, 0)  # the way back is no new change
+            values = values * ~(self._downward & stopped) - np.maximum(
+                -moved, 0
+            )  # the way back is no new change
         channels, holds = self._holds(values, scales, doubtful)
         lapsed = times_s > self._applied_s + settings.handover_s
         channels[lapsed] = holds[lapsed] = np.inf
+        self._fits &= channels.max(axis=(0, 2)) < 1
         return Comparison(
             regime, residuals, counts, regime.dynamics.centre + levels, channels, holds, lasting
         )
@@ -133,10 +141,12 @@ class Comparer:
         settings, before = self._regime.settings, self.baseline.levels
         totals, weights = self.forecaster.window_means()
         squares = self._squares * (self._regime.calibration.signals == "residual") / settings.windows[-1]
-        self.baseline.learn(time_s, [totals + weights * before, weights, squares], calm & ~moved, settings)
+        self.baseline.learn(
+            time_s, [totals + weights * before, weights, squares], calm & self._fits & ~moved, settings
+        )
         self.baseline.levels = self.baseline.levels + moved[:, None] * totals / np.maximum(weights, 0.1)
         self.forecaster.shift(self.baseline.levels - before)
-        self._squares = np.zeros_like(squares)
+        self._squares, self._fits = np.zeros_like(squares), np.ones_like(self._fits)
 
     def _scales(self, times_s: Floats, routine: Bools, shifts: Floats) -> tuple[Floats, Floats]:
         """Return the scales, widened where the group has been restless; and again for doubt of its level."""
@@ -160,6 +170,7 @@ class Comparer:
         """Return the channels' scores, and the same on the scale of what keeps an incident open."""
         settings = self._regime.settings
         channels = self._regime.calibration.z_scores(values / doubtful) / self._threshold
+        channels[..., self._timed] = np.minimum(channels[..., self._timed], settings.most_timed)
         placed = values * (self._placed / settings.hold_deviations / scales)
         return channels, np.maximum(channels / settings.hold_score, placed)
 

@@ -46,6 +46,7 @@ class Settings:
     least_coverage: float = 0.3  # with less of the group followed, a change in part of it would not show
     patience: float = 3.0  # short windows alone give verdicts for so many times as long as the long ones need
 
+    overlap: float = 2.0  # related channels cross together, so adding their crossings overcounts so much
     # A mixture of features counts for at most this many times the plain signs of its cause. Without any of
     # them it has only found an unfamiliar combination, and the alert could not say what was wrong.
     backing: float = 2.2
@@ -62,6 +63,7 @@ class Settings:
     restless: float = 1.0  # a channel's scale is at least so many times its recent root mean square
     lasting_s: float = 240.0  # an alert that goes on for so long is a lasting change
     joining_hold: float = 1.15  # during an alert, a cause that is so clearly in force holds the level too
+    most_timed: float = 1.5  # the highest score of a standstill, which grows no worse with time
     lasting_hold: float = 1.4  # which is held by so much less, or noise would end it sooner or later
     jitter_s: float = 1.0  # over which the tracker's jitter is measured
     jitter_doubt: float = 0.08  # of what jitter is thought to have added to a feature

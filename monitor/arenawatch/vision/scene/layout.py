@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -58,6 +57,8 @@ class Layout:
 
         A pixel beyond the margin of all is `OUTSIDE`.
         """
+        import cv2  # which a model of tracks does without
+
         chart = np.full(shape, OUTSIDE, np.int16)
         for index, polygon in enumerate(self.polygons(scale)):
             cv2.fillPoly(chart, [polygon], index, cv2.LINE_8, FINE)

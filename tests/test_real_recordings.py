@@ -67,3 +67,13 @@ def test_disturbed_ants_raise_one_incident_that_lasts_as_long_as_the_change(data
     assert onset_s < outcome.events[0].source_s <= onset_s + 5
     assert 0 < outcome.events[-1].source_s - (onset_s + 30) < 30
     assert np.isfinite(outcome.scores[25:]).all()
+
+
+def test_fish_that_often_rest_or_are_lost_raise_nothing_until_all_of_them_stop(data):
+    tracks = open_source(data / "tracks" / "robotfish_3.csv.gz")
+    times, paths, half = tracks.times_s, tracks.to_paths(), len(tracks) // 2
+    model = fit_model([piece("fish", times[:half], paths[:half])]).model
+    outcome = scan(
+        times[half:], Paths(times[half:], paths[half:]).disturbed(DISTURBANCES["freeze"], 1780), model
+    )
+    assert story(outcome) == [("behaviour", "firing")] and 1780 < outcome.events[0].source_s < 1795

@@ -1,5 +1,6 @@
 """How well alerts can be trusted: python -m tests.benchmarks.detection PART [--only TEXT]."""
 
+import re
 import warnings
 from collections import defaultdict
 from itertools import pairwise
@@ -22,7 +23,7 @@ from tests.benchmarks.tables import heading, row
 
 ONSETS = 8
 GROSS = ["freeze", "fast2", "slow0.4", "third_stop"]
-only_option = click.option("--only", default="", help="Run the rivals whose names hold this text.")
+only_option = click.option("--only", default="", help="Run the rivals whose names match this pattern.")
 
 
 @click.group()
@@ -45,7 +46,7 @@ def disturbances(only, names):
     heading(
         "Missed", "Smoothing", "**The nine**", *names, "**Invented**", "Sham caught", *DISTURBANCES, *INVENTED
     )
-    for rival in (name for name in RIVALS if only in name):
+    for rival in (name for name in RIVALS if re.search(only, name)):
         missed = defaultdict(list)
         for train, test, trials in cases:
             (_, calm), *scored = RIVALS[rival]([train]).score(
@@ -80,7 +81,7 @@ def disturbances(only, names):
 def stimuli(only):
     """Real shadows over mosquito larvae: missed unless the score around one tops all the calm time."""
     heading("Shadows missed", "Smoothing", "That drew a response", "All")
-    for rival in (name for name in RIVALS if only in name):
+    for rival in (name for name in RIVALS if re.search(only, name)):
         missed = defaultdict(list)
         for name in SHADOWED:
             starts, responses = shadows(name)

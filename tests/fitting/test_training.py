@@ -117,10 +117,3 @@ def test_a_second_regime_leaves_the_shortest_channels_on():
 def test_a_part_of_the_group_stopping_in_the_reference_is_left_out():
     found = fit_model([piece("a.csv", *swarm(400, 1, ("third_stop", 200, 215)))]).findings[0]
     assert [(round(odd.start_s, -1), round(odd.end_s, -1)) for odd in found.odd] == [(200, 220)]
-
-
-def test_a_freeze_is_caught_in_a_group_of_which_most_rest_at_times():
-    most_rest = Disturbance("", pace=lambda t: 1.0 * (t % 130 > 15), share=0.67)
-    model = fit_model([piece("a", *swarm(400, 1, (most_rest, 0), objects=6))]).model
-    (alert, *_) = scan(*swarm(100, 2, (most_rest, 0), ("freeze", 80), objects=6), model).events
-    assert 80 < alert.source_s < 95

@@ -82,7 +82,7 @@ def scorer_of(model, false_alarms_per_day=0.3, **units):
 
 def scan(model, *blocks, scorer=None, arena=0):
     """Open an incident when a cause reaches 1, and keep it while that cause's hold does."""
-    scorer, steps, incidents, cause = scorer or scorer_of(model), [], [], None
+    scorer, steps, incidents, cause, subjects = scorer or scorer_of(model), [], [], None, {}
     for verdicts in (verdicts for block in blocks for verdicts in scorer.push(block)):
         for step, time_s in enumerate(verdicts.times_s):
             if cause is not None and verdicts.holds[step, arena, cause] < 1 and verdicts.settled[step, arena]:
@@ -90,6 +90,9 @@ def scan(model, *blocks, scorer=None, arena=0):
             if cause is None and verdicts.scores[step, arena] >= 1:
                 cause = int(verdicts.causes[step, arena].argmax())
                 incidents.append((time_s, scorer.causes[cause], verdicts.explain(step, arena, cause, "")))
+            before, subjects = subjects, verdicts.subjects(step)
+            for _, way, subject in (key for key in subjects if key[0] == arena and key not in before):
+                incidents.append((time_s, scorer.causes[way], verdicts.explain(step, arena, way, subject)))
             steps.append((time_s, verdicts.scores[step, arena], cause is not None))
     times_s, scores, alert = np.reshape(steps, (-1, 3)).T
     return Scan(times_s, scores, alert > 0, incidents)

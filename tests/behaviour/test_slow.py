@@ -52,7 +52,7 @@ def test_a_meal_at_the_wrong_hour_alerts_and_resolves():
     [(opened_s, cause, why)] = result.incidents
     assert cause == "faster"
     assert 14 * HOUR < opened_s <= 14 * HOUR + 300
-    assert why.reason.endswith("since about 14:00")
+    assert why.reason.endswith("since about 14:00.")
     assert result.share(15.5 * HOUR) == 0
 
 
@@ -266,4 +266,5 @@ def test_a_verdict_bears_the_time_of_the_frame_that_brought_it():
 def test_a_reason_gives_the_speed_in_real_units():
     table, scorer = days(1, seed=21, factor=during(14, 24, 0.5)), scorer_of(model(), unit="mm", per_unit=30)
     [(*_, why)] = scan(model(), table, scorer=scorer).incidents
-    assert f"({30 * why.details['observed']:.3g} mm/s, against " in why.reason
+    assert f"({why.details['observed']:.3g} mm/s, against " in why.reason
+    assert why.details["expected"] == pytest.approx(30 * 20 / 60, rel=0.1)

@@ -30,6 +30,18 @@ class Alerts:
         own, best = scores[self._arenas, kept], np.where(state.refuted_s > 0, np.inf, scores).min(axis=1)
         return np.where(best < 1, np.minimum(own, best), np.maximum(own, scores.max(axis=1) >= 1)), kept
 
+    def in_company(self, state: State, signed: Floats, shares: Floats) -> Floats:
+        """Return each arena's score, given that several which leave the room together are no chance.
+
+        Those long in alert are no company, or they would lower the others' limits for as long as it lasts.
+        """
+        fresh = (state.sign == 0) | (state.open_s <= self._rules.memory_s)
+        flat = signed.reshape(len(fresh), -1) * fresh[:, None]
+        ways = np.concatenate([flat, -flat], axis=1)
+        enough = -np.sort(-ways, axis=0) >= shares[:, None]
+        scores: Floats = (ways / np.where(enough, shares[:, None], 1).min(axis=0)).max(axis=1)
+        return scores
+
     def update(
         self,
         state: State,
@@ -49,7 +61,7 @@ class Alerts:
         sign, state.channel = np.where(was, state.sign, np.sign(flat[arenas, channel])), channel * 1.0
         # The clocks differ on when a missing dawn was due, so the middle one is believed.
         ages_s = np.sort(state.ages_s.reshape(len(arenas), -1, flat.shape[1])[arenas, :, channel])
-        state.age_s = np.where(was, state.age_s + step_s, ages_s[:, 1])
+        state.age_s = np.where(was, state.age_s + step_s, ages_s[:, ages_s.shape[1] // 2])
         alert = was | (score >= 1)
         state.open_s = np.maximum(state.open_s + np.where(alert, step_s, -step_s), 0)
         if not alert.any():

@@ -9,6 +9,7 @@ from arenawatch.behaviour.scorer import Verdicts
 from arenawatch.behaviour.slow import reasons
 from arenawatch.behaviour.slow.alerts import Alerts
 from arenawatch.behaviour.slow.evidence import Evidence, departures_of
+from arenawatch.behaviour.slow.further import SUBJECT, follow
 from arenawatch.behaviour.slow.latent import ACTIVITY, Series, grown
 from arenawatch.behaviour.slow.model import GroupModel, envelope
 from arenawatch.behaviour.slow.state import CLOCKS_S, State
@@ -37,7 +38,8 @@ class Judge:
     """Judges the arenas of one `GroupModel`, each with `false_alarms_per_day` of its own."""
 
     def __init__(self, model: GroupModel, false_alarms_per_day: float, unit: str, per_unit: float) -> None:
-        self._model, self._arenas, self.state = model, np.arange(len(model.offsets)), State.fresh(model)
+        self._model, self._arenas = model, np.arange(len(model.offsets))
+        self.state = State.fresh(model, len(CLOCKS_S) if len(model.offsets) == 1 else 1)
         stretch = model.rules.reach(false_alarms_per_day) / model.rules.reach(model.false_alarms_per_day)
         self._steady, self._daily = (
             Evidence(replace(normal, limits=normal.limits * stretch), model.rules, model.step_s)
@@ -46,13 +48,20 @@ class Judge:
         self._explain = partial(reasons.explain, model, unit, per_unit)
         self._alerts = Alerts(model.rules, model.step_s, len(model.offsets))
 
-    def judge(self, series: Series) -> tuple[Verdicts, Course, list[str]]:
-        """Return the verdicts on the next steps, their course, and what users should know about them."""
+    def judge(self, series: Series, clocks_s: Floats) -> tuple[Verdicts, Course, Floats, list[str]]:
+        """Return the verdicts on the next steps, their course, the clock kept, and what users should know.
+
+        `clocks_s` is (steps, clocks): how late the lights may be.
+        """
         model, daily, steps = self._model, self._daily.normal, len(series.times_s)
-        slots = daily.slots(series.local_s[:, None] - CLOCKS_S)
-        timed = np.isfinite(series.local_s) & (daily.known[slots[:, 0]] > 0) & (model.daily is not None)
+        slots = daily.slots(series.local_s[:, None] - clocks_s)
+        timed = (
+            np.isfinite(series.local_s)
+            & (daily.known[daily.slots(series.local_s)] > 0)
+            & (model.daily is not None)
+        )
         # Each is (steps, clocks, latents). A long row blurs the time of day as a wrong timer does.
-        usual, low, high = bounds = np.tile(model.steady.profile, (3, steps, len(CLOCKS_S), 1))
+        usual, low, high = bounds = np.tile(model.steady.profile, (3, *slots.shape, 1))
         slacks_s = model.rules.timer_slack_s * np.maximum(
             np.ceil(series.row_s / model.rules.timer_slack_s), 1
         )
@@ -83,9 +92,15 @@ class Judge:
             leads * (story.score * seen)[..., None],
             leads * story.hold[..., None],
             seen & (story.steps_seen >= SETTLING_STEPS),
-            lambda step, arena, *_: self._explain(series, timed, story, step, arena),
+            lambda step, arena, _, subject: self._explain(series, timed, story, step, arena, subject),
+            lambda step: {
+                (arena, int(score > 0), SUBJECT): max(abs(score), 1)
+                for arena, score in enumerate(story.further[step].tolist())
+                if score
+            },
         )
-        return verdicts, course, reasons.source_notes(model, series, timed)
+        kept_s = np.take_along_axis(clocks_s, story.clock[:, :1].astype(np.int64), axis=1)
+        return verdicts, course, kept_s, reasons.source_notes(model, series, timed)
 
     def _step(self, timed: bool, latent: Floats, due: Floats, bounds: Floats) -> reasons.Story:
         """Arrays are (arenas, clocks, forecasts, windows, latents), less the axes that they do not need."""
@@ -107,11 +122,17 @@ class Judge:
         capped = surprise / excess
         state.means += (capped - state.means) * (evidence.gains * seen[:, None, None, None, None])
         signed = state.means / np.where(state.means < 0, below, above)
-        state.ages_s = (state.ages_s + model.step_s) * (np.abs(signed) > rules.onset)
+        # One death lowers the group too little to alert, and must not date a change that comes a day later.
+        standing = np.clip(state.standing, -floors, floors)
+        state.standing += (capped - state.standing) * min(model.step_s / rules.standing_s, 1)
+        new = np.abs(signed) - np.maximum(standing * np.sign(signed), 0) / np.where(signed < 0, below, above)
+        state.ages_s = (state.ages_s + model.step_s) * (new > rules.onset)
         state.steps_seen += seen
 
         score, kept = self._alerts.weigh_clocks(state, signed, np.abs(capped[:, :, 0, 0, ACTIVITY]))
         own = arenas, kept
+        if len(arenas) > 1:
+            score = self._alerts.in_company(state, signed[own], evidence.normal.company)
         score, hold, sign, age_s = self._alerts.update(
             state, score * seen, signed[own], quick[own], seen, due if timed else None
         )
@@ -125,8 +146,19 @@ class Judge:
         state.shown += np.where(known[own], level[own] - usual[kept] - state.shown, 0) * evidence.gains[0]
         forecast, _, leading = np.unravel_index(state.channel.astype(np.int64), signed.shape[2:])
         base, width = growth[arenas, kept, ACTIVITY], noise[arenas, kept, 0, ACTIVITY]
+        activity, away = latent[:, 0, ACTIVITY], departure[arenas, kept, ACTIVITY]
+        state.alert_s = (state.alert_s + model.step_s) * (hold > 0)
+        if hold.any() or state.further.any():
+            rest = departures_of(
+                level[..., ACTIVITY] - state.followed[1, :, None], bounds[..., ACTIVITY], rules
+            )[0]
+            jumps = np.stack([activity - state.followed[0], rest[own], *rest.T])
+            least = width * evidence.normal.limits[1, 0, ACTIVITY].max()
+            follow(state, jumps, away, least, model.step_s, rules)
+        np.copyto(state.followed, (activity, away), where=seen & (hold == 0))
         return reasons.Story(
-            *(score, hold, sign, age_s, state.steps_seen),
+            *(score, hold, sign, age_s, state.steps_seen, kept.astype(np.float64)),
+            *(state.further, state.further_s, state.followed[0], activity),
             latent=leading.astype(np.float64),
             forecast=forecast.astype(np.float64),
             lately=state.shown[:, ACTIVITY],

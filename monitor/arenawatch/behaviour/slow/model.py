@@ -30,6 +30,9 @@ class Rules:
     release: float = 0.45  # limits; an alert holds while the mean that opened it is above this,
     rhythm_release: float = 0.65  # or, given a rhythm, while any mean is above this
     onset: float = 0.25  # limits; a change began when the evidence was last below this
+    standing_s: float = 6 * HOUR_S  # a small departure that has lasted so long is no part of a new change
+    further_change: float = 0.3  # of log activity; during an alert, a jump this large is a second emergency
+    further_lasts_s: float = 300.0  # once it has lasted so long
     patience: float = 0.25  # an alert ends after calm for this share of its length,
     longest_wait_s: float = 5400.0  # or this long
     rhythm_patience: float = 0.5  # a broken rhythm agrees with the true one twice a day, so wait longer
@@ -65,12 +68,14 @@ class Normal:
     activity_range: tuple[float, float]  # which is held to this range
     noise_scales: Floats  # (arenas,) some animals are steadier than others
     limits: Floats  # (forecasts, windows, latents, 2) below and above
+    company: Floats  # (arenas,) the share of its limit that each must reach, when 1, 2, ... go the same way
 
     def __post_init__(self) -> None:
         size = self.equation.size
         require(self.known.ndim == 1 and len(self.known) and self.profile.shape == (len(self.known), size))
         require(self.noise_slopes.shape == (size,) and self.limits.ndim == 4 and (self.limits > 0).all())
         require(self.noise_scales.ndim == 1 and (self.noise_scales > 0).all())
+        require(self.company.shape == self.noise_scales.shape and (self.company > 0).all())
         require(self.limits.shape[0] == FORECASTS and self.limits.shape[2:] == (size, 2))
 
     def slots(self, local_s: Floats) -> Ints:

@@ -24,6 +24,11 @@ class Story(NamedTuple):
     sign: Floats
     age_s: Floats
     steps_seen: Floats
+    clock: Floats  # which one is being kept
+    further: Floats  # a second change during the alert: its signed size, or 0,
+    further_age_s: Floats
+    further_before: Floats  # and the activity latent on either side of it
+    further_now: Floats
     latent: Floats  # which one leads,
     forecast: Floats  # and against which forecast
     lately: Floats  # the last few minutes, less the profile
@@ -42,14 +47,16 @@ def explain(
     story: Story,
     step: int,
     arena: int,
+    subject: str,
 ) -> Explanation:
     now = Story(*(values[step, arena] for values in story))
-    if abs(now.before) < AS_USUAL:
+    if subject:
+        now = _as_further(now)
+    elif abs(now.before) < AS_USUAL:
         now = now._replace(before=now.before * 0, forecast=now.forecast * 0)
     # A running mean has taken in only part of a young change.
-    change = (now.lately - now.before) / -np.expm1(
-        -np.maximum(now.age_s, model.step_s) / model.rules.windows_s[0]
-    )
+    taken = -np.expm1(-np.maximum(now.age_s, model.step_s) / model.rules.windows_s[0])
+    change = (now.lately - now.before) / (1 if subject else taken)
     expected, observed = model.speed(
         now.expected + now.before + model.offsets[arena, ACTIVITY] + np.array([0, change])
     )
@@ -66,9 +73,22 @@ def explain(
     else:
         what = f"Off the usual {'daily rhythm' if timed[step] else 'pattern of activity'}"
     age_s, local_s = float(now.age_s), float(series.local_s[step]) + model.step_s
-    details = {"measure": LATENTS[int(now.latent)], "observed": float(observed), "expected": float(expected)}
+    speeds = {"observed": float(observed * per_unit), "expected": float(expected * per_unit)}
+    details = {"measure": LATENTS[int(now.latent)], **speeds}
     onset_s = float(series.times_s[step]) + model.step_s - age_s
-    return Explanation(f"{what}, {_since(age_s, local_s)}", onset_s, details)
+    return Explanation(f"{what}, {_since(age_s, local_s)}.", onset_s, details)
+
+
+def _as_further(story: Story) -> Story:
+    """Tell of the second change, against the minutes before it."""
+    return story._replace(
+        sign=np.sign(story.further),
+        age_s=story.further_age_s,
+        latent=np.array(ACTIVITY),
+        forecast=np.ones(()),
+        lately=story.further_now - story.expected,
+        before=story.further_before - story.expected,
+    )
 
 
 def _amount(ratio: float) -> str:

@@ -7,10 +7,11 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from arenawatch.behaviour.scorer import Explanation, Verdicts
+from arenawatch.behaviour.scorer import Explanation, Subjects, Verdicts
 from arenawatch.behaviour.slow.judge import Course, Judge
 from arenawatch.behaviour.slow.latent import Encoder
 from arenawatch.behaviour.slow.model import SlowModel
+from arenawatch.behaviour.slow.state import CLOCKS_S
 from arenawatch.core.errors import InputError
 from arenawatch.observations import Activity, Tracks
 
@@ -52,13 +53,20 @@ class SlowScorer:
 
     def push(self, block: Tracks | Activity) -> Iterator[Verdicts]:
         for views in self._encoder.push(block):
-            parts, courses, notes = zip(*map(Judge.judge, self._judges, views), strict=True)
-            self.notes += [note for note in notes[-1] if note not in self.notes]
+            # The clock belongs to the room: the population finds it, and each arena is held to it.
+            clocks_s = np.tile(CLOCKS_S, (len(views[0].times_s), 1))
+            parts: list[Verdicts] = []
+            courses: list[Course] = []
+            for judge, series in zip(self._judges[::-1], views[::-1], strict=True):
+                part, course, clocks_s, notes = judge.judge(series, clocks_s)
+                self.notes += [note for note in notes if note not in self.notes and not parts]
+                parts, courses = [part, *parts], [course, *courses]
             self.course = Course(
                 courses[0].times_s, *_side_by_side(courses, "observed", "expected", "low", "high")
             )
             scores, causes, holds, settled = _side_by_side(parts, "scores", "causes", "holds", "settled")
-            yield Verdicts(parts[0].times_s, scores, causes, holds, settled, partial(_explain, parts))
+            explain, subjects = partial(_explain, parts), partial(_subjects, parts)
+            yield Verdicts(parts[0].times_s, scores, causes, holds, settled, explain, subjects)
 
     def remember(self) -> bytes:
         return msgspec.msgpack.encode([judge.state.packed() for judge in self._judges])
@@ -73,6 +81,14 @@ class SlowScorer:
 
 def _side_by_side(parts: Sequence[object], *names: str) -> list[np.ndarray]:
     return [np.concatenate([getattr(part, name) for part in parts], axis=1) for name in names]
+
+
+def _subjects(parts: Sequence[Verdicts], step: int) -> Subjects:
+    return {
+        (number * len(parts[0].scores.T) + arena, cause, subject): score
+        for number, part in enumerate(parts)
+        for (arena, cause, subject), score in part.subjects(step).items()
+    }
 
 
 def _explain(parts: Sequence[Verdicts], step: int, column: int, cause: int, subject: str) -> Explanation:

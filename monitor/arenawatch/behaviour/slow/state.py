@@ -28,6 +28,7 @@ class State:
     means: Floats  # (arenas, clocks, forecasts, windows, latents)
     ages_s: Floats  # the same: since each mean was last small
     sudden_s: Floats  # (arenas, clocks, forecasts, 1, latents): for how long steps have been sudden
+    standing: Floats  # the same: the mean over hours
     misfit: Floats  # (arenas, clocks) over the last day
     refuted_s: Floats  # the same: for how long yet a clock is ruled out
     growth: Floats  # (arenas, latents)
@@ -41,15 +42,19 @@ class State:
     open_s: Floats  # it counts down again after the alert, so that one that keeps returning is kept longer
     calm_s: Floats
     depth: Floats
+    alert_s: Floats  # since this alert opened
+    further: Floats  # the size of a second change during it, in limits; negative for slower
+    further_s: Floats  # for how long that has lasted
+    followed: Floats  # (2, arenas) the activity and its departure, which that is a jump from
 
     @classmethod
-    def fresh(cls, model: GroupModel) -> Self:
+    def fresh(cls, model: GroupModel, clock_count: int) -> Self:
         arenas, latents = model.offsets.shape
-        clocks = (arenas, len(CLOCKS_S))
+        clocks = (arenas, clock_count)
         means = (*clocks, FORECASTS, len(model.rules.windows_s), latents)
         shapes = [(*clocks, FORECASTS, latents), (arenas, 1, FORECASTS, 1), means, means]
-        shapes += [(*clocks, FORECASTS, 1, latents), clocks, clocks]
-        shapes += [model.offsets.shape] * 4 + [(arenas,)] * 7
+        shapes += [(*clocks, FORECASTS, 1, latents)] * 2 + [clocks] * 2
+        shapes += [model.offsets.shape] * 4 + [(arenas,)] * 10 + [(2, arenas)]
         return cls(np.full(2, np.nan), *map(np.zeros, shapes))
 
     def packed(self) -> bytes:
@@ -86,6 +91,7 @@ class State:
             self.trust *= np.exp(-gap_s / rules.memory_s)
             self.ages_s = (self.ages_s + gap_s) * (fading > rules.onset)
             self.age_s += gap_s
+            self.further_s += gap_s * (self.further != 0)
             self.refuted_s -= gap_s
             self.open_s = np.where(self.sign, self.open_s, np.maximum(self.open_s - gap_s, 0))
 

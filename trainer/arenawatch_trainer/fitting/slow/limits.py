@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import beta, norm
 
 from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.slow.evidence import Evidence, departures_of
@@ -17,6 +18,7 @@ LONG_REFERENCE_S = 6 * HOUR_S  # has seen for itself how its animals drift
 UNSEEN_NOISE = 0.3  # over the number of steps: a few steps may agree by chance
 UNSEEN_DRIFT_S = 800.0  # a reference this long hides a drift as large as one step's noise
 BOUTS = 3.0  # a group's noise times this is about one animal's
+MOOD_S = 1800.0  # one animal may rest or roam for about so long
 MOST_DRIFT = 0.2  # so that even the shortest reference notices a halving
 DAY_TO_DAY = np.array([0.03, 0.07, 0.03])  # for each latent: two days may be alike by chance,
 CHANGE_OF_SHAPE = 0.2  # and real peaks widen or narrow over a week, by this share of a step's noise
@@ -25,6 +27,7 @@ SLOPE_PRIOR = 0.1  # a variance of log activity; with less range than this, nois
 SHARED_STEPS = 20  # the other arenas count as this many steps toward one arena's noise
 RARE = 0.003  # the share of the time that one false alarm a day spends beyond its limit
 PEAK_MARGIN = 1.2  # over the furthest that the reference went
+LEAST_IN_COMPANY = 0.75  # of its limit; an arena that shows less is too often a bystander
 SEEN_IT_ALL = 1.5  # the most, for a long reference without a rhythm: its nights and days are no bell curve
 
 
@@ -33,6 +36,7 @@ class Setting:
     step_s: float
     false_alarms_per_day: float  # for one arena
     objects: float  # in one arena
+    spread: float  # the standard deviation of log activity from one arena to another
     rules: Rules
 
 
@@ -61,9 +65,22 @@ def fit_normal(shape: Normal, latents: Floats, bounds: Floats, setting: Setting)
     for i in range(steps):
         means[:, i + 1] = means[:, i] + evidence.gains * (surprises[:, i] - means[:, i])
     each = rows.sum() / rows.any(axis=1).sum()
-    return replace(
-        evidence.normal, limits=_limits(means[:, 1:][rows], surprises[rows], evidence, each, setting)
-    )
+    limits = _limits(means[:, 1:][rows], surprises[rows], evidence, each, setting)
+    return replace(evidence.normal, limits=limits, company=_company(means, limits, setting))
+
+
+def _company(means: Floats, limits: Floats, setting: Setting) -> Floats:
+    """Return how much of its limit each of 1, 2, ... arenas must reach, to be as rare as one at its limit.
+
+    Real neighbours are not independent, so it is also more than so many ever showed together.
+    """
+    arenas, reach = len(means), setting.rules.reach(setting.false_alarms_per_day)
+    counts = np.arange(1, arenas + 1)
+    by_chance = norm.isf(beta.ppf(arenas * norm.sf(reach), counts, counts[::-1])) / reach
+    ranked = np.sort(means, axis=0)
+    seen = np.maximum(-ranked / limits[..., 0], ranked[::-1] / limits[..., 1]).reshape(arenas, -1).max(axis=1)
+    shares: Floats = np.clip(np.maximum(by_chance, PEAK_MARGIN * seen), LEAST_IN_COMPANY, 1)
+    return shares
 
 
 def _equation(departures: Floats, step_s: float) -> Equation:
@@ -91,7 +108,13 @@ def _with_noise(normal: Normal, errors: Floats, activity: Floats) -> Normal:
     squares, counts = np.nansum(errors[..., ACTIVITY] ** 2, axis=1) + 1e-12, rows.sum(axis=1)
     typical = np.median(squares[counts > 0] / counts[counts > 0])
     scales = np.sqrt((squares / typical + SHARED_STEPS) / (counts + SHARED_STEPS))
-    return replace(normal, noise_slopes=slopes, activity_range=(float(low), float(high)), noise_scales=scales)
+    return replace(
+        normal,
+        noise_slopes=slopes,
+        activity_range=(float(low), float(high)),
+        noise_scales=scales,
+        company=np.ones_like(scales),
+    )
 
 
 def _limits(means: Floats, surprises: Floats, evidence: Evidence, steps: float, setting: Setting) -> Floats:
@@ -111,6 +134,8 @@ def _limits(means: Floats, surprises: Floats, evidence: Evidence, steps: float, 
         # Animals whose own minutes differ much rest in bouts, which can last for hours.
         bouts = noise * noise[..., ACTIVITY, None] * (BOUTS if setting.objects > 1.5 else 1)
         drift = np.minimum(np.hypot(hidden, bouts), MOST_DRIFT)
+        if setting.objects < 1.5:  # in a few minutes, what sets lone animals apart is as much mood as nature
+            drift = np.hypot(drift, setting.spread * np.exp(-((steps * step_s / MOOD_S) ** 2)))
     rare = min(RARE * budget, 0.05)
     peaks = np.abs(np.moveaxis(np.quantile(means, [rare, 1 - rare], axis=0), 0, -1))
     limits: Floats = np.maximum((reach * np.sqrt(variance + drift**2))[..., None], PEAK_MARGIN * peaks)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import median_abs_deviation
 
 from arenawatch.behaviour.equation import Equation
 from arenawatch.behaviour.measures import Bins, measure_activity, measure_tracks
@@ -77,7 +78,9 @@ def _fit_group(series: Series, sources: Ints, step_s: float, usual_speed: float,
     mean = masked.mean(axis=(0, 1)).filled(0)[None]
     offsets = (masked.mean(axis=0) - mean).filled(0)
     latents, bounds = latents - offsets, np.tile(mean, (3, len(latents), 1))
-    setting = Setting(step_s, budget, objects, rules)
+    setting = Setting(
+        step_s, budget, objects, float(median_abs_deviation(offsets[:, ACTIVITY], scale="normal")), rules
+    )
     steady = fit_normal(_shape(mean, np.ones(1), rules), latents, bounds, setting)
     daily = _fit_daily(latents, series.local_s, sources, setting)
     reference_s = float(seen.any(axis=1).sum() * step_s)
@@ -141,4 +144,6 @@ def _shape(profile: Floats, known: np.ndarray, rules: Rules) -> Normal:
     size = profile.shape[1]
     still = Equation(np.eye(size, dtype=np.int64), np.zeros((size, size)))
     limits = np.ones((FORECASTS, len(rules.windows_s), size, 2))
-    return Normal(profile, known.astype(np.int64), still, np.zeros(size), (0.0, 0.0), np.ones(1), limits)
+    return Normal(
+        profile, known.astype(np.int64), still, np.zeros(size), (0.0, 0.0), np.ones(1), limits, np.ones(1)
+    )

@@ -30,16 +30,27 @@ def test_a_second_emergency_during_a_lasting_change_is_its_own_and_the_recovery_
     assert outcome.events[-1].source_s > 700
 
 
+def test_a_stop_that_lasts_is_one_incident_though_the_picture_freezes_now_and_then():
+    times, paths = swarm(900, 5, ("freeze", 60), fps=5)
+    for start_s in (400, 600):
+        held = (times > start_s) & (times < start_s + 40)
+        paths[held] = paths[held][0]
+    assert story(scan(times, paths)) == ONE_ALERT
+
+
 def test_a_brief_freeze_raises_nothing_afterwards():
     outcome = scan(*swarm(700, 5, ("freeze", 100, 140), fps=5))
     assert story(outcome) == ONE_INCIDENT and outcome.events[-1].source_s < 200
 
 
-def test_a_lasting_change_survives_a_restart():
-    tracks, first = Tracks.from_paths(*swarm(700, 4, ("huddle", 30), fps=5)), Pipeline(swarm_model())
-    last = first.push_tracks(tracks.between(0, 400)).events[-1]
+@pytest.mark.parametrize("name", ["huddle", "slow0.4", "one missing"])
+def test_a_lasting_change_survives_a_restart(name):
+    times, paths = swarm(800, 4, *[(name, 30)] * (name != "one missing"), fps=5)
+    paths[times > 30, : int(name == "one missing")] = np.nan
+    tracks, first = Tracks.from_paths(times, paths), Pipeline(swarm_model())
+    last = first.push_tracks(tracks.between(0, 500)).events[-1]
     second = Pipeline(swarm_model(), open_incidents=[last], memory=first.remember())
-    assert story(second.push_tracks(tracks.between(430, 700))) == []
+    assert story(second.push_tracks(tracks.between(530, 800))) == []
 
 
 def jittered(times, paths, px, start_s=0):

@@ -268,3 +268,17 @@ def test_a_reason_gives_the_speed_in_real_units():
     [(*_, why)] = scan(model(), table, scorer=scorer).incidents
     assert f"({why.details['observed']:.3g} mm/s, against " in why.reason
     assert why.details["expected"] == pytest.approx(30 * 20 / 60, rel=0.1)
+
+
+def test_wells_that_slow_together_are_named_sooner_than_one_alone():
+    def delay_s(seed, slowed):
+        table = replace(rows(days(1, seed=0, animals=24), slice(180)), arenas=np.arange(24))
+        table.amounts[:] = np.random.default_rng(seed).normal(100, 12, table.amounts.shape)
+        table.amounts[:, :slowed] *= 1 - 0.3 * np.clip(table.times_s / HOUR - 1, 0, 1)[:, None]
+        shared = fit_slow([rows(table, slice(60))], arenas=24).model
+        [verdicts] = scorer_of(shared).push(rows(table, slice(60, None)))
+        assert verdicts.scores[:, slowed:24].max() < 1
+        return verdicts.times_s[verdicts.scores[:, 0] >= 1][0] - HOUR
+
+    together, alone = (np.mean([delay_s(seed, slowed) for seed in range(5)]) for slowed in (4, 1))
+    assert together < alone - 120

@@ -1,9 +1,13 @@
 """The slow model on real recordings."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
+from arenawatch.observations import Tracks
 from arenawatch_trainer.fitting.slow.training import fit_slow
-from tests.slow_cases import DAY, LIGHTS_FAIL_S, halves, read_activity, read_paths, rows, scan
+from tests.slow_cases import DAY, LIGHTS_FAIL_S, halves, read_activity, read_paths, rows, scan, scorer_of
 
 
 @pytest.mark.parametrize("name", ["zebrafish6_c", "robotfish_1"])
@@ -21,3 +25,10 @@ def test_the_failure_of_the_flies_lights_is_one_incident_for_days(data, name, wi
     assert 0 < opened_s - LIGHTS_FAIL_S < 60 * within_min
     assert why.onset_s == pytest.approx(LIGHTS_FAIL_S, abs=1800)
     assert result.share(opened_s) == 1
+
+
+def test_no_dish_of_a_water_control_is_named(data):
+    tracks = Tracks.from_paths(*read_paths(data / "treatments/albopictus_water.csv.gz"))
+    plate = replace(tracks, arenas=tracks.ids.astype(np.int16))
+    model = fit_slow([plate.between(0, 900)], arenas=int(plate.ids.max()) + 1).model
+    assert max(np.nanmax(v.scores) for v in scorer_of(model).push(plate.between(900, np.inf))) < 1

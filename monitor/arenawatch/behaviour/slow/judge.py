@@ -13,7 +13,7 @@ from arenawatch.behaviour.slow.further import SUBJECT, follow
 from arenawatch.behaviour.slow.latent import ACTIVITY, Series, grown
 from arenawatch.behaviour.slow.model import GroupModel, envelope
 from arenawatch.behaviour.slow.state import CLOCKS_S, State
-from arenawatch.core.arrays import Floats
+from arenawatch.core.arrays import Bools, Floats, Ints
 
 SETTLING_STEPS = 5
 
@@ -146,19 +146,11 @@ class Judge:
         state.shown += np.where(known[own], level[own] - usual[kept] - state.shown, 0) * evidence.gains[0]
         forecast, _, leading = np.unravel_index(state.channel.astype(np.int64), signed.shape[2:])
         base, width = growth[arenas, kept, ACTIVITY], noise[arenas, kept, 0, ACTIVITY]
-        activity, away = latent[:, 0, ACTIVITY], departure[arenas, kept, ACTIVITY]
-        state.alert_s = (state.alert_s + model.step_s) * (hold > 0)
-        if hold.any() or state.further.any():
-            rest = departures_of(
-                level[..., ACTIVITY] - state.followed[1, :, None], bounds[..., ACTIVITY], rules
-            )[0]
-            jumps = np.stack([activity - state.followed[0], rest[own], *rest.T])
-            least = width * evidence.normal.limits[1, 0, ACTIVITY].max()
-            follow(state, jumps, away, least, model.step_s, rules)
-        np.copyto(state.followed, (activity, away), where=seen & (hold == 0))
+        least = width * evidence.normal.limits[1, 0, ACTIVITY].max()
+        self._watch_further(latent, level, departure, bounds, kept, hold > 0, least)
         return reasons.Story(
             *(score, hold, sign, age_s, state.steps_seen, kept.astype(np.float64)),
-            *(state.further, state.further_s, state.followed[0], activity),
+            *(state.further, state.further_s, state.followed[0]),
             latent=leading.astype(np.float64),
             forecast=forecast.astype(np.float64),
             lately=state.shown[:, ACTIVITY],
@@ -166,4 +158,27 @@ class Judge:
             expected=base + usual[kept, ACTIVITY],
             low=base + low[kept, ACTIVITY] - width * below[arenas, kept, 0, 0, ACTIVITY],
             high=base + high[kept, ACTIVITY] + width * above[arenas, kept, 0, 0, ACTIVITY],
+        )
+
+    def _watch_further(
+        self,
+        latent: Floats,
+        level: Floats,
+        departure: Floats,
+        bounds: Floats,
+        kept: Ints,
+        alert: Bools,
+        least: Floats,
+    ) -> None:
+        state, model = self.state, self._model
+        state.alert_s = (state.alert_s + model.step_s) * alert
+        activity, departures = latent[..., ACTIVITY].T, departure[..., ACTIVITY].T
+        if alert.any() or state.further.any():
+            rest, _ = departures_of(
+                level[..., ACTIVITY] - state.followed[1:].T, bounds[..., ACTIVITY], model.rules
+            )
+            jumps = np.concatenate([activity - state.followed[0], rest.T])
+            follow(state, jumps, departures[kept, self._arenas], least, model.step_s, model.rules)
+        np.copyto(
+            state.followed, np.concatenate([activity, departures]), where=np.isfinite(activity) & ~alert
         )

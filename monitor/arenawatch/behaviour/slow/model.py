@@ -32,6 +32,7 @@ class Rules:
     onset: float = 0.25  # limits; a change began when the evidence was last below this
     standing_s: float = 6 * HOUR_S  # a small departure that has lasted so long is no part of a new change
     further_change: float = 0.3  # of log activity; during an alert, a jump this large is a second emergency
+    further_unrest: float = 5.0  # if it is also so many times the usual step of late,
     further_lasts_s: float = 300.0  # once it has lasted so long
     patience: float = 0.25  # an alert ends after calm for this share of its length,
     longest_wait_s: float = 5400.0  # or this long

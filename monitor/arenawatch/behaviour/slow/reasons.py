@@ -27,8 +27,7 @@ class Story(NamedTuple):
     clock: Floats  # which one is being kept
     further: Floats  # a second change during the alert: its signed size, or 0,
     further_age_s: Floats
-    further_before: Floats  # and the activity latent on either side of it
-    further_now: Floats
+    further_before: Floats  # and the activity latent before it
     latent: Floats  # which one leads,
     forecast: Floats  # and against which forecast
     lately: Floats  # the last few minutes, less the profile
@@ -56,7 +55,7 @@ def explain(
         now = now._replace(before=now.before * 0, forecast=now.forecast * 0)
     # A running mean has taken in only part of a young change.
     taken = -np.expm1(-np.maximum(now.age_s, model.step_s) / model.rules.windows_s[0])
-    change = (now.lately - now.before) / (1 if subject else taken)
+    change = (now.lately - now.before) / taken
     expected, observed = model.speed(
         now.expected + now.before + model.offsets[arena, ACTIVITY] + np.array([0, change])
     )
@@ -86,7 +85,6 @@ def _as_further(story: Story) -> Story:
         age_s=story.further_age_s,
         latent=np.array(ACTIVITY),
         forecast=np.ones(()),
-        lately=story.further_now - story.expected,
         before=story.further_before - story.expected,
     )
 

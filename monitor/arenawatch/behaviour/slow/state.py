@@ -45,7 +45,8 @@ class State:
     alert_s: Floats  # since this alert opened
     further: Floats  # the size of a second change during it, in limits; negative for slower
     further_s: Floats  # for how long that has lasted
-    followed: Floats  # (2, arenas) the activity and its departure, which that is a jump from
+    unrest: Floats  # the usual size of a jump during the alert
+    followed: Floats  # (1 + clocks, arenas) the activity lately, and its departure by each clock
 
     @classmethod
     def fresh(cls, model: GroupModel, clock_count: int) -> Self:
@@ -54,7 +55,7 @@ class State:
         means = (*clocks, FORECASTS, len(model.rules.windows_s), latents)
         shapes = [(*clocks, FORECASTS, latents), (arenas, 1, FORECASTS, 1), means, means]
         shapes += [(*clocks, FORECASTS, 1, latents)] * 2 + [clocks] * 2
-        shapes += [model.offsets.shape] * 4 + [(arenas,)] * 10 + [(2, arenas)]
+        shapes += [model.offsets.shape] * 4 + [(arenas,)] * 11 + [(1 + clock_count, arenas)]
         return cls(np.full(2, np.nan), *map(np.zeros, shapes))
 
     def packed(self) -> bytes:

@@ -26,7 +26,7 @@ from arenawatch_trainer.fitting.slow.profile import (
 
 STEPS_S = 60.0 * np.array([1, 2, 3, 5, 10, 15, 20, 30, 60, 120, 240, 360, 720, 1440])  # each divides a day
 SMALLEST_CHANGE = 0.02  # nobody would act on less
-ONE_ANIMAL = 1.5  # times one animal's share of the group: its death is not this model's alarm,
+ONE_ANIMAL = 2.0  # average animals do as much as a lively one, whose death is not this model's alarm,
 MOST_FLOOR = 0.25  # unless the group is tiny
 
 

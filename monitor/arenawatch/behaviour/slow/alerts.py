@@ -33,10 +33,9 @@ class Alerts:
     def in_company(self, state: State, signed: Floats, shares: Floats) -> Floats:
         """Return each arena's score, given that several which leave the room together are no chance.
 
-        Those long in alert are no company, or they would lower the others' limits for as long as it lasts.
+        Those already in alert are no company, or they would lower the healthy ones' limits for hours.
         """
-        fresh = (state.sign == 0) | (state.open_s <= self._rules.memory_s)
-        flat = signed.reshape(len(fresh), -1) * fresh[:, None]
+        flat = signed.reshape(len(signed), -1) * (state.sign == 0)[:, None]
         ways = np.concatenate([flat, -flat], axis=1)
         enough = -np.sort(-ways, axis=0) >= shares[:, None]
         scores: Floats = (ways / np.where(enough, shares[:, None], 1).min(axis=0)).max(axis=1)

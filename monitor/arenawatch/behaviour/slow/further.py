@@ -25,7 +25,7 @@ def follow(
     size = np.fmin((sign * jumps).min(axis=0), sign * departure) / limit
     lately = np.abs(state.further) + (size - np.abs(state.further)) * seen * short
     # While an alert is young its own change is still arriving, so the level keeps close behind it.
-    young = state.alert_s <= rules.memory_s
+    young = state.alert_s <= rules.young_s
     going = np.where(was, lately >= rules.release, size >= 1) & ~young
     state.further_s = (state.further_s + step_s) * going
     lasted = state.further_s >= max(rules.further_lasts_s, 2 * step_s)

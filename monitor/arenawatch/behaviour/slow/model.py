@@ -31,6 +31,7 @@ class Rules:
     rhythm_release: float = 0.65  # or, given a rhythm, while any mean is above this
     onset: float = 0.25  # limits; a change began when the evidence was last below this
     standing_s: float = 6 * HOUR_S  # a small departure that has lasted so long is no part of a new change
+    young_s: float = HOUR_S  # what follows an alert so soon is more of the same change
     further_change: float = 0.3  # of log activity; during an alert, a jump this large is a second emergency
     further_unrest: float = 5.0  # if it is also so many times the usual step of late,
     further_lasts_s: float = 300.0  # once it has lasted so long

@@ -278,7 +278,7 @@ def test_wells_that_slow_together_are_named_sooner_than_one_alone():
         shared = fit_slow([rows(table, slice(60))], arenas=24).model
         [verdicts] = scorer_of(shared).push(rows(table, slice(60, None)))
         assert verdicts.scores[:, slowed:24].max() < 1
-        return verdicts.times_s[verdicts.scores[:, 0] >= 1][0] - HOUR
+        return verdicts.times_s[(verdicts.scores[:, :slowed] >= 1).argmax(axis=0)].mean() - HOUR
 
     together, alone = (np.mean([delay_s(seed, slowed) for seed in range(5)]) for slowed in (4, 1))
     assert together < alone - 120

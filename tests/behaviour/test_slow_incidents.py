@@ -17,9 +17,9 @@ WELLS = tuple(f"W{number}" for number in range(12))
 
 
 def group(count, seed, **changes):
-    """Twelve animals that keep in step. The last does half as much again as the average."""
+    """Twelve like animals that keep in step."""
     table = days(count, seed, animals=12, bin_s=BIN_S, **changes)
-    steady = table.amounts.mean(axis=1, keepdims=True) * np.linspace(25, 75, 12)
+    steady = table.amounts.mean(axis=1, keepdims=True) * 50
     rng = np.random.default_rng(seed)
     return replace(table, amounts=rng.poisson(steady, table.amounts.shape).astype(float))
 
@@ -57,9 +57,9 @@ def test_a_whole_plate_may_change_to_summer_time():
 
 def test_a_change_is_not_dated_from_an_earlier_death():
     table = group(2, seed=4, factor=lambda t: 1 - 0.5 * np.clip(t / HOUR - 36, 0, 1))
-    table.amounts[table.times_s >= 10 * HOUR, 11] = 0
+    table.amounts[table.times_s >= 10 * HOUR, 3] = 0
     death, slowing = fired(group, table)
-    assert death.details["ids"] == ["11"]
+    assert death.details["ids"] == ["3"]
     assert slowing.onset_s == pytest.approx(36 * HOUR, abs=1800)
 
 

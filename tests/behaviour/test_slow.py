@@ -52,7 +52,7 @@ def test_a_meal_at_the_wrong_hour_alerts_and_resolves():
     [(opened_s, cause, why)] = result.incidents
     assert cause == "faster"
     assert 14 * HOUR < opened_s <= 14 * HOUR + 300
-    assert why.reason.endswith("since about 14:00")
+    assert why.reason.endswith("since about 14:00.")
     assert result.share(15.5 * HOUR) == 0
 
 
@@ -266,4 +266,19 @@ def test_a_verdict_bears_the_time_of_the_frame_that_brought_it():
 def test_a_reason_gives_the_speed_in_real_units():
     table, scorer = days(1, seed=21, factor=during(14, 24, 0.5)), scorer_of(model(), unit="mm", per_unit=30)
     [(*_, why)] = scan(model(), table, scorer=scorer).incidents
-    assert f"({30 * why.details['observed']:.3g} mm/s, against " in why.reason
+    assert f"({why.details['observed']:.3g} mm/s, against " in why.reason
+    assert why.details["expected"] == pytest.approx(30 * 20 / 60, rel=0.1)
+
+
+def test_wells_that_slow_together_are_named_sooner_than_one_alone():
+    def delay_s(seed, slowed):
+        table = replace(rows(days(1, seed=0, animals=24), slice(180)), arenas=np.arange(24))
+        table.amounts[:] = np.random.default_rng(seed).normal(100, 12, table.amounts.shape)
+        table.amounts[:, :slowed] *= 1 - 0.3 * np.clip(table.times_s / HOUR - 1, 0, 1)[:, None]
+        shared = fit_slow([rows(table, slice(60))], arenas=24).model
+        [verdicts] = scorer_of(shared).push(rows(table, slice(60, None)))
+        assert verdicts.scores[:, slowed:24].max() < 1
+        return verdicts.times_s[(verdicts.scores[:, :slowed] >= 1).argmax(axis=0)].mean() - HOUR
+
+    together, alone = (np.mean([delay_s(seed, slowed) for seed in range(5)]) for slowed in (4, 1))
+    assert together < alone - 120

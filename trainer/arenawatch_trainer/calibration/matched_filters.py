@@ -35,6 +35,7 @@ USUAL = Disturbance("out of step with its jitter", delay_frames=-7.5)
 REPLAYS = {
     "faster": Replay(replace(USUAL, pace=lambda _: 1.6), share=1 / 1.6),
     "slower": Replay(replace(USUAL, pace=lambda _: 0.6), usual_share=0.6),
+    "stopped": Replay(replace(USUAL, pace=lambda _: 0.0, share=0.25)),
     "steadier": Replay(replace(USUAL, jitter=0.5)),
     "noisier": Replay(replace(USUAL, jitter=1.5)),
     "original": Replay(Disturbance("as recorded")),

@@ -8,7 +8,7 @@ MIDDLE, OUTER = (2, 3), (0, 1, 4, 5)
 # The few signs that something is wrong in most species get the narrowest margin. The others, and the long
 # windows, wander more from hour to hour than a reference shows: groups calm down, settle and spread out.
 SUREST, SURE, MAIN, NEAR_MAIN, SECOND, THIRD, OTHER = 1.12, 1.06, 1.0, 0.92, 0.85, 0.75, 0.65
-WINDOW_WEIGHTS = (0.95, 1.0, 1.1, 1.07, 0.92, 0.85)
+WINDOW_WEIGHTS = (0.95, 1.0, 1.02, 1.01, 0.92, 0.85)
 # The features on which a change of pace is matched with its pattern.
 PACE = (
     *("speed", "slow_speed", "fast_speed", "cruising_speed", "relative_speed"),
@@ -30,6 +30,7 @@ class Sign:
     windows: tuple[int, ...] = SUSTAINED
     together: tuple[str, int] | None = None
     matched: bool = False
+    many: bool = False  # only for a large group that does not sleep; elsewhere a few that rest would alert
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -46,11 +47,13 @@ SIGNS = (
     Sign("effort", +1, "faster", MAIN, OUTER[1:]),
     Sign("speed", +1, "faster", SECOND, ALL),
     *(Sign("acceleration", +1, "faster", SURE, SHORT, together=drift) for drift in DRIFTS),  # an escape
-    *(Sign("unevenness", +1, "faster", NEAR_MAIN, SHORT, together=drift) for drift in DRIFTS),  # from rest
+    *(Sign("unevenness", +1, "faster", MAIN, SHORT, together=drift) for drift in DRIFTS),  # from rest
     Sign("acceleration", -1, "slower", MAIN, ALL),
     Sign("speed", -1, "slower", NEAR_MAIN, matched=True),
     Sign("speed", -1, "slower", SECOND, ALL),
     Sign("still", +1, "stopped", NEAR_MAIN),
+    Sign("still", +1, "stopped", NEAR_MAIN, LONG, matched=True, many=True),
+    Sign("progress", -1, "stopped", MAIN, MIDDLE, many=True),
     Sign("progress", -1, "stopped", NEAR_MAIN, (1, *MIDDLE)),
     Sign("progress", -1, "stopped", MAIN, OUTER[2:]),
     Sign("slow_speed", -1, "stopped", SECOND, LONG),

@@ -12,7 +12,7 @@ from arenawatch.behaviour.fast.group.counts import CountMonitor
 from arenawatch.behaviour.fast.settings import Settings
 from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch_trainer.calibration.matched_filters import NUISANCES
-from arenawatch_trainer.calibration.signs import MAIN, SIGNS, WINDOW_WEIGHTS, Sign
+from arenawatch_trainer.calibration.signs import MAIN, SECOND, SIGNS, WINDOW_WEIGHTS, Sign
 from arenawatch_trainer.fitting.chain import OutOfFold, blocks_of
 from arenawatch_trainer.fitting.floors import FLOOR, floors_of
 from arenawatch_trainer.fitting.series import WARM_UP_S, Series
@@ -36,6 +36,8 @@ OWN_PRIOR_S, LEAST_OWN = 120.0, 0.25  # what all arenas show counts as so long o
 ROUTINE_DEVIATIONS = 3.0  # that the largest dawn or meal counts for; few of them are seen, and they vary
 STANDSTILL_S = 15.0  # a standstill alerts after this, or twice the reference's longest
 REST_S, LEAST_GROUP = 8.0, 3  # and a rest after this, in a group of so many that never all rested as long
+MANY = 8  # objects in a large group
+OFF = 0.01  # the weight of a channel that does not suit a regime; all regimes have the same channels
 SLEEPERS = 1.5  # with more doubt than this about their rests, they may well all sleep at some other hour
 LOST_MARGIN, MOST_LOST = 4.0, 0.7  # a tracker may lose so many times its usual share for a while, up to this
 
@@ -47,16 +49,20 @@ def calibrate(
 
     Trackers lose animals that sleep, so `doubt` about how long they do widens the margin on the count.
     """
-    settings = series.settings
+    settings, many = series.settings, np.median(series.usual_seen) >= MANY and doubt < SLEEPERS
     channels = [
         _channel(
-            sign, window, settings, out_of_fold, *_mixture(sign, window, settings, out_of_fold, patterns)
+            sign if many or not sign.many else replace(sign, weight=OFF),
+            window,
+            settings,
+            out_of_fold,
+            *_mixture(sign, window, settings, out_of_fold, patterns),
         )
         for sign in SIGNS
         if set(sign.features) <= set(settings.features)
         for window in sign.windows
     ]
-    channels += _rhythms(settings, out_of_fold)
+    channels += _rhythms(settings, out_of_fold, MAIN if doubt < SLEEPERS else SECOND)
     most = LEAST_FREEDOM + FREEDOM_PER_OBJECT * float(np.median(series.usual_seen))
     channels = [replace(channel, freedom=min(channel.freedom, most)) for channel in channels]
     threshold = Calibration(channels, settings).threshold(USUAL_BUDGET / series.arenas)
@@ -195,7 +201,7 @@ def _highest(swings: float) -> float:
     return float(np.sqrt(2 * np.log(2 * (swings + 1))))
 
 
-def _rhythms(settings: Settings, out_of_fold: OutOfFold) -> list[Channel]:
+def _rhythms(settings: Settings, out_of_fold: OutOfFold, weight: float) -> list[Channel]:
     """The amplitude of noise at one period follows Rayleigh's law, which has the form of Rice's formula."""
     memory, age = settings.ticks(settings.rhythm_memory_s), settings.ticks(2 * WARM_UP_S)
     amplitudes, ages = out_of_fold.rhythms[out_of_fold.ages >= age], out_of_fold.ages[out_of_fold.ages >= age]
@@ -204,7 +210,7 @@ def _rhythms(settings: Settings, out_of_fold: OutOfFold) -> list[Channel]:
     power = uniform_filter1d((amplitudes**2).sum(axis=0) / max(filled.sum(), 1), 3, mode="nearest")
     peaks = amplitudes.max(axis=0, initial=0) / _highest(2 * samples + 3)
     scales = np.hypot(np.maximum(np.sqrt(power / 2), peaks), FLOOR["surge"] * np.sqrt(memory / 4))
-    spread = 2 * FREEDOM * samples, MAIN, 2 / (memory * settings.tick_s)
+    spread = 2 * FREEDOM * samples, weight, 2 / (memory * settings.tick_s)
     return [
         Channel("rhythm", period, {"surge": 1.0}, "surge", "rhythm", age, scale, *spread)
         for period, scale in enumerate(scales.tolist())
@@ -216,27 +222,12 @@ def _standstills(series: Series, threshold: float, doubt: float) -> list[Channel
     settings, age = series.settings, _span_and_age(0, series.settings)[1]
     features = np.where((series.piece >= 0)[:, None], series.features, np.nan)
     frozen, resting = standstills(features, settings).max(axis=0).tolist()
-    limits = [max(settings.ticks(STANDSTILL_S), 2 * frozen)]
-    if (
-        np.median(usual_counts(series)) >= LEAST_GROUP
-        and resting < settings.ticks(REST_S)
-        and doubt < SLEEPERS
-    ):
-        limits.append(max(settings.ticks(REST_S), 2 * resting))
+    never_rests = resting < settings.ticks(REST_S) and np.median(usual_counts(series)) >= LEAST_GROUP
+    limits = max(settings.ticks(STANDSTILL_S), 2 * frozen), max(settings.ticks(REST_S), 2 * resting)
+    spreads = [(NORMAL_FREEDOM, w, 1e-6) for w in (MAIN, MAIN if never_rests and doubt < SLEEPERS else OFF)]
     return [
-        Channel(
-            "standstill",
-            i,
-            {"speed": 1.0},
-            "speed",
-            "stopped",
-            age,
-            limit / threshold,
-            NORMAL_FREEDOM,
-            MAIN,
-            1e-6,
-        )
-        for i, limit in enumerate(limits)
+        Channel("standstill", i, {"speed": 1.0}, "speed", "stopped", age, limits[i] / threshold, *spreads[i])
+        for i in range(2)
     ]
 
 
@@ -252,7 +243,7 @@ def _counts(series: Series, threshold: float, doubt: float) -> list[Channel]:
     lacking, changes, excess = np.concatenate(found).T
     samples = len(changes) / series.settings.ticks(small_s)
     # In a plate, a lone animal that is missing is left to the scorer of single animals, which waits longer.
-    least = 2 if series.arenas > 1 and np.median(usual) <= 1 else 1
+    least: float = 2 if series.arenas > 1 and np.median(usual) <= 1 else 1
     least, flicker = doubt * max(least, COUNT_SHARE * usual.max()), 0.5 * np.sqrt(np.mean(excess**2))
     lost = min(LOST_MARGIN * float(lacking.mean()), MOST_LOST * usual.max())
     scales = [

@@ -172,7 +172,7 @@ class Comparer:
         channels = self._regime.calibration.z_scores(values / doubtful) / self._threshold
         channels[..., self._timed] = np.minimum(channels[..., self._timed], settings.most_timed)
         placed = values * (self._placed / settings.hold_deviations / scales)
-        return channels, np.maximum(channels / settings.hold_score, placed)
+        return channels, np.maximum(channels * (doubtful / scales / settings.hold_score), placed)
 
 
 def nearest(comparisons: list[Comparison], tick: int, arena: int) -> Comparison:

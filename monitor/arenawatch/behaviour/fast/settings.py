@@ -61,7 +61,7 @@ class Settings:
     level_s: float = 180.0  # the memory of those minutes
     level_noise: float = 4.0  # the variance of an epoch's mean, in that of the level's wandering
     restless: float = 1.0  # a channel's scale is at least so many times its recent root mean square
-    lasting_s: float = 240.0  # an alert that goes on for so long is a lasting change
+    lasting_s: float = 300.0  # an alert that goes on for so long is a lasting change
     joining_hold: float = 1.15  # during an alert, a cause that is so clearly in force holds the level too
     most_timed: float = 1.5  # the highest score of a standstill, which grows no worse with time
     lasting_hold: float = 1.4  # which is held by so much less, or noise would end it sooner or later

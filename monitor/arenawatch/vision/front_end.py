@@ -87,10 +87,10 @@ class FrontEnd:
                 steady = found and camera.still_fits(frame, view)
                 if not steady and (not camera.fault or camera.is_due(frame.time_s)):
                     yield from self._track(waiting)  # the background is learnt around the tracks
-                    found = self._refit(frame, view)
+                    found, view = self._refit(frame, view)
                 repeated = camera.check_frozen(view)
                 found = None if camera.fault else found
-                shaken = self._stabiliser.offset(found.view) if found else 0j
+                shaken = self._stabiliser.offset(view) if found else 0j
                 waiting.append(_Pending(frame if whole else view, found, camera.fault, repeated, shaken))
                 if not found or self._is_busy(found) or len(waiting) * frame.luma.size > AHEAD_PIXELS:
                     yield from self._track(waiting)
@@ -114,20 +114,20 @@ class FrontEnd:
         scene = self._camera.scene
         return len(found.flat) > min(most_blobs(scene) * scene.body.smallest_area, BUSY_CELLS)
 
-    def _refit(self, frame: Frame, view: Frame) -> Foreground | None:
+    def _refit(self, frame: Frame, view: Frame) -> tuple[Foreground | None, Frame]:
         """Check the camera in full and, if it is healthy, adapt to the present scene, shift and light."""
         camera = self._camera
         interrupted, index = self._after_cut or camera.fault, camera.index
         view, self._after_cut = camera.choose_scene(frame, view), False
         if camera.fault:
-            return None
+            return None, view
         if camera.index != index:
             self._segmenter, self._stabiliser = BackgroundSubtractor(camera.scene), Stabiliser(camera.scene)
         if interrupted or camera.index != index:
             self._tracker.restart(camera.scene)
         self._stabiliser.aim(camera.shift)
         self._tracker.aim(camera.shift)
-        return self._segmenter.refit(view, camera.shift, self._tracker.occupied(frame.time_s))
+        return self._segmenter.refit(view, camera.shift, self._tracker.occupied(frame.time_s)), view
 
     def _track(self, waiting: list[_Pending]) -> list[tuple[Frame, Observation]]:
         """Follow the objects through the waiting frames, and empty that list."""

@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from arenawatch.core.arrays import Picture
-from arenawatch.vision.scene.levels import BLACK, quantile
+from arenawatch.vision.scene.levels import BLACK, noise_floor, quantile
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import probes, resized, rise, sharpness
-from arenawatch.vision.segmentation.background import noise_floor
 
 DOUBT = 0.8  # when a smaller share of the landmarks is in place, the cause is searched for
 FAULT, FAINT_FAULT = 0.55, 0.35  # of the usual share: fewer is a fault. Faint ones fail more easily

@@ -5,7 +5,6 @@ are found by comparing it with their surroundings, and painted over.
 """
 
 from dataclasses import dataclass, replace
-from typing import cast
 
 import cv2
 import numpy as np
@@ -13,10 +12,9 @@ import numpy as np
 from arenawatch.core.arrays import Picture
 from arenawatch.observations import Frame
 from arenawatch.vision.learning.sizes import LOOKALIKE, count_bodies, typical_body, unhuddled
-from arenawatch.vision.scene.levels import BLACK, quantile, ranked
+from arenawatch.vision.scene.levels import BLACK, noise_floor, quantile, ranked
 from arenawatch.vision.scene.model import Body
-from arenawatch.vision.scene.pictures import grown, probes, resized
-from arenawatch.vision.segmentation.background import noise_floor
+from arenawatch.vision.scene.pictures import grown, probes, surroundings
 from arenawatch.vision.segmentation.blobs import Blobs, find_blobs
 from arenawatch.vision.segmentation.foreground import Limit
 
@@ -37,17 +35,16 @@ class SceneEstimate:
     noise: float
     body: Body
     count: int
+    thresholds: Picture | None = None
 
 
 def estimate_scene(
-    stack: Picture, roi: Picture, dark: bool | None, threshold: float | None, length: float | None
+    stack: Picture, roi: Picture, dark: bool, threshold: float | None, length: float | None
 ) -> SceneEstimate | None:
-    """Return None if nothing moves. `dark`, `threshold` and `length` are learnt unless given."""
+    """Return None if nothing moves. `threshold` and `length` are learnt unless given."""
     median = ranked(stack, 0.5)
-    noise = _noise(stack, median, roi)
+    noise = noise_of(stack, median, roi)
     floor = noise_floor(noise)
-    if dark is None:
-        dark = _is_dark(stack, median, roi, floor)
     # From here on, objects are brighter than the background.
     pictures, usual = (~stack, ~median) if dark else (stack, median)
     empty = ranked(pictures, 1 - UNCOVERED)
@@ -57,12 +54,14 @@ def estimate_scene(
         return None
     level = quantile((~empty if dark else empty)[strongest >= contrast / 2], 0.5)
     outline = threshold or max(floor, OUTLINE * contrast)
-    around, bare = _surroundings(usual), _surroundings(empty)
+    around, bare = surroundings(usual), surroundings(empty)
     around = np.where(cv2.subtract(around, bare) > outline / 2, bare, around)  # a heap outlasts the median
-    scene = _Stack(pictures, usual, around, usual, roi, dark, level, floor)
+    scene = Stack(pictures, usual, around, usual, roi, dark, level, floor)
     scene = scene.without_resters(empty, outline)
     gap = scene.gap(outline)
     body = scene.body(outline, gap, length)
+    if body and (narrow := scene.within_walls(body)):
+        scene = narrow.without_resters(empty, outline)
     for _ in range(2):
         if body is None:
             return None
@@ -74,23 +73,23 @@ def estimate_scene(
 def estimate_still_scene(stack: Picture, roi: Picture, body: Body) -> SceneEstimate | None:
     """Estimate from pictures in which nothing moves, for bodies of a size known from other footage."""
     median = ranked(stack, 0.5)
-    noise = _noise(stack, median, roi)
+    noise = noise_of(stack, median, roi)
     pictures, usual = (~stack, ~median) if body.dark else (stack, median)
-    around = _surroundings(usual)
+    around = surroundings(usual)
     contrast = _contrast((np.maximum(usual, around) - around) & roi, noise_floor(noise))
     if contrast is None:
         return None
     body = replace(body, threshold=contrast / body.peak)
     level = quantile(median[roi > 0], 0.5)
-    scene = _Stack(
-        pictures, usual, around, usual, roi, body.dark, level, noise_floor(noise)
-    ).without_sleepers(body)
+    scene = Stack(pictures, usual, around, usual, roi, body.dark, level, noise_floor(noise)).without_sleepers(
+        body
+    )
     found = scene.body(body.threshold, body.gap, None)
     return None if found is None else scene.result(found, noise)
 
 
 @dataclass(frozen=True)
-class _Stack:
+class Stack:
     """Pictures and their background, inverted if need be so that the objects are bright."""
 
     pictures: Picture
@@ -110,19 +109,30 @@ class _Stack:
     def blobs(self, threshold: float, gap: int) -> list[Blobs]:
         limit = self.limit(self.background, threshold)
         pictures = self.pictures[:: max(1, len(self.pictures) // 12)]
-        return [_blobs_in(picture, limit, gap) for picture in pictures]
+        return [blobs_in(picture, limit, gap) for picture in pictures]
 
     def spots(self, threshold: float, gap: int) -> Blobs:
         """What stands out of the background as an object would."""
-        return _blobs_in(self.background, self.limit(self.around, threshold), gap)
+        return blobs_in(self.background, self.limit(self.around, threshold), gap)
 
-    def without(self, spots: Blobs, chosen: np.ndarray) -> "_Stack":
+    def within_walls(self, body: Body) -> "Stack | None":
+        """Take the surroundings from close by, where the floor is a small patch such as a lit well.
+
+        Return None if there is no such place.
+        """
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(min(body.length, 40) * 0.6) + 1,) * 2)
+        close_by = np.asarray(cv2.morphologyEx(self.median, cv2.MORPH_OPEN, disc), np.uint8)
+        wide = cv2.morphologyEx(self.median, cv2.MORPH_CLOSE, disc)
+        patch = grown(cv2.subtract(self.around, wide) > body.threshold, len(disc) // 2) > 0
+        return replace(self, around=np.where(patch, close_by, self.around)) if patch.any() else None
+
+    def without(self, spots: Blobs, chosen: np.ndarray) -> "Stack":
         """Paint the chosen spots, and their fringes, over with their surroundings."""
         cells = np.zeros_like(self.roi)
         cells.put(spots.flat[chosen.repeat(spots.sizes)], 1)
         return replace(self, background=np.where(grown(cells, 2) > 0, self.around, self.background))
 
-    def without_resters(self, empty: Picture, threshold: float) -> "_Stack":
+    def without_resters(self, empty: Picture, threshold: float) -> "Stack":
         """Take out the spots that are at times partly gone: animals that rested for most of the time."""
         spots = self.spots(threshold, 1)
         bare = cv2.subtract(self.background, empty).take(spots.flat) > 0.7 * threshold
@@ -142,7 +152,7 @@ class _Stack:
     def body(self, threshold: float, gap: int, length: float | None) -> Body | None:
         return typical_body(unhuddled(self.blobs(threshold, gap)), self.dark, gap, length)
 
-    def without_sleepers(self, body: Body) -> "_Stack":
+    def without_sleepers(self, body: Body) -> "Stack":
         """Take out the spots that look just like a body: animals that never stirred."""
         spots = self.spots(body.threshold, body.gap)
         ratios = np.log([spots.area / body.area, spots.length / body.length, spots.width / body.width])
@@ -161,32 +171,27 @@ class _Stack:
         return SceneEstimate(stack, background, doubtful, self.level, noise, body, max(1, count))
 
 
-def _blobs_in(picture: Picture, limit: Limit, gap: int) -> Blobs:
+def blobs_in(picture: Picture, limit: Limit, gap: int) -> Blobs:
     """One picture at a time, because a threshold on trial may pass most of its cells."""
     return find_blobs([limit.passed_in(Frame(0, 0, picture))], gap)[0]
 
 
-def _noise(stack: Picture, median: Picture, roi: Picture) -> float:
+def noise_of(stack: Picture, median: Picture, roi: Picture) -> float:
     """The standard deviation of a normal distribution with the same upper quartile of differences."""
     cells = probes(roi, 4000)
     differences = stack.reshape(len(stack), -1)[:, cells].astype(np.int16) - median.take(cells)
     return quantile(np.abs(differences), 0.75) / 1.15
 
 
-def _is_dark(stack: Picture, median: Picture, roi: Picture, floor: float) -> bool:
+def seems_dark(stack: Picture, roi: Picture) -> bool:
     """Where the picture changes, the extreme that differs more from the surroundings is the object."""
-    around = _surroundings(median)
+    median = ranked(stack, 0.5)
+    around, floor = surroundings(median), noise_floor(noise_of(stack, median, roi))
     low, high = stack.min(axis=0), stack.max(axis=0)
     change = (high - low) & roi
     busy = change > max(floor, change.max() / 3)
     lean = low[busy].astype(np.float64) + high[busy] - 2.0 * around[busy]
     return bool((lean * change[busy]).sum() < 0)
-
-
-def _surroundings(picture: Picture) -> Picture:
-    """The median over about a sixth of the picture's length."""
-    small = resized(picture, tuple(max(1, size * 96 // max(picture.shape)) for size in picture.shape))
-    return resized(cast(Picture, cv2.medianBlur(small, 15)), picture.shape)
 
 
 def _contrast(strongest: Picture, floor: float) -> float | None:

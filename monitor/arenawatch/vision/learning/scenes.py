@@ -17,8 +17,15 @@ from arenawatch.vision.arenas.finding import find_layout
 from arenawatch.vision.health.scene_check import SceneCheck
 from arenawatch.vision.learning.captions import caption_mask
 from arenawatch.vision.learning.edges import find_landmarks
+from arenawatch.vision.learning.patchwork import estimate_patchwork
 from arenawatch.vision.learning.region import region_mask
-from arenawatch.vision.learning.sampling import SceneEstimate, estimate_scene, estimate_still_scene
+from arenawatch.vision.learning.sampling import (
+    SceneEstimate,
+    estimate_scene,
+    estimate_still_scene,
+    seems_dark,
+)
+from arenawatch.vision.learning.trial import explained_share, fast_speed
 from arenawatch.vision.scene.layout import Layout
 from arenawatch.vision.scene.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.vision.scene.model import HASTE, Overrides, SceneModel
@@ -31,8 +38,6 @@ from arenawatch.vision.scene.pictures import (
     sharpness,
     thumbnail,
 )
-from arenawatch.vision.segmentation.background import BackgroundSubtractor
-from arenawatch.vision.segmentation.blobs import find_blobs
 
 BURSTS = 32  # moments spread over a reference, of two frames each
 KEPT_PIXELS = 3840 * 2160  # larger frames are reduced as they are read, which bounds memory
@@ -42,6 +47,8 @@ MIN_AREA, MIN_WIDTH = 16.0, 2.8  # cells that a body needs for its heading to sh
 ALIKE = 0.3  # log ratio of grey levels; exposure drifts by less, day and night differ by more
 MIN_BURSTS = 7  # a second light must last for a fifth of a recording to be a scene
 MIN_FRAME_PX = 16
+GOOD = 0.9  # of the motion: settings that explain this much are kept, and no others tried
+BETTER = 0.08  # of the motion: how much more the less likely settings must explain
 
 
 @dataclass(frozen=True)
@@ -151,16 +158,36 @@ def _by_light(bursts: list[list[Frame]]) -> list[list[list[Frame]]]:
 
 
 def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
-    """Estimate the scene at a moderate resolution, then at the coarsest that still shows a body's shape."""
+    """Try the likelier shade, the other, and both, until the bodies found explain what moves."""
     halvings = 0
     while np.prod(sample.shape(halvings)) > FIRST_CELLS:
         halvings += 1
-    dark = None if overrides.polarity is None else overrides.polarity == "dark"
+    shades: list[bool | None] = [overrides.polarity == "dark"]
+    if overrides.polarity is None:
+        dark = seems_dark(*sample.reduced(sample.shape(halvings)))
+        shades = [dark, not dark] if overrides.threshold else [dark, not dark, None]
+    best: SceneModel | None = None
+    for shade in shades:
+        if shade is None and best is None:  # nothing moves, in either shade
+            break
+        scene = _with_shade(sample, overrides, shade, halvings)
+        if scene and scene.explained > (best.explained + BETTER if best else -1):
+            best = scene
+        if best and best.explained >= GOOD:
+            break
+    return best
+
+
+def _with_shade(sample: _Sample, overrides: Overrides, dark: bool | None, halvings: int) -> SceneModel | None:
+    """Estimate the scene at a moderate resolution, then at the coarsest that still shows a body's shape."""
     tried: dict[int, tuple[SceneEstimate | None, Picture]] = {}
     while halvings not in tried:
         stack, roi = sample.reduced(sample.shape(halvings))
         length = overrides.body_px and min(overrides.body_px / 2**halvings, max(roi.shape))
-        found = estimate_scene(stack, roi, dark, overrides.threshold, length)
+        if dark is None:
+            found = estimate_patchwork(stack, roi, length)
+        else:
+            found = estimate_scene(stack, roi, dark, overrides.threshold, length)
         tried[halvings] = found, roi
         if found is None:
             halvings = max(0, halvings - 1) if len(tried) == 1 else next(iter(tried))
@@ -192,26 +219,14 @@ def _scene(sample: _Sample, found: SceneEstimate, roi: Picture, overrides: Overr
         max_objects=overrides.objects or MAX_OBJECTS,
         tracker=overrides.tracker,
         layout=sample.layout,
+        thresholds=found.thresholds,
     )
     scene = counted(scene, [burst[0] for burst in sample.bursts])
+    scene = replace(scene, explained=explained_share(scene, found.stack))
     if overrides.max_step_px and pairs:
         step_s = quantile(np.array([b.time_s - a.time_s for a, b in pairs]), 0.5)
         return replace(scene, speed=overrides.max_step_px / scene.cell_px / step_s / HASTE)
-    return replace(scene, speed=_fast_speed(scene, pairs))
-
-
-def _fast_speed(scene: SceneModel, pairs: list[tuple[Frame, Frame]]) -> float:
-    """The speed, in cells a second, that a tenth of the objects exceed, going by nearest neighbours."""
-    background, speeds = BackgroundSubtractor(scene), [np.zeros(1)]
-    for pair in pairs:
-        found = find_blobs(
-            [background.refit(pair[0], 0j, None), background.foreground(pair[1])], scene.body.gap
-        )
-        before, after = (blobs.centre[blobs.area >= scene.body.smallest_area] for blobs in found)
-        if len(after):
-            steps = np.abs(before[:200, None] - after).min(axis=1)
-            speeds.append(steps / (pair[1].time_s - pair[0].time_s))
-    return quantile(np.concatenate(speeds), 0.9)
+    return replace(scene, speed=fast_speed(scene, pairs))
 
 
 def _distinct(scenes: list[SceneModel]) -> list[SceneModel]:

@@ -5,6 +5,12 @@ import numpy as np
 from arenawatch.core.arrays import Picture
 
 BLACK = 8.0  # added before grey levels are divided, so that noise in the dark is no change of light
+NOISE_MARGIN = 5.0  # standard deviations: noise passes it in one cell of three million
+MIN_THRESHOLD = 4.0  # grey levels; compression alone makes smaller differences
+
+
+def noise_floor(noise: float) -> float:
+    return max(MIN_THRESHOLD, NOISE_MARGIN * noise)
 
 
 def unlikeness(first: Picture, second: Picture) -> float:

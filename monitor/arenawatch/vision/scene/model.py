@@ -84,6 +84,10 @@ class SceneModel:
     boxes: tuple[Box, ...] = ()
     boxes_view: Picture | None = None  # a thumbnail of the frame for which the boxes were given
     layout: Layout = field(default_factory=Layout)  # the same in all scenes of a model
+    # For each cell, how far it must be from the background, darker or brighter. Without them, objects have
+    # the one shade and threshold of `body`.
+    thresholds: Picture | None = None
+    explained: float = 0.0  # the share of the reference's motion that lay by a body; 0 if not measured
 
     def __post_init__(self) -> None:
         pictures = [self.background, self.roi, *([] if self.boxes_view is None else [self.boxes_view])]
@@ -92,6 +96,9 @@ class SceneModel:
         rows, columns = self.background.shape
         if self.roi.shape != (rows, columns) or not self.roi.any():
             raise ValueError("the region of interest does not fit the background")
+        own = self.thresholds
+        if own is not None and not (own.shape == (rows, columns) and own.dtype == np.uint8 and own.all()):
+            raise ValueError("the thresholds do not fit the background")
         if not (rows <= self.height and columns <= self.width <= MAX_FRAME_PIXELS / self.height):
             raise ValueError("the background does not fit the frame")
         if not (0 < self.count <= self.max_objects <= MAX_OBJECTS and self.body.length <= rows + columns):
@@ -112,6 +119,7 @@ class SceneModel:
     @property
     def summary(self) -> str:
         shade, plural = "dark" if self.body.dark else "bright", "s" * (self.count > 1)
+        shade = shade if self.thresholds is None else "dark or bright"
         return (
             f"{self.count} {shade} object{plural} about {self.body_px:.0f} px long, "
             f"at a threshold of {self.body.threshold:.0f} grey levels"

@@ -10,6 +10,7 @@ from arenawatch.observations import Frame
 
 ASPECT_TOLERANCE = 0.02  # scalers round sizes: 854×480 and 1920×1088 are both 16:9
 THUMBNAIL = (48, 48)
+NEXT_CELLS = np.ones((3, 3), np.uint8)
 BLOCK = 8  # cells; sensor noise changes something in every block of this size
 
 
@@ -36,6 +37,12 @@ def thumbnail(picture: Picture) -> Picture:
     return resized(picture, THUMBNAIL)
 
 
+def surroundings(picture: Picture) -> Picture:
+    """The median over about a sixth of the picture's length."""
+    small = resized(picture, tuple(max(1, size * 96 // max(picture.shape)) for size in picture.shape))
+    return resized(cast(Picture, cv2.medianBlur(small, 15)), picture.shape)
+
+
 def probes(roi: Picture, count: int) -> Ints:
     """Return the flat indices of cells spread at random over a region, the same ones each time."""
     inside = np.flatnonzero(roi)
@@ -45,6 +52,11 @@ def probes(roi: Picture, count: int) -> Ints:
 def grown(picture: np.ndarray, radius: int) -> Picture:
     """Dilate by a square."""
     return cast(Picture, cv2.dilate(picture.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)))
+
+
+def relief(picture: np.ndarray) -> np.ndarray:
+    """The range of grey levels among each cell and its neighbours."""
+    return np.asarray(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, NEXT_CELLS))
 
 
 def rise(picture: Picture, step: int) -> float:

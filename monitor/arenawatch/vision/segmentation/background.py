@@ -12,10 +12,10 @@ import numpy as np
 
 from arenawatch.core.arrays import Picture
 from arenawatch.observations import Frame
-from arenawatch.vision.scene.levels import BLACK, quantile
+from arenawatch.vision.scene.levels import BLACK, noise_floor, quantile
 from arenawatch.vision.scene.model import SceneModel
-from arenawatch.vision.scene.pictures import probes
-from arenawatch.vision.segmentation.foreground import Foreground, Limit, greys
+from arenawatch.vision.scene.pictures import NEXT_CELLS, probes, relief
+from arenawatch.vision.segmentation.foreground import EitherWay, Foreground, Limit, greys
 
 REFIT_S = 1.0  # between fits of the light, while the picture is steady
 SUDDEN = 1.3  # a change of the gain or of the foreground's area by this factor calls for a fit at once
@@ -23,15 +23,8 @@ PROBES = 400  # cells that measure the gain
 GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
 UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new field
 WAVERING = 1.25  # that scatter varies by this factor from noise alone, which counts on a black floor
-NOISE_MARGIN = 5.0  # standard deviations: noise passes it in one cell of three million
-MIN_THRESHOLD = 4.0  # grey levels; compression alone makes smaller differences
 FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 tiles ignores a group
-NEXT_CELLS = np.ones((3, 3), np.uint8)
 ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time
-
-
-def noise_floor(noise: float) -> float:
-    return max(MIN_THRESHOLD, NOISE_MARGIN * noise)
 
 
 class BackgroundSubtractor:
@@ -105,10 +98,15 @@ class BackgroundSubtractor:
         self._light = quantile(self._field, 0.5)
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
         scale, unit = (self._expected, scene.level + BLACK) if scene.body.dark else (field, 1)
-        margin = np.multiply(scale, np.float32(scene.body.threshold / unit), field)
+        if scene.thresholds is None:
+            margin = np.multiply(scale, np.float32(scene.body.threshold / unit), field)
+        else:
+            margin = np.multiply(scene.thresholds, field, field)
         # Beside an edge of the scene the threshold is higher, or a shaking camera would draw objects there.
         edge = (cv2.erode if scene.body.dark else cv2.dilate)(self._expected, NEXT_CELLS)
         cv2.absdiff(self._expected, edge, edge)
+        if scene.thresholds is not None:
+            edge = relief(self._expected) / 2
         self._margin = np.maximum(margin, cv2.scaleAdd(margin, 0.3, edge, edge), out=margin)
         self._limits: dict[int, Limit] = {}
 
@@ -122,6 +120,9 @@ class BackgroundSubtractor:
         scene = self._scene
         floor = min(noise_floor(scene.noise), scene.body.threshold)
         margin = cv2.max(self._margin, floor / gain)
+        if scene.thresholds is not None:
+            expected = cv2.addWeighted(self._expected, gain, margin, 0, -BLACK, dtype=cv2.CV_8U)
+            return EitherWay(np.asarray(expected, np.uint8), margin * gain, scene.roi)
         sign = -1 if scene.body.dark else 1
         levels = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
         if self._outside is not None:

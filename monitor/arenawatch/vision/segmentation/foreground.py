@@ -10,6 +10,8 @@ from arenawatch.core.arrays import Ints, Picture
 from arenawatch.core.grey import stretch
 from arenawatch.observations import Frame
 
+EVEN_THRESHOLD = 32  # what each cell's own threshold is scaled to: fine steps, and room for 8 times as much
+
 
 @dataclass(frozen=True, slots=True)
 class Foreground:
@@ -35,6 +37,25 @@ class Limit:
         mask = view.luma < self._levels[span] if self.dark else view.luma > self._levels[span]
         flat = mask.ravel().nonzero()[0]
         return Foreground(view, self, flat, view.luma.take(flat), grey.take(flat))
+
+
+class EitherWay(Limit):
+    """Passes the cells that are further than their own `margins` from what is `expected`, darker or brighter.
+
+    The foreground is that of an evened picture, in which the floor is black and all margins are the same.
+    """
+
+    def __init__(self, expected: Picture, margins: np.ndarray, roi: Picture) -> None:
+        super().__init__(np.uint8(EVEN_THRESHOLD) | ~roi, False, EVEN_THRESHOLD)
+        self._expected, self._scales = expected, np.float32(EVEN_THRESHOLD) / margins
+
+    def passed_in(self, view: Frame) -> Foreground:
+        even = evened(np.asarray(cv2.absdiff(view.pixels, self._expected), np.uint8), self._scales)
+        return super().passed_in(Frame(view.index, view.time_s, even))
+
+
+def evened(differences: Picture, scales: np.ndarray) -> Picture:
+    return np.asarray(cv2.multiply(differences, scales, dtype=cv2.CV_8U), np.uint8)
 
 
 @cache

@@ -10,6 +10,7 @@ import numpy as np
 
 from arenawatch.core.arrays import Picture
 from arenawatch.vision.scene.levels import noise_floor, quantile
+from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import grown, relief, surroundings
 
 PLAIN = 2.0  # noise floors; a smaller change may be compression, or a faint shadow
@@ -32,13 +33,14 @@ def moving_cells(before: Picture, after: Picture, empty: Picture) -> Picture:
     return cast(Picture, cv2.compare(change, cv2.addWeighted(edges, SHAKE / 2, edges, 0, floor), cv2.CMP_GT))
 
 
-def explained(moving: Picture, bodies: Picture, length: float) -> tuple[int, int]:
+def explained(moving: Picture, bodies: Picture, scene: SceneModel) -> tuple[int, int]:
     """Return how much of what is `moving` lies by the `bodies`, and how much there is.
 
     Both are counted in patches of half a body, so that a faint animal weighs as much as a bold one.
     """
-    side = max(2, round(min(length / 2, WIDEST * max(moving.shape))))
-    y, x = np.divmod(np.flatnonzero(moving), moving.shape[1])
+    side = max(2, round(min(scene.body.length / 2, WIDEST * max(moving.shape))))
+    counted = scene.roi if scene.clutter is None else scene.roi * (scene.clutter == 100)
+    y, x = np.divmod(np.flatnonzero(moving & counted > 0), moving.shape[1])
     patch = y // side * (moving.shape[1] // side + 1) + x // side
     moved = np.bincount(patch) >= 2  # one cell alone is noise
     near = np.bincount(patch, grown(bodies, side)[y, x]) > 0

@@ -11,8 +11,18 @@ import numpy as np
 
 from arenawatch.core.arrays import Picture
 from arenawatch.vision.health.motion import difference
-from arenawatch.vision.learning.sampling import OUTLINE, SceneEstimate, Stack, blobs_in, noise_of
+from arenawatch.vision.learning.sampling import (
+    OUTLINE,
+    SLEEPER_CORE,
+    SceneEstimate,
+    Stack,
+    blobs_in,
+    close_by,
+    lookalikes,
+    noise_of,
+)
 from arenawatch.vision.scene.levels import MIN_THRESHOLD, NOISE_MARGIN, quantile, ranked
+from arenawatch.vision.scene.model import Body
 from arenawatch.vision.scene.pictures import NEXT_CELLS, grown, relief
 from arenawatch.vision.segmentation.foreground import EVEN_THRESHOLD, Limit, evened
 
@@ -36,11 +46,19 @@ def estimate_patchwork(stack: Picture, roi: Picture, length: float | None) -> Sc
     thresholds = np.maximum(OUTLINE * contrasts, floors).clip(1, 255).astype(np.uint8)
     background = _without_ghosts(stack, median, thresholds | ~roi)
     scales = np.float32(EVEN_THRESHOLD) / thresholds
-    pictures = np.stack([evened(difference(picture, background), scales) for picture in stack])
     blank, level = np.zeros_like(median), quantile(median[changed], 0.5)
-    even = Stack(pictures, blank, blank, blank, roi, False, level, 0)
-    body = even.body(EVEN_THRESHOLD, max(1, even.gap(EVEN_THRESHOLD)), length)
-    if body is None:
+
+    def against(empty: Picture) -> Stack:
+        pictures = np.stack([evened(difference(picture, empty), scales) for picture in stack])
+        return Stack(pictures, blank, blank, blank, roi, False, level, 0)
+
+    even = against(background)
+    gap = even.gap(EVEN_THRESHOLD)
+    if body := even.body(EVEN_THRESHOLD, gap, length):
+        core = even.body(SLEEPER_CORE * body.peak * EVEN_THRESHOLD, gap, None)
+        background = _without_sleepers(background, scales * (roi > 0), core or body)
+        even = against(background)
+    if not (body := even.body(EVEN_THRESHOLD, gap, length)):
         return None
     return replace(
         even.result(body, noise_of(stack, median, roi)),
@@ -71,6 +89,18 @@ def _local_mean(values: np.ndarray, weights: np.ndarray, floor: Picture) -> np.n
     )
     prior = PRIOR * weight.max()
     return np.asarray(((total + prior * total.sum() / weight.sum()) / (weight + prior)).take(bins))
+
+
+def _without_sleepers(background: Picture, scales: np.ndarray, body: Body) -> Picture:
+    """Paint over the spots of either shade that look just like a body."""
+    mask, limit = (
+        np.zeros_like(background),
+        Limit(np.full_like(background, min(body.threshold, 255)), False, body.threshold),
+    )
+    for picture in (background, ~background):
+        spots = blobs_in(evened(picture - close_by(picture, body), scales), limit, body.gap)
+        mask.put(spots.flat[lookalikes(spots, body).repeat(spots.sizes)], 1)
+    return np.asarray(cv2.inpaint(background, grown(mask, 2), 2, cv2.INPAINT_TELEA), np.uint8)
 
 
 def _without_ghosts(stack: Picture, median: Picture, thresholds: Picture) -> Picture:

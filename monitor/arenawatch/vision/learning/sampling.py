@@ -14,12 +14,13 @@ from arenawatch.observations import Frame
 from arenawatch.vision.learning.sizes import LOOKALIKE, count_bodies, typical_body, unhuddled
 from arenawatch.vision.scene.levels import BLACK, noise_floor, quantile, ranked
 from arenawatch.vision.scene.model import Body
-from arenawatch.vision.scene.pictures import grown, probes, surroundings
+from arenawatch.vision.scene.pictures import disc, grown, probes, surroundings
 from arenawatch.vision.segmentation.blobs import Blobs, find_blobs
 from arenawatch.vision.segmentation.foreground import Limit
 
 OUTLINE = 0.42  # of a body's strongest contrast: low enough for thin parts, above most shadows
 UNCOVERED = 0.93  # the quantile of a cell over time that shows the floor, even where an animal mostly rests
+SLEEPER_CORE = 0.7  # of that contrast: above most marks on a floor
 STIRRED = 0.2  # a spot is an animal if this share of it is at times bare floor
 IN_PIECES = 0.7  # bodies are in pieces if joining across small gaps leaves under this share of the blobs
 TAIL = 0.25  # share of the cells at half the contrast that reach all of it, below which they are noise
@@ -29,6 +30,7 @@ MIN_CHANGED = 12  # cells; if fewer ever change, nothing moves
 @dataclass(frozen=True)
 class SceneEstimate:
     stack: Picture
+    roi: Picture
     background: Picture
     doubtful: Picture  # 255 where an object rested, so that the background is a guess
     level: float
@@ -36,6 +38,7 @@ class SceneEstimate:
     body: Body
     count: int
     thresholds: Picture | None = None
+    clutter: Picture | None = None
 
 
 def estimate_scene(
@@ -67,7 +70,7 @@ def estimate_scene(
             return None
         scene = scene.without_sleepers(body)
         body = scene.body(threshold or max(floor, OUTLINE * body.peak * body.threshold), gap, length)
-    return None if body is None else scene.result(body, noise)
+    return None if body is None else scene.without_sleepers_on_marks(body).result(body, noise)
 
 
 def estimate_still_scene(stack: Picture, roi: Picture, body: Body) -> SceneEstimate | None:
@@ -120,11 +123,16 @@ class Stack:
 
         Return None if there is no such place.
         """
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(min(body.length, 40) * 0.6) + 1,) * 2)
-        close_by = np.asarray(cv2.morphologyEx(self.median, cv2.MORPH_OPEN, disc), np.uint8)
-        wide = cv2.morphologyEx(self.median, cv2.MORPH_CLOSE, disc)
-        patch = grown(cv2.subtract(self.around, wide) > body.threshold, len(disc) // 2) > 0
-        return replace(self, around=np.where(patch, close_by, self.around)) if patch.any() else None
+        patch = cv2.subtract(self.around, self.median) > body.threshold
+        if not patch.any():
+            return None
+        brush = disc(0.6 * body.length)
+        patch = grown(cv2.morphologyEx(patch.view(np.uint8), cv2.MORPH_OPEN, brush), len(brush)) > 0
+        return (
+            replace(self, around=np.where(patch, close_by(self.median, body), self.around))
+            if patch.any()
+            else None
+        )
 
     def without(self, spots: Blobs, chosen: np.ndarray) -> "Stack":
         """Paint the chosen spots, and their fringes, over with their surroundings."""
@@ -155,20 +163,38 @@ class Stack:
     def without_sleepers(self, body: Body) -> "Stack":
         """Take out the spots that look just like a body: animals that never stirred."""
         spots = self.spots(body.threshold, body.gap)
-        ratios = np.log([spots.area / body.area, spots.length / body.length, spots.width / body.width])
-        contrast = np.abs(np.log((1 + spots.peak / body.threshold) / body.peak))
-        alike = (np.abs(ratios).max(axis=0) < np.log(LOOKALIKE)) & (contrast < np.log(LOOKALIKE) / 2)
-        rows, columns = self.roi.shape
-        at_border = (spots.cells.real % (columns - 1) == 0) | (spots.cells.imag % (rows - 1) == 0)
-        alike &= ~np.logical_or.reduceat(at_border, spots.starts)  # the rest of it is out of sight
-        return self.without(spots, alike)
+        return self.without(spots, lookalikes(spots, body))
+
+    def without_sleepers_on_marks(self, body: Body) -> "Stack":
+        """A sleeper on a line or among stones shows its own shape only at a higher threshold."""
+        core = self.body(SLEEPER_CORE * body.peak * body.threshold, body.gap, None)
+        if core is None:
+            return self
+        close = replace(self, around=close_by(self.background, body))
+        return close.without_sleepers(core)
 
     def result(self, body: Body, noise: float) -> SceneEstimate:
         counts = [count_bodies(blobs, body) for blobs in unhuddled(self.blobs(body.threshold, body.gap))]
         background = ~self.background if self.dark else self.background
         doubtful = grown(self.background != self.median, round(body.length)) * np.uint8(255)
         stack, count = ~self.pictures if self.dark else self.pictures, round(quantile(np.array(counts), 0.5))
-        return SceneEstimate(stack, background, doubtful, self.level, noise, body, max(1, count))
+        return SceneEstimate(stack, self.roi, background, doubtful, self.level, noise, body, max(1, count))
+
+
+def lookalikes(spots: Blobs, body: Body) -> np.ndarray:
+    """Return which spots have a body's size, shape and contrast."""
+    ratios = np.log([spots.area / body.area, spots.length / body.length, spots.width / body.width])
+    contrast = np.abs(np.log((1 + spots.peak / spots.threshold) / body.peak))
+    alike = (np.abs(ratios).max(axis=0) < np.log(LOOKALIKE)) & (contrast < np.log(LOOKALIKE) / 2)
+    rows, columns = spots.shape
+    at_border = (spots.cells.real % (columns - 1) == 0) | (spots.cells.imag % (rows - 1) == 0)
+    alike &= ~np.logical_or.reduceat(at_border, spots.starts)  # the rest of it is out of sight
+    return np.asarray(alike)
+
+
+def close_by(picture: Picture, body: Body) -> Picture:
+    """Return the picture without what is bright and no larger than a body."""
+    return np.asarray(cv2.morphologyEx(picture, cv2.MORPH_OPEN, disc(0.6 * body.length)), np.uint8)
 
 
 def blobs_in(picture: Picture, limit: Limit, gap: int) -> Blobs:

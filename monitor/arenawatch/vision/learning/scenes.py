@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import cv2
@@ -16,7 +17,9 @@ from arenawatch.vision.arenas.counts import counted, sharing_layout
 from arenawatch.vision.arenas.finding import find_layout
 from arenawatch.vision.health.scene_check import SceneCheck
 from arenawatch.vision.learning.captions import caption_mask
+from arenawatch.vision.learning.clutter import restless_places
 from arenawatch.vision.learning.edges import find_landmarks
+from arenawatch.vision.learning.estimation import estimate_without_scenery
 from arenawatch.vision.learning.patchwork import estimate_patchwork
 from arenawatch.vision.learning.region import region_mask
 from arenawatch.vision.learning.sampling import (
@@ -25,7 +28,7 @@ from arenawatch.vision.learning.sampling import (
     estimate_still_scene,
     seems_dark,
 )
-from arenawatch.vision.learning.trial import explained_share, fast_speed
+from arenawatch.vision.learning.trial import Trial, fast_speed, tried
 from arenawatch.vision.scene.layout import Layout
 from arenawatch.vision.scene.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.vision.scene.model import HASTE, Overrides, SceneModel
@@ -100,7 +103,7 @@ def learn_scenes(references: Sequence[Footage], overrides: Overrides = Overrides
     for sample in still:  # such as a night's sleep beside a busy day
         stack, roi = sample.reduced(scenes[0].background.shape)
         if found := estimate_still_scene(stack, roi, scenes[0].body):
-            scenes.append(replace(_scene(sample, found, roi, overrides), speed=scenes[0].speed))
+            scenes.append(replace(_scene(sample, found, overrides), speed=scenes[0].speed))
     distinct = _distinct(sharing_layout(scenes))
     if overrides.boxes:
         view = thumbnail(next(references[0].frames()).pixels)
@@ -162,45 +165,49 @@ def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
     halvings = 0
     while np.prod(sample.shape(halvings)) > FIRST_CELLS:
         halvings += 1
-    shades: list[bool | None] = [overrides.polarity == "dark"]
-    if overrides.polarity is None:
-        dark = seems_dark(*sample.reduced(sample.shape(halvings)))
-        shades = [dark, not dark] if overrides.threshold else [dark, not dark, None]
-    best: SceneModel | None = None
-    for shade in shades:
-        if shade is None and best is None:  # nothing moves, in either shade
-            break
-        scene = _with_shade(sample, overrides, shade, halvings)
-        if scene and scene.explained > (best.explained + BETTER if best else -1):
-            best = scene
-        if best and best.explained >= GOOD:
-            break
-    return best
+    stack, roi = sample.reduced(sample.shape(halvings))
+    pairs = [(burst[0].pixels, burst[-1].pixels) for burst in sample.bursts]
+    restless = restless_places(pairs, roi)
+
+    def attempt(dark: bool | None) -> Trial | None:
+        found = _with_shade(sample, overrides, dark, halvings, restless)
+        return found and tried(_scene(sample, found, overrides), found.stack)
+
+    dark = overrides.polarity == "dark" if overrides.polarity else seems_dark(stack, roi)
+    best = attempt(dark)
+    if not overrides.polarity and not (best and best.merit >= GOOD):
+        other = attempt(not dark)
+        best = other if other and other.merit > (best.merit + BETTER if best else -1) else best
+        if best and best.explained < GOOD and not overrides.threshold:
+            other = attempt(None)
+            best = other if other and other.explained > best.explained + BETTER else best
+    return best and replace(best.scene, explained=best.explained)
 
 
-def _with_shade(sample: _Sample, overrides: Overrides, dark: bool | None, halvings: int) -> SceneModel | None:
+def _with_shade(
+    sample: _Sample, overrides: Overrides, dark: bool | None, halvings: int, restless: list[Picture]
+) -> SceneEstimate | None:
     """Estimate the scene at a moderate resolution, then at the coarsest that still shows a body's shape."""
-    tried: dict[int, tuple[SceneEstimate | None, Picture]] = {}
-    while halvings not in tried:
+    estimates: dict[int, SceneEstimate | None] = {}
+    while halvings not in estimates:
         stack, roi = sample.reduced(sample.shape(halvings))
         length = overrides.body_px and min(overrides.body_px / 2**halvings, max(roi.shape))
-        if dark is None:
-            found = estimate_patchwork(stack, roi, length)
-        else:
-            found = estimate_scene(stack, roi, dark, overrides.threshold, length)
-        tried[halvings] = found, roi
+        estimate = partial(estimate_patchwork, stack, length=length)
+        if dark is not None:
+            estimate = partial(estimate_scene, stack, dark=dark, threshold=overrides.threshold, length=length)
+        places = [(resized(place, roi.shape) > 0) * np.uint8(255) for place in restless]
+        found = estimates[halvings] = estimate_without_scenery(estimate, roi, places)
         if found is None:
-            halvings = max(0, halvings - 1) if len(tried) == 1 else next(iter(tried))
-        elif len(tried) == 1:
+            halvings = max(0, halvings - 1) if len(estimates) == 1 else next(iter(estimates))
+        elif len(estimates) == 1:
             body = found.body
             spare = min((body.area / MIN_AREA) ** 0.5, body.width / MIN_WIDTH, max(roi.shape) / MIN_SIDE)
             halvings = max(0, halvings + int(np.floor(np.log2(spare))))
-    found, roi = tried[halvings]
-    return None if found is None else _scene(sample, found, roi, overrides)
+    return estimates[halvings]
 
 
-def _scene(sample: _Sample, found: SceneEstimate, roi: Picture, overrides: Overrides) -> SceneModel:
-    count = overrides.objects or found.count
+def _scene(sample: _Sample, found: SceneEstimate, overrides: Overrides) -> SceneModel:
+    roi, count = found.roi, overrides.objects or found.count
     if count > MAX_OBJECTS:
         raise InputError(
             f"{sample.name} shows about {count} objects, over the limit of {MAX_OBJECTS}; narrow the view "
@@ -220,9 +227,9 @@ def _scene(sample: _Sample, found: SceneEstimate, roi: Picture, overrides: Overr
         tracker=overrides.tracker,
         layout=sample.layout,
         thresholds=found.thresholds,
+        clutter=found.clutter,
     )
     scene = counted(scene, [burst[0] for burst in sample.bursts])
-    scene = replace(scene, explained=explained_share(scene, found.stack))
     if overrides.max_step_px and pairs:
         step_s = quantile(np.array([b.time_s - a.time_s for a, b in pairs]), 0.5)
         return replace(scene, speed=overrides.max_step_px / scene.cell_px / step_s / HASTE)

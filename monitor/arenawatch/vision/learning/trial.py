@@ -1,5 +1,6 @@
 """Trying a scene model on the pictures that it was learnt from."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -13,25 +14,35 @@ from arenawatch.vision.segmentation.background import BackgroundSubtractor
 from arenawatch.vision.segmentation.blobs import find_blobs
 
 PICTURES = 8
+FIXED_COST = 0.4  # of the merit, if the bodies never move; animals do sleep
 
 
-def explained_share(scene: SceneModel, stack: Picture) -> float:
-    """The share of what moves between pictures that lies by a body, in the median pair of them.
+@dataclass(frozen=True)
+class Trial:
+    scene: SceneModel
+    explained: float  # the share of what moves between two pictures that lies by a body
+    fixed: float  # the share of the bodies' area that is the same in both
 
-    A "body" that fills the same large part of both pictures is scenery, and counts against it.
-    """
-    background, masks, shares = BackgroundSubtractor(scene), [], list[float]()
+    @property
+    def merit(self) -> float:
+        """With the wrong shade, the "bodies" are the patches of floor beside which the animals move."""
+        return self.explained * (1 - FIXED_COST * self.fixed**2)
+
+
+def tried(scene: SceneModel, stack: Picture) -> Trial:
+    """Judge by the median pair of pictures, which ignores a hand or a flash."""
+    background, masks, shares = BackgroundSubtractor(scene), [], []
     pictures = stack[:: max(1, len(stack) // PICTURES)]
     for picture in pictures:
         [blobs] = find_blobs([background.refit(Frame(0, 0, picture), 0j, None)], scene.body.gap)
         masks.append(np.zeros_like(picture))
         masks[-1].put(blobs.flat[(blobs.area >= scene.body.smallest_area).repeat(blobs.sizes)], 255)
     for (before, after), (first, second) in zip(pairwise(pictures), pairwise(masks), strict=True):
-        moving = moving_cells(before, after, scene.background) & scene.roi
-        near, moved = explained(moving, first | second, scene.body.length)
-        by_chance = np.count_nonzero(first & second) / np.count_nonzero(scene.roi)
-        shares += [near / moved * float(1 - by_chance)] if moved else []
-    return quantile(np.array(shares or [1.0]), 0.5)
+        near, moved = explained(moving_cells(before, after, scene.background), first | second, scene)
+        fixed, area, room = (np.count_nonzero(each) for each in (first & second, first, scene.roi))
+        if moved:  # a "body" that fills much of the picture explains its motion by chance
+            shares.append((near / moved * (1 - fixed / room), fixed / max(area, 1)))
+    return Trial(scene, *np.median(shares or [(1, 0)], axis=0).tolist())
 
 
 def fast_speed(scene: SceneModel, pairs: list[tuple[Frame, Frame]]) -> float:

@@ -87,6 +87,7 @@ class SceneModel:
     # For each cell, how far it must be from the background, darker or brighter. Without them, objects have
     # the one shade and threshold of `body`.
     thresholds: Picture | None = None
+    clutter: Picture | None = None  # each cell's threshold in percent: over 100 among plants or bubbles
     explained: float = 0.0  # the share of the reference's motion that lay by a body; 0 if not measured
 
     def __post_init__(self) -> None:
@@ -96,9 +97,9 @@ class SceneModel:
         rows, columns = self.background.shape
         if self.roi.shape != (rows, columns) or not self.roi.any():
             raise ValueError("the region of interest does not fit the background")
-        own = self.thresholds
-        if own is not None and not (own.shape == (rows, columns) and own.dtype == np.uint8 and own.all()):
-            raise ValueError("the thresholds do not fit the background")
+        for own in (self.thresholds, self.clutter):
+            if own is not None and not (own.shape == (rows, columns) and own.dtype == np.uint8 and own.all()):
+                raise ValueError("the thresholds do not fit the background")
         if not (rows <= self.height and columns <= self.width <= MAX_FRAME_PIXELS / self.height):
             raise ValueError("the background does not fit the frame")
         if not (0 < self.count <= self.max_objects <= MAX_OBJECTS and self.body.length <= rows + columns):

@@ -54,6 +54,13 @@ def grown(picture: np.ndarray, radius: int) -> Picture:
     return cast(Picture, cv2.dilate(picture.view(np.uint8), np.ones((2 * radius + 1,) * 2, np.uint8)))
 
 
+def disc(radius: float) -> np.ndarray:
+    """A round brush of at least 3 cells. The largest are capped, since their cost grows with their area."""
+    return np.asarray(
+        cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * min(max(round(radius), 1), 16) + 1,) * 2)
+    )
+
+
 def relief(picture: np.ndarray) -> np.ndarray:
     """The range of grey levels among each cell and its neighbours."""
     return np.asarray(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, NEXT_CELLS))

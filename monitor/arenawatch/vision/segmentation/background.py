@@ -76,6 +76,8 @@ class BackgroundSubtractor:
         columns, rows = self._tiles
         fine = (3 * columns, 3 * rows)
         samples = cv2.resize(ratio, fine, interpolation=cv2.INTER_NEAREST_EXACT)
+        if scene.clutter is not None and occupied is not None:
+            occupied = occupied | (scene.clutter > 100) * np.uint8(255)
         mask = np.zeros_like(picture) if occupied is None else occupied
         hidden = cv2.resize(mask, fine, interpolation=cv2.INTER_NEAREST_EXACT) > 0
         before = cv2.resize(self._field, fine)
@@ -102,6 +104,8 @@ class BackgroundSubtractor:
             margin = np.multiply(scale, np.float32(scene.body.threshold / unit), field)
         else:
             margin = np.multiply(scene.thresholds, field, field)
+        if scene.clutter is not None:
+            margin *= scene.clutter / np.float32(100)
         # Beside an edge of the scene the threshold is higher, or a shaking camera would draw objects there.
         edge = (cv2.erode if scene.body.dark else cv2.dilate)(self._expected, NEXT_CELLS)
         cv2.absdiff(self._expected, edge, edge)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.behaviour.animals.model import Rules
+from arenawatch.core.arrays import Bools, Floats, Ints
 from arenawatch.observations import Activity, Tracks
 
 Label = tuple[int, str]  # an arena, and the source's own id

@@ -3,62 +3,65 @@
 Animals too may keep one place busy, but then what moves there is like what moves elsewhere.
 """
 
-from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from arenawatch.core.arrays import Picture
 from arenawatch.vision.health.motion import moving_cells
+from arenawatch.vision.learning.sampling import blobs_in
 from arenawatch.vision.scene.model import Body
 from arenawatch.vision.scene.pictures import disc, grown, resized
-from arenawatch.vision.segmentation.foreground import EVEN_THRESHOLD
+from arenawatch.vision.segmentation.foreground import EVEN_THRESHOLD, Limit
 
 SIDE = 480  # cells along the picture in which motion is looked for
 NEAR = 0.02  # of the picture's length: motion this near counts for a cell
-OFTEN, SOMETIMES = 0.6, 0.3  # shares of the time: for the heart of a restless place, and for its fringe
+OFTEN, SOMETIMES = 0.7, 0.4  # shares of the time: for the heart of a restless place, and for its fringe
 LEAST_LENGTH = 0.15  # of the picture's; a smaller place may be one fidgeting animal
 MOST_AREA = 0.3  # of the region
 CORE = 0.8  # of a body's contrast: the threshold among clutter
-UNLIKE = 0.5  # clutter passes a test less than this share as often as the bodies elsewhere do
+UNLIKE = 0.6  # clutter passes a test less than this share as often as the bodies elsewhere do
+LEAST_COVER = 0.02  # of a place, on average; less is too little to judge by
+LONGEST = 2.5  # body lengths; a longer blob is no pair of bodies
 
 
-def restless_places(pairs: Sequence[tuple[Picture, Picture]], roi: Picture) -> list[Picture]:
-    """Return a mask of each large place in which something moves in most `pairs` of successive frames."""
+def restless_places(stack: Picture, roi: Picture) -> Picture:
+    """Return a mask of the large places that change between most of the pictures."""
     step = max(1.0, max(roi.shape) / SIDE)
     shape = tuple(max(1, round(size / step)) for size in roi.shape)
     busy, radius = np.zeros(shape, np.uint8), round(NEAR * max(shape))
-    for pair in pairs:
-        before, after = (resized(picture, shape) for picture in pair)
-        busy += grown(moving_cells(before, after, before * 0) > 0, radius)
+    for before, after in pairwise(resized(picture, shape) for picture in stack):
+        busy += grown(moving_cells(before, after, np.zeros_like(before)) > 0, radius)
     busy &= resized(roi, shape)
-    _, labels, sizes, _ = cv2.connectedComponentsWithStats((busy > SOMETIMES * len(pairs)).view(np.uint8))
-    places = [
-        (resized((labels == label) * np.uint8(255), roi.shape) > 0) * np.uint8(255)
-        for label in np.unique(labels[busy > OFTEN * len(pairs)])
-        if sizes[label, 2:4].max() > LEAST_LENGTH * max(shape)
-    ]
-    return [place for place in places if np.count_nonzero(place) < MOST_AREA * np.count_nonzero(roi)]
+    _, labels, sizes, _ = cv2.connectedComponentsWithStats((busy > SOMETIMES * len(stack)).view(np.uint8))
+    chosen = np.bincount(labels[busy > OFTEN * len(stack)], minlength=len(sizes)) > 0
+    chosen &= sizes[:, 2:4].max(axis=1) > LEAST_LENGTH * max(shape)
+    chosen &= sizes[:, 4] * step**2 < MOST_AREA * np.count_nonzero(roi)
+    return chosen[labels] * np.uint8(255)
 
 
 def sort_clutter(
-    places: Sequence[Picture], evened: Picture, elsewhere: Picture, body: Body
+    evened: Picture, restless: Picture, elsewhere: Picture, body: Body
 ) -> tuple[Picture, Picture]:
-    """Return masks of the places whose clutter is fainter than a body, and of those where it is only thinner.
+    """Return masks of the clutter that is fainter than a body, and of that which is only thinner.
 
     The `evened` pictures show how far each cell stands out.
     """
-    passed = evened > EVEN_THRESHOLD
-    brush = disc(0.35 * body.width)
-    solid = np.array([cv2.morphologyEx(each.view(np.uint8), cv2.MORPH_OPEN, brush) for each in passed])
-    tallies = np.array(
-        [each.sum(axis=0) for each in (evened > CORE * body.peak * EVEN_THRESHOLD, solid, passed)]
-    )
+    tallies, brush = np.zeros((4, *restless.shape), np.uint8), disc(0.35 * body.width)
+    limit = Limit(np.full_like(restless, EVEN_THRESHOLD), False, EVEN_THRESHOLD)
+    for picture in evened[::2]:
+        passed, blobs = (picture > EVEN_THRESHOLD).view(np.uint8), blobs_in(picture, limit, 0)
+        solid = cv2.morphologyEx(passed, cv2.MORPH_OPEN, brush)
+        shapely = solid.copy()
+        shapely.put(blobs.flat[(blobs.length > LONGEST * body.length).repeat(blobs.sizes)], 0)
+        tallies += np.array([passed, picture > CORE * body.peak * EVEN_THRESHOLD, solid, shapely], np.uint8)
+    radius = round(NEAR * max(restless.shape))
     usual = tallies[:, elsewhere > 0].sum(axis=1)
-    faint, thin = np.zeros_like(elsewhere), np.zeros_like(elsewhere)
-    for place in places:
-        own = tallies[:, place > 0].sum(axis=1)
-        fainter, thinner = own[:2] / max(own[2], 1) < UNLIKE * usual[:2] / max(usual[2], 1)
-        if fainter or thinner:
-            (faint if fainter else thin)[place > 0] = 255
-    return faint, thin
+    seen, *passes = (cv2.blur(each * np.float32(1), (2 * radius + 1,) * 2) for each in tallies)
+    fainter, thinner, misshapen = (
+        each * usual[0] < UNLIKE * share * seen - 1e-3 for each, share in zip(passes, usual[1:], strict=True)
+    )
+    busy = (restless > 0) & (seen > LEAST_COVER * len(evened[::2]))
+    faint = grown(busy & fainter & misshapen, radius) * restless
+    return faint, (busy & thinner) * restless & ~faint

@@ -1,6 +1,6 @@
 """Estimating a scene for one shade of object, without its clutter and its reflections."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -10,25 +10,23 @@ from arenawatch.core.arrays import Picture
 from arenawatch.vision.learning.clutter import CORE, sort_clutter
 from arenawatch.vision.learning.reflections import reflections
 from arenawatch.vision.learning.sampling import UNCOVERED, SceneEstimate, blobs_in
-from arenawatch.vision.scene.levels import BLACK, ranked
+from arenawatch.vision.learning.sizes import count_bodies
+from arenawatch.vision.scene.levels import BLACK, quantile, ranked
 from arenawatch.vision.segmentation.foreground import EVEN_THRESHOLD, Limit, evened
 
 FAINT_IMAGE = 0.6  # of the threshold: a reflection this faint passes it now and then
 
 
 def estimate_without_scenery(
-    estimate: Callable[[Picture], SceneEstimate | None], roi: Picture, restless: Sequence[Picture]
+    estimate: Callable[[Picture], SceneEstimate | None], roi: Picture, restless: Picture
 ) -> SceneEstimate | None:
     """`estimate` takes the region to learn from. The result's own region is where objects count."""
-    faint = np.zeros_like(roi)
-    elsewhere = roi & ~np.bitwise_or.reduce([faint, *restless])
-    found = estimate(elsewhere)
-    if restless:
+    faint, elsewhere = np.zeros_like(roi), roi & ~restless
+    found = estimate(elsewhere) if elsewhere.any() else None
+    if restless.any():
         if found:
-            floor = _uncovered(found, roi & ~elsewhere)
-            faint, thin = sort_clutter(
-                restless, _evened(replace(found, background=floor)), elsewhere, found.body
-            )
+            bare = replace(found, background=_uncovered(found, restless))
+            faint, thin = sort_clutter(_evened(bare), restless, elsewhere, found.body)
             roi = roi & ~thin
         if not np.array_equal(roi & ~faint, elsewhere):
             found = estimate(roi & ~faint)
@@ -44,7 +42,10 @@ def estimate_without_scenery(
         return found
     clutter = np.where(faint, np.uint8(np.clip(100 * CORE * found.body.peak, 101, 255)), np.uint8(100))
     background, doubtful = _uncovered(found, faint), found.doubtful | faint
-    return replace(found, roi=roi, clutter=clutter, background=background, doubtful=doubtful)
+    found = replace(found, roi=roi, clutter=clutter, background=background, doubtful=doubtful)
+    limit = Limit((clutter * (EVEN_THRESHOLD / 100)).astype(np.uint8) | ~roi, False, EVEN_THRESHOLD)
+    counts = [count_bodies(blobs_in(each, limit, found.body.gap), found.body) for each in _evened(found)]
+    return replace(found, count=max(1, round(quantile(np.array(counts), 0.5))))
 
 
 def _uncovered(found: SceneEstimate, where: Picture) -> Picture:

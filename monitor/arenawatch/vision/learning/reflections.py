@@ -18,7 +18,8 @@ FURTHEST = 8.0  # body lengths between a body and its image
 TURN = 0.45  # radians of doubled heading by which an image may be off
 BEND = 0.04  # a wall is drawn back by this share of the distance along it, since its direction is not exact
 ON_WALL = 0.2  # body lengths within which two pairs agree about a wall
-ALIGNED = 0.95  # and the cosine of the angle within which they do, which lets a round dish pass
+# The cosine of the angle within which they agree: looser within this many body lengths, for a round dish.
+PARALLEL, ALIGNED, CLOSE = 0.998, 0.95, 3.0
 LEAST_PAIRS, LEAST_SPAN = 5, 1.5  # on one wall, and over how many body lengths: two that rest prove nothing
 PAIRED = 0.8  # of what is seen beyond a wall
 CHART_SIDE = 480  # cells; the walls are drawn no finer
@@ -34,11 +35,13 @@ def reflections(found: Sequence[Blobs], body: Body, shape: tuple[int, ...]) -> P
             continue
         # A chord of a round wall is square to the mean of the normals at its ends.
         chords = (middles - middle) * (normals + normal).conj() / 2
-        agreed = ((normals * normal.conj()).real > ALIGNED) & (
+        least = np.where(np.abs(chords) < CLOSE * body.length, ALIGNED, PARALLEL)
+        agreed = ((normals * normal.conj()).real > least) & (
             np.abs(chords.real) < ON_WALL * body.length + BEND * np.abs(chords.imag)
         )
         if np.count_nonzero(agreed) < LEAST_PAIRS or np.ptp(chords.imag[agreed]) < LEAST_SPAN * body.length:
             continue
+        normal = np.exp(1j * np.angle(normals[agreed].sum()))
         walls.append((middle, normal, beyond, images[agreed]))
     while walls:  # beyond one wall lie images of the next, in the corners; so the walls vouch for each other
         paired = np.zeros(len(centres), np.bool_)
@@ -75,7 +78,7 @@ def _pairs(found: Sequence[Blobs], body: Body) -> list[np.ndarray]:
         way = centre - centre[:, None]
         normal = np.exp(1j * np.angle(way))
         mirrored = np.abs(shape - shape[:, None].conj() * normal**4) < TURN * np.abs(shape).clip(0.5)
-        near = (way != 0) & (np.abs(way) < FURTHEST * body.length)
+        near = (np.abs(way) > body.length) & (np.abs(way) < FURTHEST * body.length)
         real, image = (near & mirrored & (peak < 1.1 * peak[:, None])).nonzero()
         parts.append((centre, image + start, (centre[real] + centre[image]) / 2, normal[real, image]))
         start += len(centre)

@@ -171,7 +171,13 @@ class Stack:
         if core is None:
             return self
         close = replace(self, around=close_by(self.background, body))
-        return close.without_sleepers(core)
+        close = close.without_sleepers(core)
+        # A dark mark takes from an opaque body's contrast, but leaves its grey as it is.
+        found, margin = self.blobs(body.threshold, body.gap), (1 - SLEEPER_CORE) * body.peak * body.threshold
+        grey = quantile(np.concatenate([each.shade[each.area >= body.smallest_area] for each in found]), 0.5)
+        levels = np.maximum(close.around + margin, grey - margin).clip(0, 255).astype(np.uint8)
+        spots = blobs_in(close.background, Limit(levels | ~self.roi, False, margin), body.gap)
+        return close.without(spots, lookalikes(spots, replace(core, peak=2)))
 
     def result(self, body: Body, noise: float) -> SceneEstimate:
         counts = [count_bodies(blobs, body) for blobs in unhuddled(self.blobs(body.threshold, body.gap))]

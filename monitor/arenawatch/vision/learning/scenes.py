@@ -166,8 +166,7 @@ def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
     while np.prod(sample.shape(halvings)) > FIRST_CELLS:
         halvings += 1
     stack, roi = sample.reduced(sample.shape(halvings))
-    pairs = [(burst[0].pixels, burst[-1].pixels) for burst in sample.bursts]
-    restless = restless_places(pairs, roi)
+    restless = restless_places(stack, roi)
 
     def attempt(dark: bool | None) -> Trial | None:
         found = _with_shade(sample, overrides, dark, halvings, restless)
@@ -185,7 +184,7 @@ def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
 
 
 def _with_shade(
-    sample: _Sample, overrides: Overrides, dark: bool | None, halvings: int, restless: list[Picture]
+    sample: _Sample, overrides: Overrides, dark: bool | None, halvings: int, restless: Picture
 ) -> SceneEstimate | None:
     """Estimate the scene at a moderate resolution, then at the coarsest that still shows a body's shape."""
     estimates: dict[int, SceneEstimate | None] = {}
@@ -195,7 +194,7 @@ def _with_shade(
         estimate = partial(estimate_patchwork, stack, length=length)
         if dark is not None:
             estimate = partial(estimate_scene, stack, dark=dark, threshold=overrides.threshold, length=length)
-        places = [(resized(place, roi.shape) > 0) * np.uint8(255) for place in restless]
+        places = (resized(restless, roi.shape) > 0) * roi
         found = estimates[halvings] = estimate_without_scenery(estimate, roi, places)
         if found is None:
             halvings = max(0, halvings - 1) if len(estimates) == 1 else next(iter(estimates))

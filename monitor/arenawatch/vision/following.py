@@ -14,6 +14,7 @@ from arenawatch.sources.footage import Footage
 from arenawatch.sources.video.encoding import VideoWriter
 from arenawatch.vision.drawing import Trails, draw
 from arenawatch.vision.front_end import Fault, FrontEnd
+from arenawatch.vision.health.doubts import doubt_about
 from arenawatch.vision.learning.scenes import learn_scenes
 from arenawatch.vision.scene.model import Overrides
 
@@ -35,6 +36,7 @@ def follow(
     scenes = learn_scenes([footage], overrides)
     log.info("Found %s.", scenes[0].summary)
     front_end, trails, faults = FrontEnd(scenes), Trails(), Counter[Fault]()
+    counts = [Counter[int]() for _ in scenes]
     with ExitStack() as stack:
         fps = (footage.frame_count or 0) / (footage.duration_s or 1) or NOMINAL_FPS
         writer = (
@@ -47,6 +49,8 @@ def follow(
         for frame, seen in front_end.see_all(shown, whole=bool(writer)):
             if seen.fault:
                 faults[seen.fault] += 1
+            else:
+                counts[seen.scene][len(seen.positions.ids)] += 1
             if writer:
                 state = seen.fault.code if seen.fault else f"{len(seen.positions.ids)} seen"
                 picture = draw(
@@ -58,5 +62,7 @@ def follow(
                 )
                 writer.write(picture, frame.time_s)
             yield seen.positions
+    for doubt in filter(None, map(doubt_about, scenes, counts)):
+        log.warning("%s", doubt.finding)
     for fault, count in faults.items():
         log.warning("%d frames have no tracks. %s", count, fault.reason)

@@ -1,4 +1,4 @@
-"""The front end of one camera. Each frame is checked, segmented, stabilised and tracked, in that order."""
+"""The front end of one camera. Each frame is restored, checked, segmented, stabilised and tracked."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arenawatch.core.arrays import Picture
 from arenawatch.core.errors import EndedEarlyError, InputError, SourceLostError
 from arenawatch.observations import Frame, Positions
 from arenawatch.vision.health.camera_check import CameraCheck, Fault, most_blobs
+from arenawatch.vision.health.restoration import Restorer
 from arenawatch.vision.health.stabiliser import Stabiliser
+from arenawatch.vision.health.track_check import TrackCheck
+from arenawatch.vision.learning.captions import BAND, new_caption
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import reduced, same_aspect
 from arenawatch.vision.segmentation.background import BackgroundSubtractor
@@ -18,12 +22,14 @@ from arenawatch.vision.segmentation.foreground import Foreground
 from arenawatch.vision.segmentation.segmenter import Segmenter
 from arenawatch.vision.tracking.csrt import CsrtTracker
 from arenawatch.vision.tracking.ellipses import EllipseTracker
+from arenawatch.vision.tracking.flow import FlowTracker
 from arenawatch.vision.tracking.tracker import Tracked, Tracker
 
 __all__ = ["Fault", "FrontEnd", "Observation"]
 
 # Frames wait for their blobs until they hold this many pixels, or one has this many cells of foreground.
 AHEAD_PIXELS, BUSY_CELLS = 11_000_000, 2000
+INKED = 0.001  # of the picture; with less foreground at its top and bottom, no caption is looked for
 NOTHING = Tracked(np.empty(0, np.int64), np.empty(0, np.complex128))
 
 
@@ -45,8 +51,15 @@ class _Pending(NamedTuple):
     frame: Frame
     found: Foreground | None
     fault: str | None
+    trouble: str | None  # that is being made up for
     repeated: bool
     shaken: complex | None  # cells by which the picture is out of place; None if that is not known
+
+
+def _tracker_for(scene: SceneModel) -> Tracker:
+    if scene.tracker == "csrt":
+        return CsrtTracker(scene)
+    return FlowTracker(scene) if scene.motion_only else EllipseTracker(scene)
 
 
 class FrontEnd:
@@ -55,11 +68,19 @@ class FrontEnd:
     def __init__(self, scenes: Sequence[SceneModel]) -> None:
         self._reference = scene = scenes[0]
         self._camera = CameraCheck(scenes)
-        self._segmenter: Segmenter = BackgroundSubtractor(scene)
-        self._stabiliser = Stabiliser(scene)
-        self._tracker: Tracker = CsrtTracker(scene) if scene.tracker == "csrt" else EllipseTracker(scene)
+        # Each scene keeps its own, or the dirt of weeks would come to light again at every dusk.
+        self._segmenters: list[Segmenter] = [BackgroundSubtractor(each) for each in scenes]
+        self._enter(0)
+        self._tracker = _tracker_for(scene)
+        self._before: Frame | None = None  # the last view, as it came
+        self._tracked: Frame | None = None  # and the last that was tracked, as it was restored
+        self._caption: Picture | None = None
         self._form: tuple[tuple[int, ...], float, float] = ((), 0, 0)  # the frames' shape, black and white
         self.restart()
+
+    def _enter(self, index: int) -> None:
+        scene, self._segmenter = self._camera.scene, self._segmenters[index]
+        self._stabiliser, self._restorer, self._check = Stabiliser(scene), Restorer(scene), TrackCheck(scene)
 
     def restart(self) -> None:
         """Find the objects afresh in the next frame, after a cut in the footage."""
@@ -82,16 +103,23 @@ class FrontEnd:
                 if (frame.shape, frame.black, frame.white) != self._form:
                     yield from self._track(waiting)
                     self._accept_form(frame)
-                view = reduced(frame, camera.scene.background.shape)
-                found = None if camera.fault or self._after_cut else self._segmenter.segment(view)
+                raw = reduced(frame, camera.scene.background.shape)
+                changed = camera.is_due(frame.time_s) and self._examine(raw)
+                view = self._restorer.restored(raw)
+                found = None if changed or camera.fault or self._after_cut else self._segmenter.segment(view)
                 steady = found and camera.still_fits(frame, view)
                 if not steady and (not camera.fault or camera.is_due(frame.time_s)):
                     yield from self._track(waiting)  # the background is learnt around the tracks
+                    if not camera.is_due(frame.time_s) and self._examine(raw):  # a sudden change
+                        view = self._restorer.restored(raw)
                     found, view = self._refit(frame, view)
-                repeated = camera.check_frozen(view)
+                self._before, self._tracked, repeated = raw, view if found else None, camera.check_frozen(raw)
+                camera.fault = camera.fault or ("rippling" if self._restorer.beyond_repair else None)
                 found = None if camera.fault else found
                 shaken = self._stabiliser.offset(view) if found else 0j
-                waiting.append(_Pending(frame if whole else view, found, camera.fault, repeated, shaken))
+                waiting.append(
+                    _Pending(frame if whole else view, found, camera.fault, self._trouble, repeated, shaken)
+                )
                 if not found or self._is_busy(found) or len(waiting) * frame.luma.size > AHEAD_PIXELS:
                     yield from self._track(waiting)
         except (InputError, EndedEarlyError, SourceLostError):
@@ -109,6 +137,18 @@ class FrontEnd:
         self._form = frame.shape, frame.black, frame.white
         self.restart()
 
+    def _examine(self, view: Frame) -> bool:
+        """Look for the camera's troubles, and return whether others are to be undone than before."""
+        before = self._before if self._before and self._before.shape == view.shape else view
+        changed = self._restorer.examine(view, before, self._camera.shift)
+        self._camera.hazy = self._trouble == "misted"
+        return changed
+
+    @property
+    def _trouble(self) -> str | None:
+        hazy, captioned = self._segmenter.faded, self._caption is not None
+        return self._restorer.trouble or ("misted" if hazy else "captioned" if captioned else None)
+
     def _is_busy(self, found: Foreground) -> bool:
         """A frame with cells enough to be crowded cannot wait, because the next has to know."""
         scene = self._camera.scene
@@ -118,16 +158,40 @@ class FrontEnd:
         """Check the camera in full and, if it is healthy, adapt to the present scene, shift and light."""
         camera = self._camera
         interrupted, index = self._after_cut or camera.fault, camera.index
+        motion_only = camera.scene.motion_only
         view, self._after_cut = camera.choose_scene(frame, view), False
         if camera.fault:
             return None, view
         if camera.index != index:
-            self._segmenter, self._stabiliser = BackgroundSubtractor(camera.scene), Stabiliser(camera.scene)
+            self._enter(camera.index)
+            view, self._caption = reduced(frame, view.shape), None  # it was restored for the other scene
+        if camera.scene.motion_only != motion_only:
+            self._tracker = _tracker_for(camera.scene)
         if interrupted or camera.index != index:
             self._tracker.restart(camera.scene)
         self._stabiliser.aim(camera.shift)
         self._tracker.aim(camera.shift)
-        return self._segmenter.refit(view, camera.shift, self._tracker.occupied(frame.time_s)), view
+        occupied = self._tracker.occupied(frame.time_s)
+        if occupied is not None and self._tracked:
+            self._check.compare(
+                self._tracked, occupied if self._caption is None else occupied | self._caption
+            )
+        self._segmenter.allow_for(self._restorer.noise, self._caption)
+        found = self._segmenter.refit(view, camera.shift, occupied)
+        if self._find_caption(frame, found):
+            self._segmenter.allow_for(self._restorer.noise, self._caption)
+            found = self._segmenter.refit(view, camera.shift, occupied)
+        return found, view
+
+    def _find_caption(self, frame: Frame, found: Foreground) -> bool:
+        """Look for a clock that was switched on after the reference. Return whether it is new."""
+        scene, known = self._camera.scene, self._caption
+        rows = found.flat // scene.roi.shape[1] / len(scene.roi)
+        if known is None and np.count_nonzero(np.abs(rows - 0.5) > 0.5 - BAND) < INKED * scene.roi.size:
+            return False
+        text = new_caption(frame.pixels, scene.background)
+        self._caption = text if text is None or known is None else text | known
+        return known is None and text is not None
 
     def _track(self, waiting: list[_Pending]) -> list[tuple[Frame, Observation]]:
         """Follow the objects through the waiting frames, and empty that list."""
@@ -138,10 +202,12 @@ class FrontEnd:
         rows, columns = camera.scene.background.shape
         scale = np.array([width / columns, height / rows])
         first_cell, seen = (scale - 1) / 2, []  # its centre, in pixels
-        for frame, found, code, repeated, shaken in waiting:
+        for frame, found, code, trouble, repeated, shaken in waiting:
             if found and camera.check_crowded(blobs := next(all_blobs)):
                 code = camera.fault
             ids, centres, stalled, arenas = NOTHING if code else self._tracker.follow(frame, blobs)
+            if not code and (code := self._check.fault(frame.time_s, len(ids), trouble)):
+                ids, centres, stalled, arenas = NOTHING
             xy = (centres - (shaken or 0)).view(np.float64).reshape(-1, 2) * scale + first_cell
             positions = Positions(frame.index, frame.time_s, ids, xy, frame.local_s, arenas)
             fault, misleading = (Fault(code), False) if code else (None, shaken is None or stalled)

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -64,7 +65,7 @@ class Appraisal:
 
 
 def appraise(training: Training, reference: Reference, rates: Sequence[CatchRate] = ()) -> Appraisal:
-    advice = [*_on_rates(rates), *_on_footage(reference), *_on_fixtures(reference)]
+    advice = [*_on_rates(rates), *_on_tracking(reference), *_on_footage(reference), *_on_fixtures(reference)]
     for regime, found in zip(training.model.regimes, training.findings, strict=True):
         advice += [*_on_amount(regime, found), *_on_episodes(training.model, regime, found)]
     advice += [Advice("note", note) for note in training.notes]
@@ -145,6 +146,24 @@ def _on_rates(rates: Sequence[CatchRate]) -> Iterator[Advice]:
                 f"When all movement was stopped, the model noticed in only {rate.caught} of "
                 f"{counted(rate.trials, 'trial')}.",
                 "If long rests are not normal, leave them out with `--exclude`; otherwise record longer.",
+            )
+
+
+def _on_tracking(reference: Reference) -> Iterator[Advice]:
+    if not reference.scenes:
+        return
+    from arenawatch.vision.health.doubts import doubt_about  # tables need no tracker
+
+    for index, scene in enumerate(reference.scenes):
+        pieces = [
+            piece for piece in reference.pieces if piece.name in reference.footage and piece.scene == index
+        ]
+        counts = Counter(count for piece in pieces for count in np.diff(piece.tracks.offsets).tolist())
+        if doubt := doubt_about(scene, counts):
+            yield Advice(
+                "serious" if doubt.serious else "caution",
+                doubt.finding,
+                "Check the tracking with `arenawatch track --overlay`.",
             )
 
 

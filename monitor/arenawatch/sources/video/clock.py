@@ -15,6 +15,31 @@ FALLBACK_RATE = 25.0
 # Arrival times are fitted over about this many frames, and afresh after a delay this long.
 ARRIVAL_MEMORY, ARRIVAL_PAUSE_S = 30, 0.5
 
+# Stamps come in a burst if a step is under this share of the mean of so many, and under this time.
+BURST_SHARE, BURST_MEMORY, BURST_STEP_S = 0.25, 90, 0.012
+CATCH_UP = 0.98  # of the mean step: spaced frames slowly return to their stamps
+MOST_LAG_S = 2.0
+
+
+class _Spacer:
+    """Spaces out frames that were filmed evenly but stamped on arrival, several at a time."""
+
+    def __init__(self) -> None:
+        self.lag_s = 0.0  # by how much the last frame was put after its stamp
+        self._steps_s: deque[float] = deque(maxlen=BURST_MEMORY)
+
+    def spaced(self, stamped_s: float, last_s: float) -> float:
+        step_s, steps_s, time_s = stamped_s - last_s + self.lag_s, self._steps_s, stamped_s
+        if step_s < MOST_LAG_S:
+            steps_s.append(step_s)
+        if (self.lag_s or step_s < BURST_STEP_S) and steps_s:
+            mean_s = sum(steps_s) / len(steps_s)
+            # One long step among short ones is a pause in fast footage.
+            if self.lag_s or (step_s < BURST_SHARE * mean_s and sum(s > mean_s / 2 for s in steps_s) > 1):
+                time_s = max(stamped_s, min(last_s + CATCH_UP * mean_s, stamped_s + MOST_LAG_S))
+        self.lag_s = time_s - stamped_s
+        return time_s
+
 
 class Clock:
     """Follows timestamps while they make sense, and steps over one that is missing, repeats, resets or jumps.
@@ -29,6 +54,7 @@ class Clock:
         self._stamp_s: float | None = None
         self._origin_s = 0.0
         self._steps_s = deque([1 / (rate or FALLBACK_RATE)], maxlen=15)
+        self._spacer = _Spacer()
 
     def tick(self, stamp_s: float | None, waited_s: float | None = None) -> float:
         """Return the next frame's time. For a camera, `waited_s` is the real time since the last frame."""
@@ -37,10 +63,10 @@ class Clock:
             self.time_s = self.index / self._fps
             return self.time_s
         if stamp_s is not None and self._is_sound(stamp_s, waited_s):
-            self.time_s = stamp_s - self._origin_s
+            self.time_s = self._spacer.spaced(stamp_s - self._origin_s, self.time_s)
         else:
             self.time_s += self.usual_step_s if self.index else 0.0
-            self._origin_s = (stamp_s or 0.0) - self.time_s
+            self._origin_s = (stamp_s or 0.0) - self.time_s + self._spacer.lag_s
         self._stamp_s = stamp_s
         return self.time_s
 

@@ -25,6 +25,12 @@ REASONS = {
     "wrong_scene": "The picture is not the learnt scene; check the zoom, the focus and which camera it is.",
     "frozen": "The picture has frozen: even its noise has stopped; restart the camera.",
     "crowded": "The picture has far more specks than there are objects; check for spray or dirt.",
+    "misted": "The picture is too hazy to follow the objects; check for mist on the lens, or cloudy water.",
+    "grainy": "The picture is too grainy to follow the objects; give it more light.",
+    "rippling": "Ripples bend the picture too much to follow the objects; calm the water's surface.",
+    "banded": "Bands of light roll over the picture; match the camera's exposure to the lamps' flicker.",
+    "captioned": "Text in the picture hides the objects; switch off the camera's clock or caption.",
+    "untracked": "Things move that the tracker does not find; check the light, or train again under it.",
 }
 
 
@@ -54,6 +60,7 @@ class CameraCheck:
         self._checks = [SceneCheck(scene) for scene in scenes]
         self._last = self._before = np.zeros((0, 0), np.uint8)  # the last two pictures that differed
         self._changed_s, self._repeats = 0.0, 0
+        self.hazy = False  # mist is being made up for, so the tracks decide whether the blur is too much
         self.restart()
 
     def restart(self) -> None:
@@ -73,7 +80,7 @@ class CameraCheck:
         if not self.is_due(frame.time_s):
             return True
         self._checked_s = frame.time_s
-        return self._checks[self.index].check(view.pixels, frame.luma.size) is None
+        return self._check(self.index, view, frame) is None
 
     def choose_scene(self, frame: Frame, view: Frame) -> Frame:
         """Take the nearest scene under which the camera is healthy, and return the view in its cells.
@@ -89,12 +96,16 @@ class CameraCheck:
         for index in order:
             scene = self._scenes[index]
             trial = view if view.shape == scene.background.shape else reduced(frame, scene.background.shape)
-            fault = self._checks[index].check(trial.pixels, frame.luma.size)
+            fault = self._check(index, trial, frame)
             if fault is None:
                 self.index, self.scene, self.fault, self._margin = index, scene, None, SWITCH_MARGIN
                 return trial
             self.fault = self.fault or fault
         return view
+
+    def _check(self, index: int, view: Frame, frame: Frame) -> str | None:
+        fault = self._checks[index].check(view.pixels, frame.luma.size)
+        return None if fault == "defocused" and self.hazy and index == self.index else fault
 
     def check_frozen(self, view: Frame) -> bool:
         """Take every view, and return whether it repeats the last exactly.
@@ -120,6 +131,8 @@ class CameraCheck:
     def check_crowded(self, blobs: Blobs) -> bool:
         """Return whether there are too many blobs to track, which is a fault."""
         most = most_blobs(self.scene)
+        if self.scene.motion_only:
+            return False
         if len(blobs) > most and np.count_nonzero(blobs.area > self.scene.body.smallest_area) > most:
             self.fault = "crowded"
             return True

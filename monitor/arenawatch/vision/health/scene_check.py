@@ -103,7 +103,8 @@ class SceneCheck:
         scene = self._scene
         edges = cv2.absdiff(picture[:, 4:], picture[:, :-4]) > scene.body.threshold * max(light, 1)
         usual = scene.count * scene.body.area * 4 / picture.size
-        return "wrong_scene" if np.count_nonzero(edges) / edges.size > 0.05 + 4 * usual else None
+        busy = np.count_nonzero(edges) / edges.size > 0.05 + 4 * usual
+        return "wrong_scene" if busy and not scene.motion_only else None
 
 
 def _detail(picture: Picture) -> np.ndarray:

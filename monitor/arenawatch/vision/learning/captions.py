@@ -6,11 +6,21 @@ import cv2
 import numpy as np
 
 from arenawatch.core.arrays import Picture
+from arenawatch.vision.scene.pictures import grown, resized
 
 BAND = 0.12  # of the picture's height, at the top and at the bottom
 INK = 15  # grey levels from pure white or pure black
 OFTEN = 0.15  # share of the pictures in which a pixel of text is inked
+SHORTEST = 0.15  # of the picture's width, for a line that is judged from one picture
 THICKEST = 1 / 120  # of the picture's height: a stroke of text is thinner
+
+
+def new_caption(picture: Picture, empty: Picture) -> Picture | None:
+    """Return a mask, in the cells of the `empty` scene, of lines of text that only this picture has."""
+    mask = caption_mask([picture, picture, resized(empty, picture.shape)])
+    if np.count_nonzero(mask, axis=1).max() < SHORTEST * mask.shape[1]:
+        return None
+    return grown(resized(mask, empty.shape) > 0, 2) * np.uint8(255)
 
 
 def caption_mask(pictures: Sequence[Picture]) -> Picture:

@@ -23,6 +23,7 @@ MOST_AREA = 0.3  # of the region
 CORE = 0.8  # of a body's contrast: the threshold among clutter
 UNLIKE = 0.6  # clutter passes a test less than this share as often as the bodies elsewhere do
 LEAST_COVER = 0.02  # of a place, on average; less is too little to judge by
+LEAST_BODIES = 1.2  # the area that clutter covers in an average picture
 LONGEST = 2.5  # body lengths; a longer blob is no pair of bodies
 
 
@@ -63,5 +64,9 @@ def sort_clutter(
         each * usual[0] < UNLIKE * share * seen - 1e-3 for each, share in zip(passes, usual[1:], strict=True)
     )
     busy = (restless > 0) & (seen > LEAST_COVER * len(evened[::2]))
+    # One animal that keeps to a dark rim looks faint and thin too, but it is only one.
+    _, labels = cv2.connectedComponents(grown(busy & (thinner | fainter & misshapen), radius))
+    plenty = np.bincount(labels.ravel(), tallies[0].ravel()) > LEAST_BODIES * body.area * len(evened[::2])
+    busy &= plenty[labels]
     faint = grown(busy & fainter & misshapen, radius) * restless
     return faint, (busy & thinner) * restless & ~faint

@@ -163,7 +163,8 @@ class Stack:
     def without_sleepers(self, body: Body) -> "Stack":
         """Take out the spots that look just like a body: animals that never stirred."""
         spots = self.spots(body.threshold, body.gap)
-        return self.without(spots, lookalikes(spots, body))
+        sized = np.abs(np.log(spots.area / body.area)) < np.log(LOOKALIKE)
+        return self.without(spots, sized & lookalikes(spots, body))
 
     def without_sleepers_on_marks(self, body: Body) -> "Stack":
         """A sleeper on a line or among stones shows its own shape only at a higher threshold."""
@@ -171,7 +172,8 @@ class Stack:
         if core is None:
             return self
         close = replace(self, around=close_by(self.background, body))
-        close = close.without_sleepers(core)
+        spots = close.spots(core.threshold, core.gap)
+        close = close.without(spots, lookalikes(spots, core))
         # A dark mark takes from an opaque body's contrast, but leaves its grey as it is.
         found, margin = self.blobs(body.threshold, body.gap), (1 - SLEEPER_CORE) * body.peak * body.threshold
         grey = quantile(np.concatenate([each.shade[each.area >= body.smallest_area] for each in found]), 0.5)
@@ -188,8 +190,8 @@ class Stack:
 
 
 def lookalikes(spots: Blobs, body: Body) -> np.ndarray:
-    """Return which spots have a body's size, shape and contrast."""
-    ratios = np.log([spots.area / body.area, spots.length / body.length, spots.width / body.width])
+    """Return which spots have a body's length, width and contrast."""
+    ratios = np.log([spots.length / body.length, spots.width / body.width])
     contrast = np.abs(np.log((1 + spots.peak / spots.threshold) / body.peak))
     alike = (np.abs(ratios).max(axis=0) < np.log(LOOKALIKE)) & (contrast < np.log(LOOKALIKE) / 2)
     rows, columns = spots.shape

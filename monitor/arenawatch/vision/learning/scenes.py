@@ -28,7 +28,8 @@ from arenawatch.vision.learning.sampling import (
     estimate_still_scene,
     seems_dark,
 )
-from arenawatch.vision.learning.trial import Trial, fast_speed, tried
+from arenawatch.vision.learning.swarms import by_motion, carried_share, estimate_swarm, flow_speed
+from arenawatch.vision.learning.trial import Trial, fast_speed, ripples_in, tried
 from arenawatch.vision.scene.layout import Layout
 from arenawatch.vision.scene.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.vision.scene.model import HASTE, Overrides, SceneModel
@@ -50,6 +51,10 @@ MIN_AREA, MIN_WIDTH = 16.0, 2.8  # cells that a body needs for its heading to sh
 ALIKE = 0.3  # log ratio of grey levels; exposure drifts by less, day and night differ by more
 MIN_BURSTS = 7  # a second light must last for a fifth of a recording to be a scene
 MIN_FRAME_PX = 16
+LONGEST_STALL_S = 2.0  # networks hold a picture for this long; a sudden freeze is reported that much later
+LEAST_CONTRAST = 0.03  # of the learnt one, relative to the light: a veil over a black floor leaves so little
+HOPELESS = 0.5  # of the motion: if the best settings explain less, the scene is watched by its motion alone
+HEAP = 0.3  # so it is if a smaller share of the moving points go where their blobs go
 GOOD = 0.9  # of the motion: settings that explain this much are kept, and no others tried
 BETTER = 0.08  # of the motion: how much more the less likely settings must explain
 
@@ -65,6 +70,11 @@ class _Sample:
 
     def shape(self, halvings: int) -> tuple[int, int]:
         return max(1, self.height >> halvings), max(1, self.width >> halvings)
+
+    def pairs(self, shape: tuple[int, ...]) -> list[tuple[Frame, Frame]]:
+        """Return successive frames, from about eight moments."""
+        bursts = self.bursts[:: max(1, len(self.bursts) // 8)]
+        return [pair for burst in bursts for pair in pairwise(_reduced(burst, shape))]
 
     def reduced(self, shape: tuple[int, ...]) -> tuple[Picture, Picture]:
         """Return one picture of each burst, all under the same light, and the region of interest."""
@@ -180,7 +190,14 @@ def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
         if best and best.explained < GOOD and not overrides.threshold:
             other = attempt(None)
             best = other if other and other.explained > best.explained + BETTER else best
-    return best and replace(best.scene, explained=best.explained)
+    scene = best and replace(best.scene, explained=best.explained)
+    told = overrides.polarity or overrides.threshold or overrides.body_px or overrides.objects
+    if told or overrides.tracker == "csrt":
+        return scene
+    if scene and scene.explained >= HOPELESS and carried_share(scene, sample.pairs(scene.roi.shape)) >= HEAP:
+        return scene
+    speed = flow_speed(sample.pairs(roi.shape), roi)
+    return by_motion(_scene(sample, estimate_swarm(stack, roi), overrides), speed) if speed else scene
 
 
 def _with_shade(
@@ -212,22 +229,25 @@ def _scene(sample: _Sample, found: SceneEstimate, overrides: Overrides) -> Scene
             f"{sample.name} shows about {count} objects, over the limit of {MAX_OBJECTS}; narrow the view "
             "with --roi, or give --threshold or --body-px if most of them are specks."
         )
-    bursts = [_reduced(burst, roi.shape) for burst in sample.bursts[:: max(1, len(sample.bursts) // 8)]]
-    pairs = [pair for burst in bursts for pair in pairwise(burst)]
+    pairs = sample.pairs(roi.shape)
+    pictures = [first.pixels for first, _ in pairs] or list(found.stack)
     # Landmarks may lie a little outside the region, where its walls are.
     usable = grown(roi, max(roi.shape) // 20) & ~found.doubtful
     scene = SceneModel(
         *(sample.width, sample.height, found.background, roi, found.level, found.noise, found.body, count),
         speed=0.0,
         landmarks=find_landmarks(found.background, usable, found.stack),
-        sharpness=quantile(np.array([sharpness(burst[0].pixels) for burst in bursts]), 0.5),
+        sharpness=quantile(np.array([sharpness(picture) for picture in pictures]), 0.5),
         never_repeats=bool(pairs) and all(all_changed(a.pixels, b.pixels) for a, b in pairs),
         max_objects=overrides.objects or MAX_OBJECTS,
         tracker=overrides.tracker,
         layout=sample.layout,
         thresholds=found.thresholds,
         clutter=found.clutter,
+        longest_stall_s=LONGEST_STALL_S,
+        least_contrast=1 if overrides.threshold else LEAST_CONTRAST,
     )
+    scene = replace(scene, calm_surface=not ripples_in(scene, pairs))
     scene = counted(scene, [burst[0] for burst in sample.bursts])
     if overrides.max_step_px and pairs:
         step_s = quantile(np.array([b.time_s - a.time_s for a, b in pairs]), 0.5)

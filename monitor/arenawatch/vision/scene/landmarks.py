@@ -48,7 +48,11 @@ class Landmarks:
 
     def holding(self, view: Picture, shift: complex = 0j) -> np.ndarray:
         """Return which landmarks are in place, under whatever light falls on each."""
-        return self._rise(view, shift) / self._learnt_rise > HOLDS
+        return self.contrasts_in(view, shift) > HOLDS
+
+    def contrasts_in(self, view: Picture, shift: complex) -> Floats:
+        """Return the share of its learnt contrast that each has."""
+        return self._rise(view, shift) / self._learnt_rise
 
     @property
     def _contrasts(self) -> Ints:

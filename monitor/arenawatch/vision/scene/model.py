@@ -89,6 +89,12 @@ class SceneModel:
     thresholds: Picture | None = None
     clutter: Picture | None = None  # each cell's threshold in percent: over 100 among plants or bubbles
     explained: float = 0.0  # the share of the reference's motion that lay by a body; 0 if not measured
+    # No single bodies could be followed. The positions are points carried along by the motion, and `count`
+    # is how many are kept: they are not animals.
+    motion_only: bool = False
+    longest_stall_s: float = 1.0  # if the objects all stop within one frame, the picture may be held so long
+    calm_surface: bool = False  # the reference had no ripples, so the behaviour learnt holds none of them
+    least_contrast: float = 1.0  # the thresholds follow bodies that fade, down to this share
 
     def __post_init__(self) -> None:
         pictures = [self.background, self.roi, *([] if self.boxes_view is None else [self.boxes_view])]
@@ -105,6 +111,8 @@ class SceneModel:
         if not (0 < self.count <= self.max_objects <= MAX_OBJECTS and self.body.length <= rows + columns):
             raise ValueError("the objects do not fit the scene")
         figures = (self.level, self.noise, self.speed, self.sharpness)
+        if not (0 <= self.explained <= 1 and 0 < self.least_contrast <= 1 and 0 <= self.longest_stall_s < 60):
+            raise ValueError("a scene's setting is out of range")
         if not (all(0 <= value < 1e9 for value in figures) and self.sharpness):
             raise ValueError("a scene's figure is out of range")
 
@@ -119,6 +127,10 @@ class SceneModel:
 
     @property
     def summary(self) -> str:
+        if self.motion_only:
+            return (
+                "no single animals that can be followed, so points that move with the group stand in for them"
+            )
         shade, plural = "dark" if self.body.dark else "bright", "s" * (self.count > 1)
         shade = shade if self.thresholds is None else "dark or bright"
         return (

@@ -15,6 +15,7 @@ from arenawatch.observations import Frame
 from arenawatch.vision.scene.levels import BLACK, noise_floor, quantile
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import NEXT_CELLS, probes, relief
+from arenawatch.vision.segmentation.blobs import find_blobs
 from arenawatch.vision.segmentation.foreground import EitherWay, Foreground, Limit, greys
 
 REFIT_S = 1.0  # between fits of the light, while the picture is steady
@@ -24,6 +25,9 @@ GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
 UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new field
 WAVERING = 1.25  # that scatter varies by this factor from noise alone, which counts on a black floor
 FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 tiles ignores a group
+SLACK, FADED = 0.85, 0.7  # of the learnt contrast: the thresholds follow below the first; the second is haze
+FEW, MOST_CELLS = 10, 200_000  # bodies enough to measure it, and a foreground too large to be bodies
+GRAIN_MARGIN = 3.5  # standard deviations of noise that the reference lacked; what passes is mere specks
 ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time
 
 
@@ -34,12 +38,21 @@ class BackgroundSubtractor:
         tile = max(4.0, min(FIELD_BODIES * scene.body.length, max(rows, columns) / 12))
         self._tiles = (max(1, round(columns / tile)), max(1, round(rows / tile)))
         self._probes = probes(scene.roi, PROBES)
-        self._outside = None if scene.roi.all() else (scene.roi == 0) * np.uint8(255)
+        self._caption: Picture | None = None
+        self._noise = 0.0
+        self._contrast = 1.0  # the share of the learnt thresholds that applies
         self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
         self._align(0j)
         self._fitted_s, self._fitted_area = -math.inf, 0
         self._remainder = np.ones_like(self._learnt)
         self._field = np.ones(self._tiles[::-1], np.float32)
+
+    @property
+    def faded(self) -> bool:
+        return self._contrast < FADED
+
+    def allow_for(self, noise: float, caption: Picture | None) -> None:
+        self._noise, self._caption = noise, caption
 
     def segment(self, view: Frame) -> Foreground | None:
         if abs(view.time_s - self._fitted_s) >= REFIT_S:
@@ -61,13 +74,39 @@ class BackgroundSubtractor:
         self._relight(view.pixels, occupied, abs(view.time_s - self._fitted_s))
         found = self.foreground(view)
         self._fitted_s, self._fitted_area = view.time_s, len(found.flat)
+        if occupied is not None and self._scene.least_contrast < 1:
+            self._follow_contrast(found, occupied)
         return found
+
+    def _follow_contrast(self, found: Foreground, occupied: Picture) -> None:
+        """Keep the threshold well under the contrast of the tracked bodies, as mist or algae take from it."""
+        scene = self._scene
+        if not 0 < len(found.flat) < MOST_CELLS:
+            return
+        [blobs] = find_blobs([found], scene.body.gap)
+        peaks = blobs.peak[occupied.take(blobs.flat[blobs.starts]) > 0]
+        if 2 * len(peaks) >= min(scene.count, FEW):
+            applied = max(self._contrast, self._floor / (scene.body.threshold * self._light))
+            peak = applied * (1 + quantile(peaks, 0.6) / blobs.threshold)
+            self._contrast = min(max(peak / (SLACK * scene.body.peak), scene.least_contrast), 1)
+
+    @property
+    def _floor(self) -> float:
+        """The least threshold, in grey levels."""
+        scene = self._scene
+        return max(min(noise_floor(scene.noise), scene.body.threshold), GRAIN_MARGIN * self._noise)
 
     def _align(self, shift: complex) -> None:
         self._shift = shift
         move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
         learnt = self._scene.background.astype(np.float32) + np.float32(BLACK)
         self._learnt = cv2.warpAffine(learnt, move, learnt.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        self._roi = np.asarray(
+            cv2.warpAffine(
+                self._scene.roi, move, learnt.shape[::-1], None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+            ),
+            np.uint8,
+        )
 
     def _relight(self, picture: Picture, occupied: Picture | None, elapsed_s: float) -> None:
         """Fit the field to this picture, and absorb what is not `occupied`, if known, for `elapsed_s`."""
@@ -98,12 +137,13 @@ class BackgroundSubtractor:
         self._expected *= self._remainder
         self._expected_probes: np.ndarray = self._expected.take(self._probes)
         self._light = quantile(self._field, 0.5)
+        threshold = self._threshold = scene.body.threshold * self._contrast
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
         scale, unit = (self._expected, scene.level + BLACK) if scene.body.dark else (field, 1)
         if scene.thresholds is None:
-            margin = np.multiply(scale, np.float32(scene.body.threshold / unit), field)
+            margin = np.multiply(scale, np.float32(threshold / unit), field)
         else:
-            margin = np.multiply(scene.thresholds, field, field)
+            margin = np.multiply(scene.thresholds, field * np.float32(self._contrast), field)
         if scene.clutter is not None:
             margin *= scene.clutter / np.float32(100)
         # Beside an edge of the scene the threshold is higher, or a shaking camera would draw objects there.
@@ -122,14 +162,14 @@ class BackgroundSubtractor:
 
     def _limit(self, gain: float) -> Limit:
         scene = self._scene
-        floor = min(noise_floor(scene.noise), scene.body.threshold)
+        floor = self._floor
+        roi = self._roi if self._caption is None else self._roi & ~self._caption
         margin = cv2.max(self._margin, floor / gain)
         if scene.thresholds is not None:
             expected = cv2.addWeighted(self._expected, gain, margin, 0, -BLACK, dtype=cv2.CV_8U)
-            return EitherWay(np.asarray(expected, np.uint8), margin * gain, scene.roi)
+            return EitherWay(np.asarray(expected, np.uint8), margin * gain, roi)
         sign = -1 if scene.body.dark else 1
         levels = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
-        if self._outside is not None:
-            levels = levels & ~self._outside if scene.body.dark else levels | self._outside
-        threshold = max(floor, scene.body.threshold * self._light * gain)
+        levels = levels & roi if scene.body.dark else levels | ~roi
+        threshold = max(floor, self._threshold * self._light * gain)
         return Limit(np.asarray(levels, np.uint8), scene.body.dark, threshold)

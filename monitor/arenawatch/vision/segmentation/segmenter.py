@@ -10,6 +10,13 @@ from arenawatch.vision.segmentation.foreground import Foreground
 class Segmenter(Protocol):
     """Tells objects from the scene in the views of one scene. `find_blobs` then groups their cells."""
 
+    @property
+    def faded(self) -> bool:
+        """Whether the objects have lost much of their contrast."""
+
+    def allow_for(self, noise: float, caption: Picture | None) -> None:
+        """From the next `refit`, ignore this much noise, in grey levels, and all in the caption's cells."""
+
     def segment(self, view: Frame) -> Foreground | None:
         """Return the foreground cheaply, or None to have the camera checked and `refit` called."""
 

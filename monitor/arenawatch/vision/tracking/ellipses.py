@@ -49,7 +49,7 @@ class EllipseTracker:
             tracks[field] *= scale**2
         for field in ("label", "velocity", "pace", "appearance_sum", "samples", "appearance"):
             tracks[field] = 0
-        self._reidentifier, self._stalls = Reidentifier(), Stalls()
+        self._reidentifier, self._stalls = Reidentifier(), Stalls(scene.longest_stall_s)
         self._started_s: float | None = None
         self._blobs: Blobs | None = None
 

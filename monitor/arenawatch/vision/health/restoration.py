@@ -24,7 +24,7 @@ BANDED = 0.03  # a change of most rows' light between two frames, beyond that of
 LEAST_RANGE = 12  # grey levels between the darkest and brightest parts, for a veil to show
 VEILED, OPAQUE = 0.8, 0.12  # shares of the contrast left: less is a veil, and far less a cover
 STIRRED = 1.2  # the scene's edges change by this many times as much as its flats, plus a third of a level
-BENT_CELLS = 0.2  # unevenness of the displacement; less is within the tracker's own jitter
+BENT_CELLS = 0.35  # unevenness of the displacement; less is within the tracker's own jitter
 MENDED = 0.85  # true ripples leave less than this share of the difference once they are undone
 RETRY_S = 1.0  # between searches for ripples, which cost as much as ten frames
 GRAINIER = 1.5  # than the reference
@@ -43,6 +43,7 @@ class Restorer:
             [probes(each >= quantile(each[::3, ::3], share), PROBES) for each, share in parts]
         )
         self._learnt = empty.take(self._cells).astype(np.float64)
+        self._examined: Frame | None = None
         self._range = _middle_means(self._learnt[:2])
         self._rows = _row_probes(empty)
         self._seen_s: dict[str, float] = {}  # when each trouble that is being undone last showed
@@ -70,19 +71,24 @@ class Restorer:
 
     def examine(self, view: Frame, before: Frame, shift: complex) -> bool:
         """Decide what to undo from now on, given the frame `before`. Return whether that has changed."""
+        if self._scene.motion_only:  # no part of the scene is known to be empty
+            return False
         now, last = (_levels(each, self._cells) for each in (view, before))
-        were, (light, last_light) = set(self._seen_s), (self._light(each) for each in (now, last))
-        flat, steep = _middle_means(np.abs(now[2:] + BLACK - (last[2:] + BLACK) * (light / last_light)))
+        were, light, flat = set(self._seen_s), self._light(now), self._changes(now, last)[0]
+        # A third of a second gives ripples the time to outgrow the noise.
+        earlier, self._examined = self._examined or before, view
+        flats, steep = self._changes(now, _levels(earlier, self._cells))
         banded, misted = self._is_banded(view, before), self._is_misted(view, now, shift)
         # Between two frames, the middle of the changes is about one standard deviation of either.
-        grain = 0 if banded or self._scene.motion_only else flat * (self._veil[0] if misted else 1)
+        grain = 0 if banded else flat * (self._veil[0] if misted else 1)
         scene, self._grain = self._scene, max(grain, FADING * self._grain)
         harmful = HARMFUL * grain > scene.body.threshold * (1 if misted else light)
         found = {
             "banded": banded,
             "misted": misted,
             "grainy": harmful and grain > GRAINIER * scene.noise,
-            "rippling": steep > STIRRED * flat + 1 / 3 and ("rippling" in were or self._is_bent(view, light)),
+            "rippling": steep > STIRRED * flats + 1 / 3
+            and ("rippling" in were or self._is_bent(view, earlier, light)),
         }
         self._seen_s |= {code: view.time_s for code, present in found.items() if present}
         self._seen_s = {code: s for code, s in self._seen_s.items() if abs(view.time_s - s) < CALM_S}
@@ -108,6 +114,10 @@ class Restorer:
 
     def _light(self, levels: np.ndarray) -> float:
         return float((_middle_means(levels[1:2])[0] + 1) / (self._range[1] + 1))
+
+    def _changes(self, now: Floats, last: Floats) -> Floats:
+        """Return the typical change of the flat cells and of the steep ones, apart from that of the light."""
+        return _middle_means(np.abs(now[2:] - last[2:] * (self._light(now) / self._light(last))))
 
     def _row_lights(self, view: Frame, cells: Ints) -> Floats:
         ratios = (_levels(view, cells) + 2) / (self._scene.background.take(cells) + 2.0)
@@ -139,22 +149,22 @@ class Restorer:
             or quantile(marks.contrasts_in(resized(view.pixels, marks.view.shape), shift), 0.75) < VEILED
         )
 
-    def _is_bent(self, view: Frame, light: float) -> bool:
-        """A camera that shakes stirs the edges too, but all alike."""
+    def _is_bent(self, view: Frame, earlier: Frame, light: float) -> bool:
+        """A camera that shakes stirs the edges too, but all alike; and a bend that lasts is no ripple."""
         if 0 < view.time_s - self._straight_s < RETRY_S:
             return False
         scene, steepest, self._straight_s = self._scene, self._cells[3], view.time_s
         if not (ripples := self._ripples):
             ripples = self._ripples = Ripples(scene.background, scene.body.threshold)
             self._mendable = ripples.measurable_in(scene.roi)
-        pictures = view.pixels, ripples.undone(view.pixels, light)
+        ripples.undone(earlier.pixels, light)
+        were, pictures = ripples.bends, (view.pixels, ripples.undone(view.pixels, light))
         misfit, left = _middle_means(
             np.abs([each.take(steepest) / light - self._learnt[3] for each in pictures])
         )
-        bends = ripples.bends.reshape(-1, 2)[steepest]
-        return bool(
-            left < MENDED * misfit and np.median(np.abs(bends - np.median(bends, axis=0))) > BENT_CELLS
-        )
+        moves = (ripples.bends - were).reshape(-1, 2)[steepest]
+        unevenness = np.median(np.hypot(*(moves - np.median(moves, axis=0)).T))
+        return bool(left < MENDED * misfit and unevenness > BENT_CELLS)
 
     def _without_grain(self, picture: Picture, light: float) -> Picture:
         """Blur only what differs from the scene, whose edges stay sharp, and drop what is still noise."""

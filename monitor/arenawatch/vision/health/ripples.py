@@ -19,7 +19,7 @@ class Ripples:
         self._empty = cv2.GaussianBlur(empty.astype(np.float32), (0, 0), 1)
         self._dx, self._dy = (cv2.Sobel(self._empty, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
         self._usual = 2 * cv2.magnitude(self._dx, self._dy) + np.float32(max(2, MISFIT * threshold))
-        self._cells = np.dstack(np.indices(empty.shape, np.float32)[::-1])
+        self._cells = np.dstack([*np.indices(empty.shape, np.float32)][::-1])
         self.bends: np.ndarray = np.zeros((*empty.shape, 2), np.float32)  # how far each cell is displaced
 
     def measurable_in(self, roi: Picture) -> bool:

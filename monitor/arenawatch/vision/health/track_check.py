@@ -7,7 +7,7 @@ from arenawatch.observations import Frame
 from arenawatch.vision.health.motion import explained, moving_cells
 from arenawatch.vision.scene.model import SceneModel
 
-APART_S = 1.9  # between the pictures that are compared; the check comes with a refit, which is each second
+APART_S = 1.9  # between the pictures that are compared; sooner if tracks are missing
 LOST = 0.5  # of the share of motion that the tracks explained in the reference
 PATCHES = 2  # for each usual animal: tracks that explain so much are at work, whatever else moves
 STRIKES = 2  # comparisons in a row, since a switched lamp or a hand spoils one
@@ -29,13 +29,15 @@ class TrackCheck:
     def compare(self, view: Frame, occupied: Picture) -> None:
         """Take a view and the cells that its tracks cover, and see whether they explain what has moved."""
         scene, last = self._scene, self._last
-        if not scene.explained or scene.motion_only or (last and abs(view.time_s - last[0].time_s) < APART_S):
+        few = self._count < scene.count / MISCOUNT
+        early = last and abs(view.time_s - last[0].time_s) < (APART_S / 3 if few else APART_S)
+        if not scene.explained or scene.motion_only or early:
             return
         self._last = view, occupied
         if last:
             moving = moving_cells(last[0].pixels, view.pixels, scene.background)
             near, moved = explained(moving, occupied | last[1], scene)
-            idle = near < PATCHES * scene.count or self._count < scene.count / MISCOUNT
+            idle = near < PATCHES * scene.count or few
             lost = idle and near < LOST * scene.explained * moved and moved > PATCHES * scene.count
             self._strikes = self._strikes + 1 if lost else 0
 

@@ -21,9 +21,10 @@ OFTEN, SOMETIMES = 0.7, 0.4  # shares of the time: for the heart of a restless p
 LEAST_LENGTH = 0.15  # of the picture's; a smaller place may be one fidgeting animal
 MOST_AREA = 0.3  # of the region
 CORE = 0.8  # of a body's contrast: the threshold among clutter
-UNLIKE = 0.6  # clutter passes a test less than this share as often as the bodies elsewhere do
+UNLIKE = 0.45  # clutter passes a test less than this share as often as the bodies elsewhere do
 LEAST_COVER = 0.02  # of a place, on average; less is too little to judge by
-LEAST_BODIES = 1.2  # the area that clutter covers in an average picture
+LEAST_BODIES, NEARLY_ALWAYS = 1.2, 0.1  # the area that clutter covers, in all but this share of the pictures
+SHORTEST = 4.0  # body lengths that it spans
 LONGEST = 2.5  # body lengths; a longer blob is no pair of bodies
 
 
@@ -39,7 +40,7 @@ def restless_places(stack: Picture, roi: Picture) -> Picture:
     chosen = np.bincount(labels[busy > OFTEN * len(stack)], minlength=len(sizes)) > 0
     chosen &= sizes[:, 2:4].max(axis=1) > LEAST_LENGTH * max(shape)
     chosen &= sizes[:, 4] * step**2 < MOST_AREA * np.count_nonzero(roi)
-    return chosen[labels] * np.uint8(255)
+    return chosen.take(np.asarray(labels, np.int32)) * np.uint8(255)
 
 
 def sort_clutter(
@@ -65,8 +66,10 @@ def sort_clutter(
     )
     busy = (restless > 0) & (seen > LEAST_COVER * len(evened[::2]))
     # One animal that keeps to a dark rim looks faint and thin too, but it is only one.
-    _, labels = cv2.connectedComponents(grown(busy & (thinner | fainter & misshapen), radius))
-    plenty = np.bincount(labels.ravel(), tallies[0].ravel()) > LEAST_BODIES * body.area * len(evened[::2])
-    busy &= plenty[labels]
+    odd = grown(busy & (thinner | fainter & misshapen), radius)
+    count, numbered, sizes, _ = cv2.connectedComponentsWithStats(odd)
+    labels, long = np.asarray(numbered, np.int32), sizes[:, 2:4].max(axis=1) > SHORTEST * body.length
+    areas = [np.bincount(labels[each > EVEN_THRESHOLD], minlength=count) for each in evened[::2]]
+    busy &= (long & (np.quantile(areas, NEARLY_ALWAYS, axis=0) > LEAST_BODIES * body.area))[labels]
     faint = grown(busy & fainter & misshapen, radius) * restless
     return faint, (busy & thinner) * restless & ~faint

@@ -54,7 +54,7 @@ MIN_FRAME_PX = 16
 LONGEST_STALL_S = 2.0  # networks hold a picture for this long; a sudden freeze is reported that much later
 LEAST_CONTRAST = 0.03  # of the learnt one, relative to the light: a veil over a black floor leaves so little
 HOPELESS = 0.5  # of the motion: if the best settings explain less, the scene is watched by its motion alone
-HEAP = 0.3  # so it is if a smaller share of the moving points go where their blobs go
+HEAP = 0.2  # so it is if a smaller share of the moving points go where their blobs go
 GOOD = 0.9  # of the motion: settings that explain this much are kept, and no others tried
 BETTER = 0.08  # of the motion: how much more the less likely settings must explain
 
@@ -180,7 +180,7 @@ def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
 
     def attempt(dark: bool | None) -> Trial | None:
         found = _with_shade(sample, overrides, dark, halvings, restless)
-        return found and tried(_scene(sample, found, overrides), found.stack)
+        return tried(_scene(sample, found, overrides), found.stack) if found else None
 
     dark = overrides.polarity == "dark" if overrides.polarity else seems_dark(stack, roi)
     best = attempt(dark)
@@ -190,13 +190,13 @@ def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
         if best and best.explained < GOOD and not overrides.threshold:
             other = attempt(None)
             best = other if other and other.explained > best.explained + BETTER else best
-    scene = best and replace(best.scene, explained=best.explained)
+    scene = replace(best.scene, explained=best.explained) if best else None
     told = overrides.polarity or overrides.threshold or overrides.body_px or overrides.objects
     if told or overrides.tracker == "csrt":
         return scene
     if scene and scene.explained >= HOPELESS and carried_share(scene, sample.pairs(scene.roi.shape)) >= HEAP:
         return scene
-    speed = flow_speed(sample.pairs(roi.shape), roi)
+    speed = flow_speed(sample.pairs(roi.shape), roi, proven=scene is not None)
     return by_motion(_scene(sample, estimate_swarm(stack, roi), overrides), speed) if speed else scene
 
 

@@ -12,6 +12,7 @@ from arenawatch.vision.health.motion import difference
 from arenawatch.vision.learning.sampling import SceneEstimate, noise_of
 from arenawatch.vision.scene.levels import MIN_THRESHOLD, quantile, ranked
 from arenawatch.vision.scene.model import PART, Body, SceneModel
+from arenawatch.vision.scene.pictures import grown
 from arenawatch.vision.segmentation.background import BackgroundSubtractor
 from arenawatch.vision.segmentation.blobs import find_blobs
 from arenawatch.vision.tracking.flow import LEAST_POINTS, POINTS, WINDOW, carried, sown
@@ -40,8 +41,11 @@ def carried_share(scene: SceneModel, pairs: Pairs) -> float:
     return float(np.mean(along)) if len(along) >= ENOUGH else 1.0
 
 
-def flow_speed(pairs: Pairs, roi: Picture) -> float | None:
-    """Return the speed, in cells a second, of the fastest tenth of what moves, or None if nothing does."""
+def flow_speed(pairs: Pairs, roi: Picture, *, proven: bool) -> float | None:
+    """Return the speed, in cells a second, of the fastest tenth of what moves, or None if nothing does.
+
+    Unless it is `proven` that something moves, each point has to show that it does not follow noise.
+    """
     rng, speeds, tried = np.random.default_rng(0), list[float](), 0
     for first, second in pairs:
         before, after = first.pixels, second.pixels
@@ -53,7 +57,7 @@ def flow_speed(pairs: Pairs, roi: Picture) -> float | None:
                 cv2.getRectSubPix(picture, WINDOW, (point.real, point.imag))
                 for picture, point in ((before, here), (after, here), (after, there))
             )
-            if cv2.norm(patch, moved, cv2.NORM_L1) < MATCHED * cv2.norm(patch, stayed, cv2.NORM_L1):
+            if proven or cv2.norm(patch, moved, cv2.NORM_L1) < MATCHED * cv2.norm(patch, stayed, cv2.NORM_L1):
                 speeds.append(abs(there - here) / (second.time_s - first.time_s))
     return quantile(np.array(speeds), 0.9) if len(speeds) >= max(ENOUGH, tried / 5) else None
 
@@ -64,7 +68,8 @@ def estimate_swarm(stack: Picture, roi: Picture) -> SceneEstimate:
     level, noise = quantile(median[roi > 0], 0.5), noise_of(stack, median, roi)
     threshold = max(PLAIN_CHANGE, quantile(difference(stack[0], median)[roi > 0], 0.999) / 4)
     body = Body(True, threshold, 2, side**2, side, side, PART * side**2, 0, 0)
-    return SceneEstimate(stack, roi, median, np.zeros_like(roi), level, noise, body, POINTS)
+    covered = ranked(np.stack([difference(picture, median) for picture in stack[::2]]), 0.8) > PLAIN_CHANGE
+    return SceneEstimate(stack, roi, median, grown(covered, 3) * np.uint8(255), level, noise, body, POINTS)
 
 
 def by_motion(scene: SceneModel, speed: float) -> SceneModel:

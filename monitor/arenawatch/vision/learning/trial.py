@@ -32,7 +32,7 @@ class Trial:
 
 def tried(scene: SceneModel, stack: Picture) -> Trial:
     """Judge by the median pair of pictures, which ignores a hand or a flash."""
-    background, masks, shares = BackgroundSubtractor(scene), [], []
+    background, masks, shares = BackgroundSubtractor(scene), [], list[tuple[float, float]]()
     pictures = stack[:: max(1, len(stack) // PICTURES)]
     for picture in pictures:
         [blobs] = find_blobs([background.refit(Frame(0, 0, picture), 0j, None)], scene.body.gap)
@@ -40,17 +40,19 @@ def tried(scene: SceneModel, stack: Picture) -> Trial:
         masks[-1].put(blobs.flat[(blobs.area >= scene.body.smallest_area).repeat(blobs.sizes)], 255)
     for (before, after), (first, second) in zip(pairwise(pictures), pairwise(masks), strict=True):
         near, moved = explained(moving_cells(before, after, scene.background), first | second, scene)
-        fixed, area, room = (np.count_nonzero(each) for each in (first & second, first, scene.roi))
+        fixed, area, room = (int(np.count_nonzero(each)) for each in (first & second, first, scene.roi))
         if moved:  # a "body" that fills much of the picture explains its motion by chance
             shares.append((near / moved * (1 - fixed / room), fixed / max(area, 1)))
     return Trial(scene, *np.median(shares or [(1, 0)], axis=0).tolist())
 
 
 def ripples_in(scene: SceneModel, pairs: list[tuple[Frame, Frame]]) -> bool:
+    """Swaying plants count too."""
     restorer = Restorer(scene)
-    return any(
+    found = (
         restorer.examine(after, before, 0j) and restorer.trouble == "rippling" for before, after in pairs
     )
+    return scene.clutter is not None or any(found)
 
 
 def fast_speed(scene: SceneModel, pairs: list[tuple[Frame, Frame]]) -> float:

@@ -43,7 +43,7 @@ def surroundings(picture: Picture) -> Picture:
     return resized(cast(Picture, cv2.medianBlur(small, 15)), picture.shape)
 
 
-def probes(roi: Picture, count: int) -> Ints:
+def probes(roi: np.ndarray, count: int) -> Ints:
     """Return the flat indices of cells spread at random over a region, the same ones each time."""
     inside = np.flatnonzero(roi)
     return np.sort(inside[np.random.default_rng(0).integers(len(inside), size=count)])

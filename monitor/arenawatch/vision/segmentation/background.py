@@ -28,7 +28,7 @@ FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 t
 SLACK, FADED = 0.85, 0.7  # of the learnt contrast: the thresholds follow below the first; the second is haze
 FEW, MOST_CELLS = 10, 200_000  # bodies enough to measure it, and a foreground too large to be bodies
 GRAIN_MARGIN = 3.5  # standard deviations of noise that the reference lacked; what passes is mere specks
-ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time
+ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time; slower in time-lapse
 
 
 class BackgroundSubtractor:
@@ -130,7 +130,9 @@ class BackgroundSubtractor:
         gains = np.sort(ratio.take(self._probes) / self._remainder.take(self._probes))
         self._scatter: float = gains.item(self._ranks[2]) - gains.item(self._ranks[0])
         if occupied is not None:
-            step = float(min(elapsed_s / ABSORB_S, 1) * scene.body.threshold / (scene.level + BLACK))
+            step = float(
+                min(elapsed_s, REFIT_S * 1.5) / ABSORB_S * scene.body.threshold / (scene.level + BLACK)
+            )
             change = cv2.addWeighted(ratio, 0.5, self._remainder, -0.5, 0, ratio)
             cv2.accumulate(change.clip(-step, step, change), self._remainder, cv2.bitwise_not(occupied))
         self._expected = np.multiply(self._learnt, field, ratio)
@@ -169,7 +171,8 @@ class BackgroundSubtractor:
             expected = cv2.addWeighted(self._expected, gain, margin, 0, -BLACK, dtype=cv2.CV_8U)
             return EitherWay(np.asarray(expected, np.uint8), margin * gain, roi)
         sign = -1 if scene.body.dark else 1
-        levels = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
+        limits = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
+        levels = np.asarray(limits, np.uint8)
         levels = levels & roi if scene.body.dark else levels | ~roi
         threshold = max(floor, self._threshold * self._light * gain)
-        return Limit(np.asarray(levels, np.uint8), scene.body.dark, threshold)
+        return Limit(levels, scene.body.dark, threshold)

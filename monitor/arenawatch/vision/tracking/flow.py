@@ -14,7 +14,7 @@ from arenawatch.observations import Frame
 from arenawatch.vision.health.motion import difference
 from arenawatch.vision.scene.levels import noise_floor
 from arenawatch.vision.scene.model import SceneModel
-from arenawatch.vision.scene.pictures import grown, reduced
+from arenawatch.vision.scene.pictures import grown, reduced, relief
 from arenawatch.vision.segmentation.blobs import Blobs
 from arenawatch.vision.tracking.stalls import Stalls
 from arenawatch.vision.tracking.tracker import Tracked
@@ -22,11 +22,11 @@ from arenawatch.vision.tracking.tracks import TRACK
 from arenawatch.vision.tracking.walls import Walls
 
 POINTS, LEAST_POINTS = 80, 4  # in a picture, and in each of its arenas
-WINDOW, LEVELS = (11, 11), 2  # of the optical flow; it follows steps of about 20 cells
+WINDOW, LEVELS = (7, 7), 2  # of the optical flow; it follows steps of about 12 cells
 SOW_S = 0.4  # between replacements of the points that were lost
 LIFE_S = 6.0  # on average; a point that lived on would settle on whatever is easiest to follow
 AVERAGE_S = 60.0  # of the usual motion. While all are still, nothing fades into the average
-RETURN_CELLS = 1.0  # a point that is followed back must come this near to where it was
+RETURN_CELLS = 1.0  # a point that is followed back must come this near to where it was, plus half its step
 TRIES = 20_000  # cells among which new points are chosen
 
 
@@ -39,10 +39,10 @@ def carried(before: Picture, after: Picture, points: np.ndarray) -> tuple[np.nda
         moved, found, _ = cv2.calcOpticalFlowPyrLK(
             *pair, path[-1], np.empty(0), winSize=WINDOW, maxLevel=LEVELS
         )
-        path.append(moved)
+        path.append(np.asarray(moved, np.float32))
         sure &= found.ravel() > 0
     start, end, back = (each.reshape(-1, 2) @ np.array([1, 1j]) for each in path)
-    return end, sure & (np.abs(back - start) < RETURN_CELLS)
+    return end, sure & (np.abs(back - start) < RETURN_CELLS + np.abs(end - start) / 2)
 
 
 def sown(standing_out: Picture, floor: float, rng: np.random.Generator) -> np.ndarray:
@@ -98,7 +98,9 @@ class FlowTracker:
         y, x = (np.rint(part).astype(np.int64) for part in (points["centre"].imag, points["centre"].real))
         on_something = grown(standing_out, 2).take(np.ravel_multi_index((y, x), view.shape, "clip")) > floor
         points = points[on_something & (self._rng.random(len(points)) > elapsed_s / LIFE_S)]
-        centres = sown(standing_out, floor, self._rng)
+        centres = sown(
+            np.minimum(standing_out, 2 * relief(view.pixels).clip(max=127)), floor, self._rng
+        )  # flow needs edges
         arenas, lacking = self._walls.at(centres), self._walls.usual - self._walls.tally(points["arena"])
         chosen = [
             i for arena in lacking.nonzero()[0] for i in (arenas == arena).nonzero()[0][: lacking[arena]]

@@ -13,7 +13,7 @@ from arenawatch.vision.health.camera_check import CameraCheck, Fault, most_blobs
 from arenawatch.vision.health.restoration import Restorer
 from arenawatch.vision.health.stabiliser import Stabiliser
 from arenawatch.vision.health.track_check import TrackCheck
-from arenawatch.vision.learning.captions import BAND, new_caption
+from arenawatch.vision.learning.captions import later_caption
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import reduced, same_aspect
 from arenawatch.vision.segmentation.background import BackgroundSubtractor
@@ -29,7 +29,6 @@ __all__ = ["Fault", "FrontEnd", "Observation"]
 
 # Frames wait for their blobs until they hold this many pixels, or one has this many cells of foreground.
 AHEAD_PIXELS, BUSY_CELLS = 11_000_000, 2000
-INKED = 0.001  # of the picture; with less foreground at its top and bottom, no caption is looked for
 NOTHING = Tracked(np.empty(0, np.int64), np.empty(0, np.complex128))
 
 
@@ -73,14 +72,14 @@ class FrontEnd:
         self._enter(0)
         self._tracker = _tracker_for(scene)
         self._before: Frame | None = None  # the last view, as it came
-        self._tracked: Frame | None = None  # and the last that was tracked, as it was restored
-        self._caption: Picture | None = None
         self._form: tuple[tuple[int, ...], float, float] = ((), 0, 0)  # the frames' shape, black and white
         self.restart()
 
     def _enter(self, index: int) -> None:
         scene, self._segmenter = self._camera.scene, self._segmenters[index]
         self._stabiliser, self._restorer, self._check = Stabiliser(scene), Restorer(scene), TrackCheck(scene)
+        self._caption: Picture | None = None
+        self._tracked: Frame | None = None  # the last view, if it was tracked, as it was restored
 
     def restart(self) -> None:
         """Find the objects afresh in the next frame, after a cut in the footage."""
@@ -105,8 +104,9 @@ class FrontEnd:
                     self._accept_form(frame)
                 raw = reduced(frame, camera.scene.background.shape)
                 changed = camera.is_due(frame.time_s) and self._examine(raw)
-                view = self._restorer.restored(raw)
-                found = None if changed or camera.fault or self._after_cut else self._segmenter.segment(view)
+                view, found = self._restorer.restored(raw), None
+                if not (changed or camera.fault or self._after_cut):
+                    found = self._segmenter.segment(self._restorer.smoothed(view))
                 steady = found and camera.still_fits(frame, view)
                 if not steady and (not camera.fault or camera.is_due(frame.time_s)):
                     yield from self._track(waiting)  # the background is learnt around the tracks
@@ -161,10 +161,11 @@ class FrontEnd:
         motion_only = camera.scene.motion_only
         view, self._after_cut = camera.choose_scene(frame, view), False
         if camera.fault:
+            grainy = self._restorer.trouble == "grainy" and camera.fault in ("covered", "wrong_scene")
+            camera.fault = "grainy" if grainy else camera.fault
             return None, view
         if camera.index != index:
             self._enter(camera.index)
-            view, self._caption = reduced(frame, view.shape), None  # it was restored for the other scene
         if camera.scene.motion_only != motion_only:
             self._tracker = _tracker_for(camera.scene)
         if interrupted or camera.index != index:
@@ -176,22 +177,17 @@ class FrontEnd:
             self._check.compare(
                 self._tracked, occupied if self._caption is None else occupied | self._caption
             )
+        smooth = self._restorer.smoothed(view)
         self._segmenter.allow_for(self._restorer.noise, self._caption)
-        found = self._segmenter.refit(view, camera.shift, occupied)
-        if self._find_caption(frame, found):
+        found = self._segmenter.refit(smooth, camera.shift, occupied)
+        known, self._caption = (
+            self._caption,
+            later_caption(frame, found.flat, camera.scene.background, self._caption),
+        )
+        if known is None and self._caption is not None:
             self._segmenter.allow_for(self._restorer.noise, self._caption)
-            found = self._segmenter.refit(view, camera.shift, occupied)
+            found = self._segmenter.refit(smooth, camera.shift, occupied)
         return found, view
-
-    def _find_caption(self, frame: Frame, found: Foreground) -> bool:
-        """Look for a clock that was switched on after the reference. Return whether it is new."""
-        scene, known = self._camera.scene, self._caption
-        rows = found.flat // scene.roi.shape[1] / len(scene.roi)
-        if known is None and np.count_nonzero(np.abs(rows - 0.5) > 0.5 - BAND) < INKED * scene.roi.size:
-            return False
-        text = new_caption(frame.pixels, scene.background)
-        self._caption = text if text is None or known is None else text | known
-        return known is None and text is not None
 
     def _track(self, waiting: list[_Pending]) -> list[tuple[Frame, Observation]]:
         """Follow the objects through the waiting frames, and empty that list."""

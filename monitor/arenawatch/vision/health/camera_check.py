@@ -95,7 +95,7 @@ class CameraCheck:
             order = distances.argsort().tolist()
         for index in order:
             scene = self._scenes[index]
-            trial = view if view.shape == scene.background.shape else reduced(frame, scene.background.shape)
+            trial = view if index == self.index else reduced(frame, scene.background.shape)
             fault = self._check(index, trial, frame)
             if fault is None:
                 self.index, self.scene, self.fault, self._margin = index, scene, None, SWITCH_MARGIN

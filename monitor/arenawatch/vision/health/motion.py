@@ -33,15 +33,16 @@ def moving_cells(before: Picture, after: Picture, empty: Picture) -> Picture:
     return cast(Picture, cv2.compare(change, cv2.addWeighted(edges, SHAKE / 2, edges, 0, floor), cv2.CMP_GT))
 
 
-def explained(moving: Picture, bodies: Picture, scene: SceneModel) -> tuple[int, int]:
+def explained(moving: Picture, bodies: Picture, scene: SceneModel, speck: float = 1) -> tuple[int, int]:
     """Return how much of what is `moving` lies by the `bodies`, and how much there is.
 
-    Both are counted in patches of half a body, so that a faint animal weighs as much as a bold one.
+    Both are counted in patches of half a body, so that a faint animal weighs as much as a bold one. A
+    patch in which no more cells than a `speck` move is noise.
     """
     side = max(2, round(min(scene.body.length / 2, WIDEST * max(moving.shape))))
     counted = scene.roi if scene.clutter is None else scene.roi * (scene.clutter == 100)
     y, x = np.divmod(np.flatnonzero(moving & counted > 0), moving.shape[1])
     patch = y // side * (moving.shape[1] // side + 1) + x // side
-    moved = np.bincount(patch) >= 2  # one cell alone is noise
+    moved = np.bincount(patch) > min(speck, side**2 / 4)
     near = np.bincount(patch, grown(bodies, side)[y, x]) > 0
     return int(np.count_nonzero(moved & near)), int(np.count_nonzero(moved))

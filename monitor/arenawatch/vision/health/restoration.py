@@ -23,10 +23,12 @@ ROW_PROBES, ROWS_TRIED = 25, 24  # cells that give a row's light, and rows in wh
 BANDED = 0.03  # a change of most rows' light between two frames, beyond that of the whole picture
 LEAST_RANGE = 12  # grey levels between the darkest and brightest parts, for a veil to show
 VEILED, OPAQUE = 0.8, 0.12  # shares of the contrast left: less is a veil, and far less a cover
+MISFIT = 0.25  # of that range: a picture that is further off with the veil undone shows something else
 STIRRED = 1.2  # the scene's edges change by this many times as much as its flats, plus a third of a level
 BENT_CELLS = 0.35  # unevenness of the displacement; less is within the tracker's own jitter
 MENDED = 0.85  # true ripples leave less than this share of the difference once they are undone
 RETRY_S = 1.0  # between searches for ripples, which cost as much as ten frames
+LESSER_HALF = 0.46  # standard deviations: the mean of the smaller changes of noise between two frames
 GRAINIER = 1.5  # than the reference
 HARMFUL = 3.0  # standard deviations: grain that reaches the threshold with fewer is blurred
 FADING = 0.8  # of the grain, at each look; a held frame has none
@@ -47,8 +49,9 @@ class Restorer:
         self._range = _middle_means(self._learnt[:2])
         self._rows = _row_probes(empty)
         self._seen_s: dict[str, float] = {}  # when each trouble that is being undone last showed
+        self._suspected: set[str] = set()
         self._veil = 1.0, 0.0  # the gain and offset that undo it
-        self._grain = self._blurred_grain = 0.0  # standard deviations, in grey levels
+        self._grain = self._last_grain = self._blurred_grain = 0.0  # standard deviations, in grey levels
         self._mendable, self._straight_s = False, -math.inf
         self._ripples: Ripples | None = None
 
@@ -74,14 +77,13 @@ class Restorer:
         if self._scene.motion_only:  # no part of the scene is known to be empty
             return False
         now, last = (_levels(each, self._cells) for each in (view, before))
-        were, light, flat = set(self._seen_s), self._light(now), self._changes(now, last)[0]
+        were, light, flat = set(self._seen_s), self._light(now), np.sort(self._changes(now, last)[0])
         # A third of a second gives ripples the time to outgrow the noise.
         earlier, self._examined = self._examined or before, view
-        flats, steep = self._changes(now, _levels(earlier, self._cells))
+        flats, steep = _middle_means(self._changes(now, _levels(earlier, self._cells)))
         banded, misted = self._is_banded(view, before), self._is_misted(view, now, shift)
-        # Between two frames, the middle of the changes is about one standard deviation of either.
-        grain = 0 if banded else flat * (self._veil[0] if misted else 1)
-        scene, self._grain = self._scene, max(grain, FADING * self._grain)
+        grain = 0 if banded else flat[: PROBES // 2].mean() / LESSER_HALF * (self._veil[0] if misted else 1)
+        scene, self._grain = self._scene, max(min(grain, self._last_grain), FADING * self._grain)
         harmful = HARMFUL * grain > scene.body.threshold * (1 if misted else light)
         found = {
             "banded": banded,
@@ -90,14 +92,17 @@ class Restorer:
             "rippling": steep > STIRRED * flats + 1 / 3
             and ("rippling" in were or self._is_bent(view, earlier, light)),
         }
-        self._seen_s |= {code: view.time_s for code, present in found.items() if present}
+        # What shows only once was a switched lamp or a knock. Mist needs no second picture.
+        present = {code for code, there in found.items() if there}
+        self._seen_s |= dict.fromkeys(present & {"misted", *were, *self._suspected}, view.time_s)
+        self._suspected, self._last_grain = present, grain
         self._seen_s = {code: s for code, s in self._seen_s.items() if abs(view.time_s - s) < CALM_S}
         if not misted:
             self._seen_s.pop("misted", None)
         return were != set(self._seen_s)
 
     def restored(self, view: Frame) -> Frame:
-        if not self._seen_s:
+        if self._seen_s.keys() <= {"grainy"}:
             return view
         picture = view.pixels
         if "banded" in self._seen_s:
@@ -105,19 +110,17 @@ class Restorer:
             picture = _picture(picture * (np.median(rows) / rows))
         if "misted" in self._seen_s:
             picture = _picture(picture * np.float32(self._veil[0]) + np.float32(self._veil[1]))
-        light = self._light(picture.take(self._cells))
         if self._ripples and "rippling" in self._seen_s:
-            picture = self._ripples.undone(picture, light)
-        if "grainy" in self._seen_s:
-            picture = self._without_grain(picture, light)
+            picture = self._ripples.undone(picture, self._light(picture.take(self._cells)))
         return Frame(view.index, view.time_s, picture, local_s=view.local_s)
 
     def _light(self, levels: np.ndarray) -> float:
         return float((_middle_means(levels[1:2])[0] + 1) / (self._range[1] + 1))
 
     def _changes(self, now: Floats, last: Floats) -> Floats:
-        """Return the typical change of the flat cells and of the steep ones, apart from that of the light."""
-        return _middle_means(np.abs(now[2:] - last[2:] * (self._light(now) / self._light(last))))
+        """Return the changes of the flat cells and of the steep ones, apart from that of the light."""
+        changes = now[2:] - last[2:] * (self._light(now) / self._light(last))
+        return np.abs(changes - quantile(changes[0], 0.5))
 
     def _row_lights(self, view: Frame, cells: Ints) -> Floats:
         ratios = (_levels(view, cells) + 2) / (self._scene.background.take(cells) + 2.0)
@@ -144,6 +147,9 @@ class Restorer:
         if low - gain * dark > -BLACK:
             return False
         self._veil = gain, low - gain * dark
+        misfits = _middle_means(np.abs(gain * (levels - dark) + low - self._learnt))
+        if misfits[:2].max() > MISFIT * (high - low):
+            return False
         return (
             not len(marks)
             or quantile(marks.contrasts_in(resized(view.pixels, marks.view.shape), shift), 0.75) < VEILED
@@ -151,7 +157,7 @@ class Restorer:
 
     def _is_bent(self, view: Frame, earlier: Frame, light: float) -> bool:
         """A camera that shakes stirs the edges too, but all alike; and a bend that lasts is no ripple."""
-        if 0 < view.time_s - self._straight_s < RETRY_S:
+        if 0 < view.time_s - self._straight_s < RETRY_S and "rippling" not in self._suspected:
             return False
         scene, steepest, self._straight_s = self._scene, self._cells[3], view.time_s
         if not (ripples := self._ripples):
@@ -159,21 +165,29 @@ class Restorer:
             self._mendable = ripples.measurable_in(scene.roi)
         ripples.undone(earlier.pixels, light)
         were, pictures = ripples.bends, (view.pixels, ripples.undone(view.pixels, light))
-        misfit, left = _middle_means(
-            np.abs([each.take(steepest) / light - self._learnt[3] for each in pictures])
+        # All are softened alike, since undoing a bend blurs a sharp edge.
+        bent, mended, empty = (
+            cv2.blur(each, (3, 3)).take(steepest) for each in (*pictures, scene.background)
         )
+        misfit, left = _middle_means(np.abs(np.array([bent, mended]) / light - empty))
         moves = (ripples.bends - were).reshape(-1, 2)[steepest]
         unevenness = np.median(np.hypot(*(moves - np.median(moves, axis=0)).T))
         return bool(left < MENDED * misfit and unevenness > BENT_CELLS)
 
-    def _without_grain(self, picture: Picture, light: float) -> Picture:
-        """Blur only what differs from the scene, whose edges stay sharp, and drop what is still noise."""
-        floor = self._scene.background * np.float32(light)
+    def smoothed(self, view: Frame) -> Frame:
+        """Blur only what differs from the scene, whose edges stay sharp, and drop what is still grain.
+
+        This draws the learnt scene into the view, so the camera must be checked without it.
+        """
+        if "grainy" not in self._seen_s:
+            return view
+        picture = view.pixels
+        floor = self._scene.background * np.float32(self._light(picture.take(self._cells)))
         floor += cv2.resize(pooled(picture - floor, 2 * WIDE), picture.shape[::-1])
         rest = cv2.GaussianBlur(picture - floor, (0, 0), GRAIN_BLUR * self._scene.body.width)
         deviation = self._blurred_grain = max(quantile(np.abs(rest.take(self._cells[:3])), 0.68), 0.1)
         kept = (np.abs(rest) / deviation - CORED[0]) / (CORED[1] - CORED[0])
-        return _picture(floor + rest * kept.clip(0, 1))
+        return Frame(view.index, view.time_s, _picture(floor + rest * kept.clip(0, 1)), local_s=view.local_s)
 
 
 def _row_probes(empty: Picture) -> Ints:

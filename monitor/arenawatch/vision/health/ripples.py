@@ -11,6 +11,7 @@ BLOCK, WINDOW, WIDE = 4, 1.0, 4.0  # cells in a block; blocks over which displac
 ROUNDS = 3
 KEPT = 0.7  # of the last frame's bends, as the first guess
 STIFFNESS = 0.01  # squared grey levels a cell: where the floor is plainer, its displacement is not believed
+ALONG_EDGE = 0.03  # of an edge's own strength, added since it shows no displacement along itself
 MISFIT = 1 / 16  # of the bodies' threshold: a cell that differs by more, on a plain floor, is no part of it
 
 
@@ -43,7 +44,8 @@ class Ripples:
             xx, xy, yy, x, y = (
                 pooled(each, WINDOW) for each in (wx * dx, wx * dy, wy * dy, wx * gap, wy * gap)
             )
-            xx, yy = xx + np.float32(STIFFNESS), yy + np.float32(STIFFNESS)
+            stiffness = np.float32(STIFFNESS) + ALONG_EDGE * (xx + yy)
+            xx, yy = xx + stiffness, yy + stiffness
             coarse = (
                 np.dstack([yy * x - xy * y, xx * y - xy * x])
                 / np.maximum(xx * yy - xy * xy, STIFFNESS**2)[..., None]

@@ -8,6 +8,7 @@ from arenawatch.vision.health.motion import explained, moving_cells
 from arenawatch.vision.scene.model import SceneModel
 
 APART_S = 1.9  # between the pictures that are compared; sooner if tracks are missing
+STALE_S = 8.0  # over a longer time, things come and go unseen
 LOST = 0.5  # of the share of motion that the tracks explained in the reference
 PATCHES = 2  # for each usual animal: tracks that explain so much are at work, whatever else moves
 STRIKES = 2  # comparisons in a row, since a switched lamp or a hand spoils one
@@ -34,9 +35,11 @@ class TrackCheck:
         if not scene.explained or scene.motion_only or early:
             return
         self._last = view, occupied
-        if last:
+        if not last or abs(view.time_s - last[0].time_s) > STALE_S:
+            self._strikes = 0
+        else:
             moving = moving_cells(last[0].pixels, view.pixels, scene.background)
-            near, moved = explained(moving, occupied | last[1], scene)
+            near, moved = explained(moving, occupied | last[1], scene, max(1, scene.body.smallest_area / 2))
             idle = near < PATCHES * scene.count or few
             lost = idle and near < LOST * scene.explained * moved and moved > PATCHES * scene.count
             self._strikes = self._strikes + 1 if lost else 0

@@ -5,22 +5,29 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from arenawatch.core.arrays import Picture
+from arenawatch.core.arrays import Ints, Picture
+from arenawatch.observations import Frame
 from arenawatch.vision.scene.pictures import grown, resized
 
 BAND = 0.12  # of the picture's height, at the top and at the bottom
 INK = 15  # grey levels from pure white or pure black
 OFTEN = 0.15  # share of the pictures in which a pixel of text is inked
 SHORTEST = 0.15  # of the picture's width, for a line that is judged from one picture
+LEAST_INK = 0.003  # of the picture; with less foreground at its top and bottom, no new text is looked for
 THICKEST = 1 / 120  # of the picture's height: a stroke of text is thinner
 
 
-def new_caption(picture: Picture, empty: Picture) -> Picture | None:
-    """Return a mask, in the cells of the `empty` scene, of lines of text that only this picture has."""
+def later_caption(frame: Frame, foreground: Ints, empty: Picture, known: Picture | None) -> Picture | None:
+    """Return a mask, in the cells of the `empty` scene, of text that was switched on after the reference."""
+    heights = foreground / empty.size
+    if known is None and np.count_nonzero(np.abs(heights - 0.5) > 0.5 - BAND) < LEAST_INK * empty.size:
+        return None
+    picture = frame.pixels
     mask = caption_mask([picture, picture, resized(empty, picture.shape)])
     if np.count_nonzero(mask, axis=1).max() < SHORTEST * mask.shape[1]:
         return None
-    return grown(resized(mask, empty.shape) > 0, 2) * np.uint8(255)
+    text = grown(resized(mask, empty.shape) > 0, 2) * np.uint8(255)
+    return text if known is None else text | known
 
 
 def caption_mask(pictures: Sequence[Picture]) -> Picture:

@@ -84,7 +84,8 @@ class BackgroundSubtractor:
         if not 0 < len(found.flat) < MOST_CELLS:
             return
         [blobs] = find_blobs([found], scene.body.gap)
-        peaks = blobs.peak[occupied.take(blobs.flat[blobs.starts]) > 0]
+        tracked = (occupied.take(blobs.flat[blobs.starts]) > 0).nonzero()[0]
+        peaks = blobs.peak[tracked[blobs.area[tracked].argsort()[-scene.count :]]]
         if 2 * len(peaks) >= min(scene.count, FEW):
             applied = max(self._contrast, self._floor / (scene.body.threshold * self._light))
             peak = applied * (1 + quantile(peaks, 0.6) / blobs.threshold)

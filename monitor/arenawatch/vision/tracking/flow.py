@@ -22,7 +22,7 @@ from arenawatch.vision.tracking.tracks import TRACK
 from arenawatch.vision.tracking.walls import Walls
 
 POINTS, LEAST_POINTS = 80, 4  # in a picture, and in each of its arenas
-WINDOW, LEVELS = (7, 7), 2  # of the optical flow; it follows steps of about 12 cells
+WINDOW, LEVELS = (9, 9), 2  # of the optical flow; it follows steps of about 16 cells
 SOW_S = 0.4  # between replacements of the points that were lost
 LIFE_S = 6.0  # on average; a point that lived on would settle on whatever is easiest to follow
 AVERAGE_S = 60.0  # of the usual motion. While all are still, nothing fades into the average

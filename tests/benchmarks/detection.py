@@ -34,15 +34,16 @@ def main():
 
 @main.command()
 @only_option
-def disturbances(only):
+@click.option("--recording", "names", multiple=True, default=MAIN, help="Repeatable.")
+def disturbances(only, names):
     """The share missed at zero false alarms: trained on one half and tested on the other, both ways round."""
     kinds, cases = DISTURBANCES | INVENTED | {"sham": SHAM}, []
-    for name in MAIN:
+    for name in names:
         for train, test in (halves(name), halves(name)[::-1]):
             trials = [(k, s.with_(d), s.onset_s) for s in stretches([test], ONSETS) for k, d in kinds.items()]
             cases.append((train, test, trials))
     heading(
-        "Missed", "Smoothing", "**The nine**", *MAIN, "**Invented**", "Sham caught", *DISTURBANCES, *INVENTED
+        "Missed", "Smoothing", "**The nine**", *names, "**Invented**", "Sham caught", *DISTURBANCES, *INVENTED
     )
     for rival in (name for name in RIVALS if only in name):
         missed = defaultdict(list)
@@ -56,7 +57,7 @@ def disturbances(only):
                         (test.name, kind, series.max() <= calm[setting].max() * (1 + 1e-6))
                     )
 
-        def share(results, wanted, names=MAIN):
+        def share(results, wanted, names=names):
             return float(np.mean([miss for name, kind, miss in results if kind in wanted and name in names]))
 
         setting, best = min(missed.items(), key=lambda item: share(item[1], DISTURBANCES))
@@ -66,7 +67,7 @@ def disturbances(only):
                 rival,
                 setting,
                 share(best, DISTURBANCES),
-                *(share(best, DISTURBANCES, [name]) for name in MAIN),
+                *(share(best, DISTURBANCES, [name]) for name in names),
             ),
             *(share(invented, INVENTED), 1 - share(best, ["sham"])),
             *(share(best, [kind]) for kind in DISTURBANCES),

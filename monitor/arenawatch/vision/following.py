@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from itertools import takewhile
 from pathlib import Path
@@ -16,7 +16,7 @@ from arenawatch.vision.drawing import Trails, draw
 from arenawatch.vision.front_end import Fault, FrontEnd
 from arenawatch.vision.health.doubts import doubt_about
 from arenawatch.vision.learning.scenes import learn_scenes
-from arenawatch.vision.scene.model import Overrides
+from arenawatch.vision.scene.model import Overrides, SceneModel
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +24,21 @@ OVERLAY_WIDTH = 1920  # wider H.264 does not play everywhere
 NOMINAL_FPS = 30.0  # for a camera; each frame of the overlay carries its own time
 
 
+def own_scenes(footage: Footage, overrides: Overrides) -> tuple[SceneModel, ...]:
+    scenes = learn_scenes([footage], overrides)
+    log.info("Found %s.", scenes[0].summary)
+    return scenes
+
+
 def follow(
     footage: Footage,
-    overrides: Overrides,
+    scenes: Sequence[SceneModel],
     overlay: Path | None = None,
     stop: Callable[[], bool] = lambda: False,
     *,
     overwrite: bool = False,
 ) -> Generator[Positions, None, None]:
     """Yield each frame's positions, drawing them into the video `overlay`. End early once `stop()`."""
-    scenes = learn_scenes([footage], overrides)
-    log.info("Found %s.", scenes[0].summary)
     front_end, trails, faults = FrontEnd(scenes), Trails(), Counter[Fault]()
     counts = [Counter[int]() for _ in scenes]
     with ExitStack() as stack:

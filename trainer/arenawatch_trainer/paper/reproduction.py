@@ -18,7 +18,7 @@ from arenawatch.model import archive
 from arenawatch.observations import Tracks
 from arenawatch.sources.opening import open_source, with_positions
 from arenawatch.sources.tables.tracks_csv import write_tracks
-from arenawatch.vision.following import follow
+from arenawatch.vision.following import follow, own_scenes
 from arenawatch.vision.scene.model import Overrides
 from arenawatch_trainer.data.recordings import recording
 from arenawatch_trainer.exports.results import write_figure
@@ -120,7 +120,8 @@ def _track_balls(folder: Path, frames: int, seed: int, overwrite: bool) -> tuple
     boxes = tuple((x - side / 2, y - side / 2, side, side) for x, y in truth[0].tolist())
     footage = with_positions(open_source(video), video)
     assert not isinstance(footage, Tracks)
-    tracks = Tracks.from_positions(follow(footage, Overrides("csrt", scene.objects, boxes=boxes)))
+    scenes = own_scenes(footage, Overrides("csrt", scene.objects, boxes=boxes))
+    tracks = Tracks.from_positions(follow(footage, scenes))
     write_tracks(folder / "balls5.csv", tracks)
     errors = np.linalg.norm(tracks.to_paths() - truth, axis=2)
     return tracks, {"CSRT: share of positions on their own ball": float((errors < side / 2).mean())}

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from arenawatch.behaviour.causes import CAUSES
-from arenawatch.behaviour.fast.baseline import Baseline
 from arenawatch.behaviour.fast.channels import signals
-from arenawatch.behaviour.fast.counts import CountMonitor, Counts
-from arenawatch.behaviour.fast.group import group_features
-from arenawatch.behaviour.fast.jitter import JitterMeter
+from arenawatch.behaviour.fast.forecast.baseline import Baseline
+from arenawatch.behaviour.fast.forecast.residuals import Forecaster, Residuals
+from arenawatch.behaviour.fast.group.counts import CountMonitor, Counts
+from arenawatch.behaviour.fast.group.jitter import JitterMeter
+from arenawatch.behaviour.fast.group.state import group_features
+from arenawatch.behaviour.fast.group.ticks import Ticks
 from arenawatch.behaviour.fast.regime import Regime
-from arenawatch.behaviour.fast.residuals import Forecaster, Residuals
-from arenawatch.behaviour.fast.ticks import Ticks
 from arenawatch.core.arrays import Bools, Floats, product
 
 
@@ -45,7 +45,7 @@ class Comparer:
         self._regime, self._arenas = regime, len(regime.usual_counts)
         settings, calibration, arenas = regime.settings, regime.calibration, self._arenas
         self._threshold = calibration.threshold(false_alarms_per_day / arenas)
-        self._counter = CountMonitor(regime.usual_counts, settings)
+        self.counter = CountMonitor(regime.usual_counts, settings)
         self._jitter = JitterMeter(regime.scales.speed, settings, arenas)
         self._carried = calibration.windows >= np.searchsorted(settings.windows_s, settings.long_window_s)
         self._lasting = (calibration.windows == settings.lasting) & (calibration.signals == "residual")
@@ -61,13 +61,32 @@ class Comparer:
     def restart(self) -> None:
         self.forecaster = Forecaster(self._regime.dynamics, self._arenas)
 
+    @property
+    def state(self) -> list[Floats]:
+        """What must survive a restart."""
+        kept = self.baseline
+        return [
+            kept.levels,
+            kept.squares,
+            kept.variances,
+            np.array(kept.time_s),
+            self.anchors,
+            self.counter.present,
+        ]
+
+    @state.setter
+    def state(self, arrays: list[Floats]) -> None:
+        if [each.shape for each in arrays] == [each.shape for each in self.state]:
+            levels, squares, variances, time_s, self.anchors, self.counter.present = arrays
+            self.baseline = Baseline(levels, squares, variances, float(time_s))
+
     def measure(self, ticks: Ticks, scene: int | None) -> tuple[Floats, Floats, Floats, Counts]:
         """Return the features, their coverage, what jitter has added to them, and the counts."""
         regime = self._regime
         features, seen = group_features(ticks, regime.scales, regime.settings)
         shifts = regime.jitter.at(self._jitter.push(ticks)) if regime.jitter else np.zeros_like(features)
         # Without a picture to vouch for it, an empty frame is no evidence that the objects have gone.
-        counts = self._counter.push(ticks.counts, empty_is_unseen=scene is None)
+        counts = self.counter.push(ticks.counts, empty_is_unseen=scene is None)
         if scene is None or scene in regime.scenes:
             self._applied_s = ticks.times_s[-1]
         return features, np.minimum(seen / regime.usual_seen, 1), shifts, counts
@@ -90,13 +109,14 @@ class Comparer:
         )
         ages = np.where(self._carried, residuals.gathered[..., None], residuals.ages[..., None])
         values *= (ready := ages >= calibration.ages)
-        scales, lasting = self._scales(times_s, routine, shifts), None
+        (scales, doubtful), lasting = self._scales(times_s, routine, shifts), None
         self._squares = self._squares + np.einsum("tac,tac->ac", values, values)
         if not np.isnan(self.anchors).all():
             moved = np.nan_to_num(levels - self.anchors) @ calibration.response
-            lasting = self._holds((values + moved) * (ready & self._lasting), scales)[1]
+            since = settings.lasting_hold * (values + moved) * (ready & self._lasting)
+            lasting = self._holds(since, doubtful, doubtful)[1]
             values = values - np.maximum(-moved, 0)  # the way back is no new change
-        channels, holds = self._holds(values, scales)
+        channels, holds = self._holds(values, scales, doubtful)
         lapsed = times_s > self._applied_s + settings.handover_s
         channels[lapsed] = holds[lapsed] = np.inf
         return Comparison(
@@ -113,25 +133,30 @@ class Comparer:
         self.forecaster.shift(self.baseline.levels - before)
         self._squares = np.zeros_like(squares)
 
-    def _scales(self, times_s: Floats, routine: Bools, shifts: Floats) -> Floats:
-        """Widen the channels' scales where the group has been more restless, or its level is in doubt."""
+    def _scales(self, times_s: Floats, routine: Bools, shifts: Floats) -> tuple[Floats, Floats]:
+        """Return the scales, widened where the group has been restless; and again for doubt of its level."""
         settings, calibration = self._regime.settings, self._regime.calibration
         if not settings.adapts:
-            return np.asarray(calibration.scales)
-        usual = np.where(routine[:, None, None], calibration.routine_scales, calibration.scales)
-        variances = np.maximum(usual**2, settings.restless**2 * self.baseline.squares)
-        variances += (self.baseline.doubts(times_s, settings)[..., None] * calibration.wanders) ** 2
-        if shifts.any():
-            variances += (settings.jitter_doubt * product(shifts, calibration.response)) ** 2
-        return np.asarray(np.sqrt(variances))
-
-    def _holds(self, values: Floats, scales: Floats) -> tuple[Floats, Floats]:
-        """Return the channels' scores, and the same on the scale of what keeps an incident open."""
-        settings, ratios = self._regime.settings, values / scales
-        channels = self._regime.calibration.z_scores(ratios) / self._threshold
-        return channels, np.maximum(
-            channels / settings.hold_score, ratios * (self._placed / settings.hold_deviations)
+            return calibration.scales, calibration.scales
+        usual = (
+            np.where(routine[:, None, None], calibration.routine_scales, calibration.scales)
+            if routine.any()
+            else calibration.scales
         )
+        variances = np.maximum(
+            (usual * self._regime.own_scales) ** 2, settings.restless**2 * self.baseline.squares
+        )
+        if shifts.any():
+            variances = variances + (settings.jitter_doubt * product(shifts, calibration.response)) ** 2
+        doubts = self.baseline.doubts(times_s, settings)[..., None] * calibration.wanders
+        return np.sqrt(variances), np.sqrt(variances + doubts * doubts)
+
+    def _holds(self, values: Floats, scales: Floats, doubtful: Floats) -> tuple[Floats, Floats]:
+        """Return the channels' scores, and the same on the scale of what keeps an incident open."""
+        settings = self._regime.settings
+        channels = self._regime.calibration.z_scores(values / doubtful) / self._threshold
+        placed = values * (self._placed / settings.hold_deviations / scales)
+        return channels, np.maximum(channels / settings.hold_score, placed)
 
 
 def nearest(comparisons: list[Comparison], tick: int, arena: int) -> Comparison:

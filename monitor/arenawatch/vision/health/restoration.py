@@ -27,7 +27,7 @@ MISFIT = 0.25  # of that range: a picture that is further off with the veil undo
 STIRRED = 1.2  # the scene's edges change by this many times as much as its flats, plus a third of a level
 BENT_CELLS = 0.35  # unevenness of the displacement; less is within the tracker's own jitter
 MENDED = 0.85  # true ripples leave less than this share of the difference once they are undone
-RETRY_S = 1.0  # between searches for ripples, which cost as much as ten frames
+TRIES, RETRY_S = 4, 2.0  # searches for ripples cost as much as ten frames, so vain ones are spaced out
 LESSER_HALF = 0.46  # standard deviations: the mean of the smaller changes of noise between two frames
 GRAINIER = 1.5  # than the reference
 HARMFUL = 3.0  # standard deviations: grain that reaches the threshold with fewer is blurred
@@ -50,6 +50,7 @@ class Restorer:
         self._rows = _row_probes(empty)
         self._seen_s: dict[str, float] = {}  # when each trouble that is being undone last showed
         self._suspected: set[str] = set()
+        self._stirred = 0  # looks in a row at which the edges had changed
         self._veil = 1.0, 0.0  # the gain and offset that undo it
         self._grain = self._last_grain = self._blurred_grain = 0.0  # standard deviations, in grey levels
         self._mendable, self._straight_s = False, -math.inf
@@ -81,6 +82,7 @@ class Restorer:
         # A third of a second gives ripples the time to outgrow the noise.
         earlier, self._examined = self._examined or before, view
         flats, steep = _middle_means(self._changes(now, _levels(earlier, self._cells)))
+        self._stirred = self._stirred + 1 if steep > STIRRED * flats + 1 / 3 else 0
         banded, misted = self._is_banded(view, before), self._is_misted(view, now, shift)
         grain = 0 if banded else flat[: PROBES // 2].mean() / LESSER_HALF * (self._veil[0] if misted else 1)
         scene, self._grain = self._scene, max(min(grain, self._last_grain), FADING * self._grain)
@@ -89,8 +91,7 @@ class Restorer:
             "banded": banded,
             "misted": misted,
             "grainy": harmful and grain > GRAINIER * scene.noise,
-            "rippling": steep > STIRRED * flats + 1 / 3
-            and ("rippling" in were or self._is_bent(view, earlier, light)),
+            "rippling": self._stirred > 0 and ("rippling" in were or self._is_bent(view, earlier, light)),
         }
         # What shows only once was a switched lamp or a knock. Mist needs no second picture.
         present = {code for code, there in found.items() if there}
@@ -157,7 +158,7 @@ class Restorer:
 
     def _is_bent(self, view: Frame, earlier: Frame, light: float) -> bool:
         """A camera that shakes stirs the edges too, but all alike; and a bend that lasts is no ripple."""
-        if 0 < view.time_s - self._straight_s < RETRY_S and "rippling" not in self._suspected:
+        if self._stirred > TRIES and 0 < view.time_s - self._straight_s < RETRY_S and not self._suspected:
             return False
         scene, steepest, self._straight_s = self._scene, self._cells[3], view.time_s
         if not (ripples := self._ripples):

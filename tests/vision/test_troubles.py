@@ -11,6 +11,10 @@ from tests.vision.clips import COUNT, FPS, Clip, counts, drawn, faults, follower
 from tests.vision.troubles import TROUBLES, Held, grain, mist, troubled
 
 
+def tank(paths):
+    return drawn(paths).changed(lambda p, _: cv2.circle(np.minimum(p, 130), (200, 150), 140, 200, 5))
+
+
 def spoilt(clip, trouble, onset_s=1):
     return Clip(list(troubled(clip.frames(), trouble, onset_s)))
 
@@ -46,13 +50,15 @@ def test_grain_that_hides_the_animals_is_named():
 
 @pytest.mark.parametrize("in_reference", [False, True])
 def test_ripples_over_a_plain_floor_are_named_unless_the_reference_had_them(in_reference):
-    def tank(paths):
-        return drawn(paths).changed(lambda p, _: cv2.circle(np.minimum(p, 130), (200, 150), 140, 200, 5))
-
     ripples = TROUBLES["ripples, 0.7 px"]
     reference = spoilt(tank(walks(6, seed=0)), ripples, 0 if in_reference else 99)
     sights = watch(spoilt(tank(walks(3)), ripples), learn_scenes([reference]))
     assert set(faults(sights)[-FPS:]) == {None if in_reference else "rippling"}
+
+
+def test_shake_over_a_plain_floor_is_no_ripple():
+    sights = watch(spoilt(tank(walks(3)), TROUBLES["shake, 3 px"]), learn_scenes([tank(walks(6, seed=0))]))
+    assert "rippling" not in faults(sights)
 
 
 def test_a_clock_that_is_switched_on_later_is_not_tracked():

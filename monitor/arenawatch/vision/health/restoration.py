@@ -12,7 +12,7 @@ import numpy as np
 from arenawatch.core.arrays import Floats, Ints, Picture
 from arenawatch.observations import Frame
 from arenawatch.vision.health.ripples import WIDE, Ripples, pooled
-from arenawatch.vision.scene.levels import BLACK, quantile
+from arenawatch.vision.scene.levels import BLACK, middle_means, quantile
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.scene.pictures import probes, relief, resized
 from arenawatch.vision.segmentation.foreground import greys
@@ -25,9 +25,7 @@ LEAST_RANGE = 12  # grey levels between the darkest and brightest parts, for a v
 VEILED, OPAQUE = 0.8, 0.12  # shares of the contrast left: less is a veil, and far less a cover
 MISFIT = 0.25  # of that range: a picture that is further off with the veil undone shows something else
 STIRRED = 1.2  # the scene's edges change by this many times as much as its flats, plus a third of a level
-BENT_CELLS = 0.35  # unevenness of the displacement; less is within the tracker's own jitter
-MENDED = 0.85  # true ripples leave less than this share of the difference once they are undone
-TRIES, RETRY_S = 4, 2.0  # searches for ripples cost as much as ten frames, so vain ones are spaced out
+TRIES, RETRY_S = 4, 1.2  # searches for ripples cost as much as ten frames, so they are soon spaced out
 LESSER_HALF = 0.46  # standard deviations: the mean of the smaller changes of noise between two frames
 GRAINIER = 1.5  # than the reference
 HARMFUL = 3.0  # standard deviations: grain that reaches the threshold with fewer is blurred
@@ -46,14 +44,14 @@ class Restorer:
         )
         self._learnt = empty.take(self._cells).astype(np.float64)
         self._examined: Frame | None = None
-        self._range = _middle_means(self._learnt[:2])
+        self._range = middle_means(self._learnt[:2])
         self._rows = _row_probes(empty)
         self._seen_s: dict[str, float] = {}  # when each trouble that is being undone last showed
         self._suspected: set[str] = set()
         self._stirred = 0  # looks in a row at which the edges had changed
         self._veil = 1.0, 0.0  # the gain and offset that undo it
         self._grain = self._last_grain = self._blurred_grain = 0.0  # standard deviations, in grey levels
-        self._mendable, self._straight_s = False, -math.inf
+        self._mendable, self._searched_s = False, -math.inf
         self._ripples: Ripples | None = None
 
     @property
@@ -81,7 +79,7 @@ class Restorer:
         were, light, flat = set(self._seen_s), self._light(now), np.sort(self._changes(now, last)[0])
         # A third of a second gives ripples the time to outgrow the noise.
         earlier, self._examined = self._examined or before, view
-        flats, steep = _middle_means(self._changes(now, _levels(earlier, self._cells)))
+        flats, steep = middle_means(self._changes(now, _levels(earlier, self._cells)))
         self._stirred = self._stirred + 1 if steep > STIRRED * flats + 1 / 3 else 0
         banded, misted = self._is_banded(view, before), self._is_misted(view, now, shift)
         grain = 0 if banded else flat[: PROBES // 2].mean() / LESSER_HALF * (self._veil[0] if misted else 1)
@@ -91,7 +89,7 @@ class Restorer:
             "banded": banded,
             "misted": misted,
             "grainy": harmful and grain > GRAINIER * scene.noise,
-            "rippling": self._stirred > 0 and ("rippling" in were or self._is_bent(view, earlier, light)),
+            "rippling": self._stirred > 0 and not banded and self._is_bent(view, earlier, light),
         }
         # What shows only once was a switched lamp or a knock. Mist needs no second picture.
         present = {code for code, there in found.items() if there}
@@ -116,7 +114,7 @@ class Restorer:
         return Frame(view.index, view.time_s, picture, local_s=view.local_s)
 
     def _light(self, levels: np.ndarray) -> float:
-        return float((_middle_means(levels[1:2])[0] + 1) / (self._range[1] + 1))
+        return float((middle_means(levels[1:2])[0] + 1) / (self._range[1] + 1))
 
     def _changes(self, now: Floats, last: Floats) -> Floats:
         """Return the changes of the flat cells and of the steep ones, apart from that of the light."""
@@ -125,7 +123,7 @@ class Restorer:
 
     def _row_lights(self, view: Frame, cells: Ints) -> Floats:
         ratios = (_levels(view, cells) + 2) / (self._scene.background.take(cells) + 2.0)
-        return _middle_means(ratios)
+        return middle_means(ratios)
 
     def _is_banded(self, view: Frame, before: Frame) -> bool:
         cells = self._rows[:: max(1, len(self._rows) // ROWS_TRIED)]
@@ -138,7 +136,7 @@ class Restorer:
 
     def _is_misted(self, view: Frame, levels: Floats, shift: complex) -> bool:
         """A veil takes contrast from both the broad and the fine pattern; a lamp or a blur, from only one."""
-        (low, high), (dark, bright), marks = self._range, _middle_means(levels[:2]), self._scene.landmarks
+        (low, high), (dark, bright), marks = self._range, middle_means(levels[:2]), self._scene.landmarks
         if high - low < LEAST_RANGE or not OPAQUE < (bright - dark) / (high - low) < 1 or bright > 250:
             return False
         if math.log((bright + BLACK) / (dark + BLACK)) > VEILED * math.log((high + BLACK) / (low + BLACK)):
@@ -148,7 +146,7 @@ class Restorer:
         if low - gain * dark > -BLACK:
             return False
         self._veil = gain, low - gain * dark
-        misfits = _middle_means(np.abs(gain * (levels - dark) + low - self._learnt))
+        misfits = middle_means(np.abs(gain * (levels - dark) + low - self._learnt))
         if misfits[:2].max() > MISFIT * (high - low):
             return False
         return (
@@ -157,23 +155,14 @@ class Restorer:
         )
 
     def _is_bent(self, view: Frame, earlier: Frame, light: float) -> bool:
-        """A camera that shakes stirs the edges too, but all alike; and a bend that lasts is no ripple."""
-        if self._stirred > TRIES and 0 < view.time_s - self._straight_s < RETRY_S and not self._suspected:
+        settled = "rippling" in self._seen_s or (self._stirred > TRIES and "rippling" not in self._suspected)
+        if settled and 0 < view.time_s - self._searched_s < RETRY_S:
             return False
-        scene, steepest, self._straight_s = self._scene, self._cells[3], view.time_s
-        if not (ripples := self._ripples):
-            ripples = self._ripples = Ripples(scene.background, scene.body.threshold)
-            self._mendable = ripples.measurable_in(scene.roi)
-        ripples.undone(earlier.pixels, light)
-        were, pictures = ripples.bends, (view.pixels, ripples.undone(view.pixels, light))
-        # All are softened alike, since undoing a bend blurs a sharp edge.
-        bent, mended, empty = (
-            cv2.blur(each, (3, 3)).take(steepest) for each in (*pictures, scene.background)
-        )
-        misfit, left = _middle_means(np.abs(np.array([bent, mended]) / light - empty))
-        moves = (ripples.bends - were).reshape(-1, 2)[steepest]
-        unevenness = np.median(np.hypot(*(moves - np.median(moves, axis=0)).T))
-        return bool(left < MENDED * misfit and unevenness > BENT_CELLS)
+        scene, self._searched_s = self._scene, view.time_s
+        if not self._ripples:
+            self._ripples = Ripples(scene.background, scene.body.threshold)
+            self._mendable = self._ripples.measurable_in(scene.roi)
+        return self._ripples.show_in(earlier.pixels, view.pixels, light, self._cells[3])
 
     def smoothed(self, view: Frame) -> Frame:
         """Blur only what differs from the scene, whose edges stay sharp, and drop what is still grain.
@@ -205,9 +194,3 @@ def _levels(view: Frame, cells: Ints) -> Floats:
 
 def _picture(levels: np.ndarray) -> Picture:
     return np.asarray(cv2.addWeighted(levels, 1, levels, 0, 0, dtype=cv2.CV_8U), np.uint8)
-
-
-def _middle_means(rows: np.ndarray) -> Floats:
-    """The mean of each row's middle half, which ignores the animals but is finer than a grey level."""
-    quarter = rows.shape[1] // 4
-    return np.asarray(np.sort(rows)[:, quarter:-quarter].sum(axis=1) / (rows.shape[1] - 2 * quarter))

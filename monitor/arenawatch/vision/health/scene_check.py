@@ -75,11 +75,11 @@ class SceneCheck:
             self._usual += (held - self._usual) * WEAR
             return None
         self._cleared = 1.0
-        learnt, seen = _detail(landmarks.view), _detail(view)
+        learnt, seen = detail(landmarks.view), detail(view)
         # The objects are not in the learnt view, and must not drown a faint scene.
         seen = np.clip(seen, learnt.min(), learnt.max())
         # A small shift is tried first, because on a tiled floor a large one fits too.
-        near, far = (_best_shift(learnt, seen, int(share * max(view.shape)) + 1) for share in (BUMP, FAR))
+        near, far = (best_shift(learnt, seen, int(share * max(view.shape)) + 1) for share in (BUMP, FAR))
         held_near, held_far = (landmarks.holding(view, shift).mean() for shift in (near, far))
         if abs(near) <= BUMP * max(view.shape) and held_near > max(held + 0.1, FAULT):
             self._shift, held = near, held_near
@@ -107,13 +107,13 @@ class SceneCheck:
         return "wrong_scene" if busy and not scene.motion_only else None
 
 
-def _detail(picture: Picture) -> np.ndarray:
+def detail(picture: Picture) -> np.ndarray:
     """Keep the edges and drop the lighting."""
     level = np.log(picture + np.float32(4 * BLACK))
     return np.asarray(cv2.GaussianBlur(level, (0, 0), 1) - cv2.blur(level, (21, 21)))
 
 
-def _best_shift(learnt: np.ndarray, seen: np.ndarray, reach: int) -> complex:
+def best_shift(learnt: np.ndarray, seen: np.ndarray, reach: int) -> complex:
     """Return the shift, of up to `reach` cells, at which the two agree best."""
     agreement = cv2.matchTemplate(np.pad(seen, reach + 1), learnt, cv2.TM_CCORR)
     x, y = cv2.minMaxLoc(agreement[1:-1, 1:-1])[3]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arenawatch.core.arrays import Picture
+from arenawatch.core.arrays import Floats, Picture
 
 BLACK = 8.0  # added before grey levels are divided, so that noise in the dark is no change of light
 NOISE_MARGIN = 5.0  # standard deviations: noise passes it in one cell of three million
@@ -34,3 +34,9 @@ def ranked(stack: Picture, share: float) -> Picture:
             below += (picture < trial).view(np.uint8)
         result += (below <= rank).view(np.uint8) * np.uint8(bit)
     return result
+
+
+def middle_means(rows: np.ndarray) -> Floats:
+    """The mean of each row's middle half, which ignores the animals but is finer than a grey level."""
+    quarter = rows.shape[1] // 4
+    return np.asarray(np.sort(rows)[:, quarter:-quarter].sum(axis=1) / (rows.shape[1] - 2 * quarter))

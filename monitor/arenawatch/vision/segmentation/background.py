@@ -25,7 +25,7 @@ GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
 UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new field
 WAVERING = 1.25  # that scatter varies by this factor from noise alone, which counts on a black floor
 FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 tiles ignores a group
-SLACK, FADED = 0.85, 0.7  # of the learnt contrast: the thresholds follow below the first; the second is haze
+SLACK, FADED = 0.75, 0.6  # of the learnt contrast: the thresholds follow below the first; the second is haze
 FEW, MOST_CELLS = 10, 200_000  # bodies enough to measure it, and a foreground too large to be bodies
 GRAIN_MARGIN = 3.5  # standard deviations of noise that the reference lacked; what passes is mere specks
 ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time; slower in time-lapse
@@ -89,7 +89,8 @@ class BackgroundSubtractor:
         if 2 * len(peaks) >= min(scene.count, FEW):
             applied = max(self._contrast, self._floor / (scene.body.threshold * self._light))
             peak = applied * (1 + quantile(peaks, 0.6) / blobs.threshold)
-            self._contrast = min(max(peak / (SLACK * scene.body.peak), scene.least_contrast), 1)
+            share = peak / scene.body.peak
+            self._contrast = max(share, scene.least_contrast) if share < SLACK else 1.0
 
     @property
     def _floor(self) -> float:

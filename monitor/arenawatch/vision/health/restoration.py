@@ -5,6 +5,7 @@ for in a few hundred of its cells, and costs no more than that while it is absen
 """
 
 import math
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -24,8 +25,10 @@ BANDED = 0.03  # a change of most rows' light between two frames, beyond that of
 LEAST_RANGE = 12  # grey levels between the darkest and brightest parts, for a veil to show
 VEILED, OPAQUE = 0.8, 0.12  # shares of the contrast left: less is a veil, and far less a cover
 MISFIT = 0.25  # of that range: a picture that is further off with the veil undone shows something else
-STIRRED = 1.2  # the scene's edges change by this many times as much as its flats, plus a third of a level
-TRIES, RETRY_S = 4, 1.2  # searches for ripples cost as much as ten frames, so they are soon spaced out
+STIRRED = 1.2  # the scene's edges change by this many times as much as its flats
+RESTLESS = 1.3  # and by this many times as much as in the reference
+LEAST_STIR = 0.1  # of their rise, beyond that: what a displacement of a fifth of a cell does
+LONGEST_PAUSE_S = 6.0  # a search for ripples costs as much as ten frames, so vain ones are spaced ever wider
 LESSER_HALF = 0.46  # standard deviations: the mean of the smaller changes of noise between two frames
 GRAINIER = 1.5  # than the reference
 HARMFUL = 3.0  # standard deviations: grain that reaches the threshold with fewer is blurred
@@ -38,20 +41,21 @@ class Restorer:
     def __init__(self, scene: SceneModel) -> None:
         self._scene, empty = scene, scene.background
         soft = cv2.GaussianBlur(empty.astype(np.float32), (0, 0), 1)
-        parts = ((-soft, 0.8), (soft, 0.8), (-relief(soft), 0.5), (relief(soft), 0.995))
+        rise = relief(soft)
+        parts = ((-soft, 0.8), (soft, 0.8), (-rise, 0.5), (rise, 0.995))
         self._cells = np.array(
             [probes(each >= quantile(each[::3, ::3], share), PROBES) for each, share in parts]
         )
         self._learnt = empty.take(self._cells).astype(np.float64)
         self._examined: Frame | None = None
         self._range = middle_means(self._learnt[:2])
+        self._least_stir = LEAST_STIR * float(rise.take(self._cells[3]).mean())
         self._rows = _row_probes(empty)
         self._seen_s: dict[str, float] = {}  # when each trouble that is being undone last showed
         self._suspected: set[str] = set()
-        self._stirred = 0  # looks in a row at which the edges had changed
         self._veil = 1.0, 0.0  # the gain and offset that undo it
         self._grain = self._last_grain = self._blurred_grain = 0.0  # standard deviations, in grey levels
-        self._mendable, self._searched_s = False, -math.inf
+        self._mendable, self._searched_s, self._pause_s = False, -math.inf, 0.0
         self._ripples: Ripples | None = None
 
     @property
@@ -62,7 +66,7 @@ class Restorer:
     @property
     def beyond_repair(self) -> bool:
         """Ripples over a plain floor show at its few marks, but cannot be measured where the animals are."""
-        return "rippling" in self._seen_s and not self._mendable and self._scene.calm_surface
+        return "rippling" in self._seen_s and not self._mendable
 
     @property
     def noise(self) -> float:
@@ -70,6 +74,12 @@ class Restorer:
         if "grainy" in self._seen_s:
             return self._blurred_grain
         return self._grain if self._grain > GRAINIER * self._scene.noise else 0
+
+    def usual_edge_change(self, stack: Picture) -> float:
+        """Return the `edge_change` of a scene, from pictures of its reference."""
+        levels = [picture.take(self._cells).astype(np.float64) for picture in stack[:: 1 + len(stack) // 8]]
+        changes = [middle_means(self._changes(*pair))[1] for pair in combinations(levels, 2)]
+        return quantile(np.array(changes or [255]), 0.75)
 
     def examine(self, view: Frame, before: Frame, shift: complex) -> bool:
         """Decide what to undo from now on, given the frame `before`. Return whether that has changed."""
@@ -80,7 +90,7 @@ class Restorer:
         # A third of a second gives ripples the time to outgrow the noise.
         earlier, self._examined = self._examined or before, view
         flats, steep = middle_means(self._changes(now, _levels(earlier, self._cells)))
-        self._stirred = self._stirred + 1 if steep > STIRRED * flats + 1 / 3 else 0
+        stirred = steep > max(STIRRED * flats, RESTLESS * self._scene.edge_change) + self._least_stir
         banded, misted = self._is_banded(view, before), self._is_misted(view, now, shift)
         grain = 0 if banded else flat[: PROBES // 2].mean() / LESSER_HALF * (self._veil[0] if misted else 1)
         scene, self._grain = self._scene, max(min(grain, self._last_grain), FADING * self._grain)
@@ -89,7 +99,7 @@ class Restorer:
             "banded": banded,
             "misted": misted,
             "grainy": harmful and grain > GRAINIER * scene.noise,
-            "rippling": self._stirred > 0 and not banded and self._is_bent(view, earlier, light),
+            "rippling": stirred and not banded and self._is_bent(view, earlier, light),
         }
         # What shows only once was a switched lamp or a knock. Mist needs no second picture.
         present = {code for code, there in found.items() if there}
@@ -155,14 +165,21 @@ class Restorer:
         )
 
     def _is_bent(self, view: Frame, earlier: Frame, light: float) -> bool:
-        settled = "rippling" in self._seen_s or (self._stirred > TRIES and "rippling" not in self._suspected)
-        if settled and 0 < view.time_s - self._searched_s < RETRY_S:
+        waited_s = abs(view.time_s - self._searched_s)
+        if waited_s < self._pause_s:
             return False
         scene, self._searched_s = self._scene, view.time_s
         if not self._ripples:
             self._ripples = Ripples(scene.background, scene.body.threshold)
             self._mendable = self._ripples.measurable_in(scene.roi)
-        return self._ripples.show_in(earlier.pixels, view.pixels, light, self._cells[3])
+        found = self._ripples.show_in(earlier.pixels, view.pixels, light, self._cells[3])
+        if "rippling" in self._seen_s:
+            self._pause_s = CALM_S / 4
+        elif found or waited_s > 2 * LONGEST_PAUSE_S:
+            self._pause_s = 0
+        else:
+            self._pause_s = min(2 * self._pause_s + 0.1, LONGEST_PAUSE_S)
+        return found
 
     def smoothed(self, view: Frame) -> Frame:
         """Blur only what differs from the scene, whose edges stay sharp, and drop what is still grain.

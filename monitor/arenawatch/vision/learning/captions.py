@@ -22,8 +22,9 @@ def later_caption(frame: Frame, foreground: Ints, empty: Picture, known: Picture
     heights = foreground / empty.size
     if known is None and np.count_nonzero(np.abs(heights - 0.5) > 0.5 - BAND) < LEAST_INK * empty.size:
         return None
-    picture = frame.pixels
-    mask = caption_mask([picture, picture, resized(empty, picture.shape)])
+    picture, blank = frame.pixels, np.full(frame.shape, 128, np.uint8)
+    new = np.where(cv2.absdiff(picture, resized(empty, picture.shape)) > INK, picture, blank)
+    mask = caption_mask([new, new, blank])
     if np.count_nonzero(mask, axis=1).max() < SHORTEST * mask.shape[1]:
         return None
     text = grown(resized(mask, empty.shape) > 0, 2) * np.uint8(255)

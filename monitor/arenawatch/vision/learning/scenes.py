@@ -15,6 +15,7 @@ from arenawatch.observations import Frame
 from arenawatch.sources.footage import Footage
 from arenawatch.vision.arenas.counts import counted, sharing_layout
 from arenawatch.vision.arenas.finding import find_layout
+from arenawatch.vision.health.restoration import Restorer
 from arenawatch.vision.health.scene_check import SceneCheck
 from arenawatch.vision.learning.captions import caption_mask
 from arenawatch.vision.learning.clutter import restless_places
@@ -29,7 +30,7 @@ from arenawatch.vision.learning.sampling import (
     seems_dark,
 )
 from arenawatch.vision.learning.swarms import by_motion, carried_share, estimate_swarm, flow_speed
-from arenawatch.vision.learning.trial import Trial, fast_speed, ripples_in, tried
+from arenawatch.vision.learning.trial import Trial, fast_speed, tried
 from arenawatch.vision.scene.layout import Layout
 from arenawatch.vision.scene.levels import BLACK, quantile, ranked, unlikeness
 from arenawatch.vision.scene.model import HASTE, Overrides, SceneModel
@@ -247,7 +248,7 @@ def _scene(sample: _Sample, found: SceneEstimate, overrides: Overrides) -> Scene
         longest_stall_s=LONGEST_STALL_S,
         least_contrast=1 if overrides.threshold else LEAST_CONTRAST,
     )
-    scene = replace(scene, calm_surface=not ripples_in(scene, pairs))
+    scene = replace(scene, edge_change=Restorer(scene).usual_edge_change(found.stack))
     scene = counted(scene, [burst[0] for burst in sample.bursts])
     if overrides.max_step_px and pairs:
         step_s = quantile(np.array([b.time_s - a.time_s for a, b in pairs]), 0.5)

@@ -8,7 +8,6 @@ import numpy as np
 from arenawatch.core.arrays import Picture
 from arenawatch.observations import Frame
 from arenawatch.vision.health.motion import explained, moving_cells
-from arenawatch.vision.health.restoration import Restorer
 from arenawatch.vision.scene.levels import quantile
 from arenawatch.vision.scene.model import SceneModel
 from arenawatch.vision.segmentation.background import BackgroundSubtractor
@@ -44,15 +43,6 @@ def tried(scene: SceneModel, stack: Picture) -> Trial:
         if moved:  # a "body" that fills much of the picture explains its motion by chance
             shares.append((near / moved * (1 - fixed / room), fixed / max(area, 1)))
     return Trial(scene, *np.median(shares or [(1, 0)], axis=0).tolist())
-
-
-def ripples_in(scene: SceneModel, pairs: list[tuple[Frame, Frame]]) -> bool:
-    """Swaying plants count too."""
-    restorer = Restorer(scene)
-    found = (
-        restorer.examine(after, before, 0j) and restorer.trouble == "rippling" for before, after in pairs
-    )
-    return scene.clutter is not None or any(found)
 
 
 def fast_speed(scene: SceneModel, pairs: list[tuple[Frame, Frame]]) -> float:

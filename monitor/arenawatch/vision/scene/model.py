@@ -93,7 +93,7 @@ class SceneModel:
     # is how many are kept: they are not animals.
     motion_only: bool = False
     longest_stall_s: float = 1.0  # if the objects all stop within one frame, the picture may be held so long
-    calm_surface: bool = False  # the reference had no ripples, so the behaviour learnt holds none of them
+    edge_change: float = 255.0  # usual between two pictures, in grey levels; much more may be ripples
     least_contrast: float = 1.0  # the thresholds follow bodies that fade, down to this share
 
     def __post_init__(self) -> None:
@@ -110,7 +110,7 @@ class SceneModel:
             raise ValueError("the background does not fit the frame")
         if not (0 < self.count <= self.max_objects <= MAX_OBJECTS and self.body.length <= rows + columns):
             raise ValueError("the objects do not fit the scene")
-        figures = (self.level, self.noise, self.speed, self.sharpness)
+        figures = (self.level, self.noise, self.speed, self.sharpness, self.edge_change)
         if not (0 <= self.explained <= 1 and 0 < self.least_contrast <= 1 and 0 <= self.longest_stall_s < 60):
             raise ValueError("a scene's setting is out of range")
         if not (all(0 <= value < 1e9 for value in figures) and self.sharpness):

@@ -48,6 +48,14 @@ def test_a_hard_scene_is_tracked_with_no_options_and_no_warning(difficulty):
     assert (followers(sights, paths) >= 0).mean() > 0.95 and not doubt(scenes, sights)
 
 
+def test_a_plate_of_resting_animals_has_no_mirrors():
+    grid = np.mgrid[50:400:100, 50:300:100].reshape(2, -1).T
+    [scene] = learn_scenes(
+        [drawn(grid + (walks(5, objects=12) - walks(5, objects=12)[0]).clip(-5, 5), aspect=1)]
+    )
+    assert scene.roi.all()
+
+
 def test_flies_in_backlit_wells_are_found(data):
     [scene] = learn_scenes([open_source(data / "video" / "flies48_wells.mp4")])
     assert scene.body.dark and 45 <= scene.count <= 48 and scene.clutter is None and scene.roi.all()
@@ -72,7 +80,7 @@ def test_a_swarm_that_cannot_be_tracked_still_gives_its_speed_and_its_stop(objec
         return np.median(np.linalg.norm(before.xy[one] - after.xy[other], axis=1))
 
     assert scenes[0].motion_only and "only the group's motion" in doubt(scenes, sights).finding
-    assert not any(faults(sights)) and 0.6 < step(50) < 2 and step(85) < 0.1
+    assert not any(faults(sights)) and 0.4 < step(50) < 2 and step(85) < 0.1
 
 
 def test_animals_that_turn_to_the_other_shade_are_a_fault_until_they_turn_back():

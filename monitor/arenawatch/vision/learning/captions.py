@@ -37,12 +37,10 @@ def caption_mask(pictures: Sequence[Picture]) -> Picture:
     band, mask = max(1, round(BAND * height)), np.zeros((height, width), np.uint8)
     stroke = np.ones((max(4, round(THICKEST * height)),) * 2, np.uint8)
     for low, high in ((255 - INK, 255), (0, INK)):
-        # Scenery in that ink, such as backlit wells, cannot be taken for changing text.
-        last, *others = (
-            cv2.inRange(picture[band:-band:2, ::2], np.array(low), np.array(high)) > 0
-            for picture in (pictures[-1], *pictures[::4])
+        elsewhere = 4 * max(
+            np.count_nonzero(cv2.inRange(picture[band:-band:2, ::2], np.array(low), np.array(high)))
+            for picture in pictures[::4]
         )
-        elsewhere = 4 * max(np.count_nonzero(each > grown(last, 1)) for each in others)
         for rows in (slice(None, band), slice(-band, None)):
             inked = np.zeros((band, width), np.uint8)
             for picture in pictures:

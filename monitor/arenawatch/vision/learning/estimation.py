@@ -36,7 +36,7 @@ def estimate_without_scenery(
     mirrored = reflections(
         [blobs_in(each, limit, found.body.gap) for each in _evened(found)], found.body, roi.shape
     )
-    if mirrored.any() and (within := estimate(found.roi & ~mirrored)):
+    if mirrored.any() and (found.roi & ~mirrored).any() and (within := estimate(found.roi & ~mirrored)):
         found, roi = within, roi & ~mirrored
     if not faint.any():
         return found

@@ -21,6 +21,8 @@ ON_WALL = 0.2  # body lengths within which two pairs agree about a wall
 # The cosine of the angle within which they agree: looser within this many body lengths, for a round dish.
 PARALLEL, ALIGNED, CLOSE = 0.998, 0.95, 3.0
 LEAST_PAIRS, LEAST_SPAN = 5, 1.5  # on one wall, and over how many body lengths: two that rest prove nothing
+LEAST_DEPTH = 0.5  # body lengths by which their distances from it differ; sleepers in a plate are in rows
+MOST_IMAGES = 0.65  # of all that is seen
 PAIRED = 0.8  # of what is seen beyond a wall
 CHART_SIDE = 480  # cells; the walls are drawn no finer
 
@@ -41,6 +43,8 @@ def reflections(found: Sequence[Blobs], body: Body, shape: tuple[int, ...]) -> P
         )
         if np.count_nonzero(agreed) < LEAST_PAIRS or np.ptp(chords.imag[agreed]) < LEAST_SPAN * body.length:
             continue
+        if np.ptp(np.abs(centres[images[agreed]] - middles[agreed])) < LEAST_DEPTH * body.length:
+            continue
         normal = np.exp(1j * np.angle(normals[agreed].sum()))
         walls.append((middle, normal, beyond, images[agreed]))
     while walls:  # beyond one wall lie images of the next, in the corners; so the walls vouch for each other
@@ -48,6 +52,8 @@ def reflections(found: Sequence[Blobs], body: Body, shape: tuple[int, ...]) -> P
         paired[np.concatenate([wall[3] for wall in walls])] = True
         sound = [wall for wall in walls if wall[2].any() and paired[wall[2]].mean() >= PAIRED]
         if len(sound) == len(walls):
+            if np.any([wall[2] for wall in walls], axis=0).mean() > MOST_IMAGES:
+                break
             step = max(1.0, max(shape) / CHART_SIDE)
             y, x = ((np.arange(round(size / step)) + 0.5) * step - 0.5 for size in shape)
             outside = np.any([_beyond(x + 1j * y[:, None], *wall[:2], 0) for wall in walls], axis=0)

@@ -21,6 +21,7 @@ from arenawatch.vision.segmentation.foreground import Limit
 OUTLINE = 0.42  # of a body's strongest contrast: low enough for thin parts, above most shadows
 UNCOVERED = 0.93  # the quantile of a cell over time that shows the floor, even where an animal mostly rests
 SLEEPER_CORE = 0.7  # of that contrast: above most marks on a floor
+ON_MARKS = 1.2  # factor within which a spot among marks must match a body, since so many nearly do
 STIRRED = 0.2  # a spot is an animal if this share of it is at times bare floor
 IN_PIECES = 0.7  # bodies are in pieces if joining across small gaps leaves under this share of the blobs
 TAIL = 0.25  # share of the cells at half the contrast that reach all of it, below which they are noise
@@ -164,7 +165,7 @@ class Stack:
         """Take out the spots that look just like a body: animals that never stirred."""
         spots = self.spots(body.threshold, body.gap)
         sized = np.abs(np.log(spots.area / body.area)) < np.log(LOOKALIKE)
-        return self.without(spots, sized & lookalikes(spots, body))
+        return self.without(spots, sized & lookalikes(spots, body, LOOKALIKE))
 
     def without_sleepers_on_marks(self, body: Body) -> "Stack":
         """A sleeper on a line or among stones shows its own shape only at a higher threshold."""
@@ -189,11 +190,11 @@ class Stack:
         return SceneEstimate(stack, self.roi, background, doubtful, self.level, noise, body, max(1, count))
 
 
-def lookalikes(spots: Blobs, body: Body) -> np.ndarray:
+def lookalikes(spots: Blobs, body: Body, within: float = ON_MARKS) -> np.ndarray:
     """Return which spots have a body's length, width and contrast."""
     ratios = np.log([spots.length / body.length, spots.width / body.width])
     contrast = np.abs(np.log((1 + spots.peak / spots.threshold) / body.peak))
-    alike = (np.abs(ratios).max(axis=0) < np.log(LOOKALIKE)) & (contrast < np.log(LOOKALIKE) / 2)
+    alike = (np.abs(ratios).max(axis=0) < np.log(within)) & (contrast < np.log(LOOKALIKE) / 2)
     rows, columns = spots.shape
     at_border = (spots.cells.real % (columns - 1) == 0) | (spots.cells.imag % (rows - 1) == 0)
     alike &= ~np.logical_or.reduceat(at_border, spots.starts)  # the rest of it is out of sight

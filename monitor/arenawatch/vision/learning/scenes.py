@@ -159,6 +159,10 @@ def _by_light(bursts: list[list[Frame]]) -> list[list[list[Frame]]]:
     """Group the bursts of a recording that spans day and night, leaving out dusk and brief faults."""
     views = [thumbnail(burst[0].pixels) for burst in bursts]
     apart = np.array([[unlikeness(a[::2, ::2], b[::2, ::2]) for a in views] for b in views])
+    if (apart < ALIKE).sum(axis=1).max() < min(MIN_BURSTS, len(bursts)):  # a swarm fills the picture
+        apart = np.array(
+            [[unlikeness(a.mean(keepdims=True), b.mean(keepdims=True)) for a in views] for b in views]
+        )
     groups: list[list[list[Frame]]] = []
     left = np.ones(len(bursts), np.bool_)
     while left.any():

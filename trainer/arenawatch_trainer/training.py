@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Of the false-alarm budget. With arenas, the fast share goes half to the whole picture and half to them.
 SHARES = {"fast": 0.5, "slow": 0.3, "animal": 0.2}
+POINTS_DOUBT = 100.0  # the number of points that follow a swarm means nothing, so it must never alert
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def fit_model(
     # With one thread, sums come out the same to the last bit on any number of cores.
     with threadpool_limits(1):
         slow = fit_slow(sources, budgets["slow"], len(names) or 1)
-        animals = fit_animals(sources, budgets["animal"])
+        points = any(scene.motion_only for scene in scenes)  # which are not animals
+        animals = None if points else fit_animals(sources, budgets["animal"])
         if not pieces and not slow.model:
             raise InputError(f"{slow.notes[0]} Give a longer table, in which the animals move as usual.")
         regimes: list[Regime] = []
@@ -72,7 +74,7 @@ def fit_model(
 
             routine, doubt = (
                 slow.model.is_routine if slow.model else None,
-                animals.rests.doubt if animals else 1,
+                animals.rests.doubt if animals else POINTS_DOUBT if points else 1,
             )
             task = Task(len(scenes), budgets["fast"] / (2 if names else 1), seed, routine, doubt)
             regimes, findings = fit_regimes(pieces, task)

@@ -29,7 +29,7 @@ from arenawatch.vision.learning.sampling import (
     estimate_still_scene,
     seems_dark,
 )
-from arenawatch.vision.learning.swarms import by_motion, carried_share, estimate_swarm, flow_speed
+from arenawatch.vision.learning.swarms import by_motion, carried_share, churns, estimate_swarm, flow_speed
 from arenawatch.vision.learning.trial import Trial, fast_speed, tried
 from arenawatch.vision.scene.layout import Layout
 from arenawatch.vision.scene.levels import BLACK, quantile, ranked, unlikeness
@@ -201,7 +201,8 @@ def _learn(sample: _Sample, overrides: Overrides) -> SceneModel | None:
         return scene
     if scene and scene.explained >= HOPELESS and carried_share(scene, sample.pairs(scene.roi.shape)) >= HEAP:
         return scene
-    speed = flow_speed(sample.pairs(roi.shape), roi, proven=scene is not None)
+    pairs = sample.pairs(roi.shape)
+    speed = flow_speed(pairs, roi, proven=scene is not None or churns(stack, pairs))
     return by_motion(_scene(sample, estimate_swarm(stack, roi), overrides), speed) if speed else scene
 
 

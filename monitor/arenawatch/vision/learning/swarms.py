@@ -21,6 +21,7 @@ Pairs = Sequence[tuple[Frame, Frame]]  # of successive frames
 STEP_CELLS = 0.3  # the least step of a point that moves
 ALONG = 0.7  # of its step: how far a point may stray from its blob's own, as limbs and tails do
 MATCHED = 0.75  # of a patch's change: less is left once true motion is allowed for, but not of noise
+CHURN = 1.5  # times the change between two frames
 ENOUGH = 30  # moving points to judge by
 PLAIN_CHANGE = 3 * MIN_THRESHOLD  # grey levels
 
@@ -60,6 +61,14 @@ def flow_speed(pairs: Pairs, roi: Picture, *, proven: bool) -> float | None:
             if proven or cv2.norm(patch, moved, cv2.NORM_L1) < MATCHED * cv2.norm(patch, stayed, cv2.NORM_L1):
                 speeds.append(abs(there - here) / (second.time_s - first.time_s))
     return quantile(np.array(speeds), 0.9) if len(speeds) >= max(ENOUGH, tried / 5) else None
+
+
+def churns(stack: Picture, pairs: Pairs) -> bool:
+    """Whether most of the picture changes over time, and far more than from frame to frame as noise does."""
+    slow = quantile(difference(stack[0], stack[-1]), 0.5)
+    return bool(pairs) and slow > max(
+        PLAIN_CHANGE, CHURN * quantile(difference(*(f.pixels for f in pairs[0])), 0.5)
+    )
 
 
 def estimate_swarm(stack: Picture, roi: Picture) -> SceneEstimate:

@@ -67,8 +67,8 @@ def test_a_clock_that_is_switched_on_later_is_not_tracked():
 
 
 def test_no_frame_of_a_held_picture_is_judged():
-    sights = watch(spoilt(drawn(walks(5)), Held(1.5), 0))
-    assert np.flatnonzero([sight.misleading for sight in sights]).tolist() == list(range(31, 53))
+    sights = watch(spoilt(drawn(walks(5)), Held(1.25), 0))
+    assert np.flatnonzero([sight.misleading for sight in sights]).tolist() == list(range(31, 49))
 
 
 def test_frames_that_are_stamped_in_bursts_are_spaced_out():

@@ -257,7 +257,7 @@ def test_only_a_repeat_that_passes_is_a_stall():
     paths = walks(7)
     paths[20:24], paths[60:] = paths[19], paths[59]
     stalled = np.flatnonzero([sight.misleading for sight in watch(drawn(paths))]).tolist()
-    assert stalled[:4] == [20, 21, 22, 23] and stalled[4] == 60 and stalled[-1] <= 60 + 2 * FPS
+    assert stalled[:4] == [20, 21, 22, 23] and stalled[4] == 60 and stalled[-1] <= 60 + 1.4 * FPS
 
 
 def test_a_black_floor_without_its_lamp_is_dark():

@@ -23,7 +23,7 @@ class TrackCheck:
     def __init__(self, scene: SceneModel) -> None:
         self._scene = scene
         self._last: tuple[Frame, Picture] | None = None
-        self._strikes = 0
+        self._strikes, self._deserted = 0, False
         self._count = self._untroubled = float(scene.count)
         self._time_s = self._miscounted_s = -math.inf
 
@@ -50,8 +50,9 @@ class TrackCheck:
         self._count += (count - self._count) * min(step_s / COUNT_S, 1)
         self._time_s = time_s
         if not trouble:
+            self._deserted = self._count < self._untroubled / 2
             self._untroubled += (self._count - self._untroubled) * min(step_s / USUAL_S, 1)
-        else:
+        elif not self._deserted:  # animals that had left before the trouble began were not lost to it
             low, high = sorted((self._untroubled, self._scene.count))
             if not low / MISCOUNT < self._count < high * MISCOUNT:
                 self._miscounted_s = time_s

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -72,6 +73,7 @@ def appraise(
     lasting_freeze: LastingRate | None = None,
 ) -> Appraisal:
     advice = [*_on_rates(rates, lasting_freeze), *_on_footage(reference), *_on_fixtures(reference)]
+    advice += _on_tracking(reference)
     advice += [*_on_tables(training.model), *_on_arenas(training.model)]
     for regime, found in zip(training.model.regimes, training.findings, strict=True):
         advice += [*_on_amount(regime, found), *_on_episodes(training.model, regime, found)]
@@ -189,6 +191,24 @@ def _on_rates(rates: Sequence[CatchRate], lasting: LastingRate | None) -> Iterat
             "If long rests are not normal, leave them out with `--exclude`. If they are, record two whole "
             "days with their times, so that it learns when they are due.",
         )
+
+
+def _on_tracking(reference: Reference) -> Iterator[Advice]:
+    if not reference.scenes:
+        return
+    from arenawatch.vision.health.doubts import doubt_about  # tables need no tracker
+
+    for index, scene in enumerate(reference.scenes):
+        pieces = [
+            piece for piece in reference.pieces if piece.name in reference.footage and piece.scene == index
+        ]
+        counts = Counter(count for piece in pieces for count in np.diff(piece.tracks.offsets).tolist())
+        if doubt := doubt_about(scene, counts):
+            yield Advice(
+                "serious" if doubt.serious else "caution",
+                doubt.finding,
+                "Check the tracking with `arenawatch track --overlay`.",
+            )
 
 
 def _on_footage(reference: Reference) -> Iterator[Advice]:

@@ -84,6 +84,17 @@ class SceneModel:
     boxes: tuple[Box, ...] = ()
     boxes_view: Picture | None = None  # a thumbnail of the frame for which the boxes were given
     layout: Layout = field(default_factory=Layout)  # the same in all scenes of a model
+    # For each cell, how far it must be from the background, darker or brighter. Without them, objects have
+    # the one shade and threshold of `body`.
+    thresholds: Picture | None = None
+    clutter: Picture | None = None  # each cell's threshold in percent: over 100 among plants or bubbles
+    explained: float = 0.0  # the share of the reference's motion that lay by a body; 0 if not measured
+    # No single bodies could be followed. The positions are points carried along by the motion, and `count`
+    # is how many are kept: they are not animals.
+    motion_only: bool = False
+    longest_stall_s: float = 1.0  # if the objects all stop within one frame, the picture may be held so long
+    edge_change: float = 255.0  # usual between two pictures, in grey levels; much more may be ripples
+    least_contrast: float = 1.0  # the thresholds follow bodies that fade, down to this share
 
     def __post_init__(self) -> None:
         pictures = [self.background, self.roi, *([] if self.boxes_view is None else [self.boxes_view])]
@@ -92,11 +103,16 @@ class SceneModel:
         rows, columns = self.background.shape
         if self.roi.shape != (rows, columns) or not self.roi.any():
             raise ValueError("the region of interest does not fit the background")
+        for own in (self.thresholds, self.clutter):
+            if own is not None and not (own.shape == (rows, columns) and own.dtype == np.uint8 and own.all()):
+                raise ValueError("the thresholds do not fit the background")
         if not (rows <= self.height and columns <= self.width <= MAX_FRAME_PIXELS / self.height):
             raise ValueError("the background does not fit the frame")
         if not (0 < self.count <= self.max_objects <= MAX_OBJECTS and self.body.length <= rows + columns):
             raise ValueError("the objects do not fit the scene")
-        figures = (self.level, self.noise, self.speed, self.sharpness)
+        figures = (self.level, self.noise, self.speed, self.sharpness, self.edge_change)
+        if not (0 <= self.explained <= 1 and 0 < self.least_contrast <= 1 and 0 <= self.longest_stall_s < 60):
+            raise ValueError("a scene's setting is out of range")
         if not (all(0 <= value < 1e9 for value in figures) and self.sharpness):
             raise ValueError("a scene's figure is out of range")
 
@@ -111,7 +127,12 @@ class SceneModel:
 
     @property
     def summary(self) -> str:
+        if self.motion_only:
+            return (
+                "no single animals that can be followed, so points that move with the group stand in for them"
+            )
         shade, plural = "dark" if self.body.dark else "bright", "s" * (self.count > 1)
+        shade = shade if self.thresholds is None else "dark or bright"
         return (
             f"{self.count} {shade} object{plural} about {self.body_px:.0f} px long, "
             f"at a threshold of {self.body.threshold:.0f} grey levels"

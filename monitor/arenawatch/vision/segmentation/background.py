@@ -12,10 +12,11 @@ import numpy as np
 
 from arenawatch.core.arrays import Picture
 from arenawatch.observations import Frame
-from arenawatch.vision.scene.levels import BLACK, quantile
+from arenawatch.vision.scene.levels import BLACK, noise_floor, quantile
 from arenawatch.vision.scene.model import SceneModel
-from arenawatch.vision.scene.pictures import probes
-from arenawatch.vision.segmentation.foreground import Foreground, Limit, greys
+from arenawatch.vision.scene.pictures import NEXT_CELLS, probes, relief
+from arenawatch.vision.segmentation.blobs import find_blobs
+from arenawatch.vision.segmentation.foreground import EitherWay, Foreground, Limit, greys
 
 REFIT_S = 1.0  # between fits of the light, while the picture is steady
 SUDDEN = 1.3  # a change of the gain or of the foreground's area by this factor calls for a fit at once
@@ -23,15 +24,11 @@ PROBES = 400  # cells that measure the gain
 GAIN_STEP = 0.03  # a finer change of gain is not worth new limits
 UNEVEN = 0.08  # a rise in the scatter of the probes' gains that calls for a new field
 WAVERING = 1.25  # that scatter varies by this factor from noise alone, which counts on a black floor
-NOISE_MARGIN = 5.0  # standard deviations: noise passes it in one cell of three million
-MIN_THRESHOLD = 4.0  # grey levels; compression alone makes smaller differences
 FIELD_BODIES = 1.2  # a tile of the field, in body lengths; the median of 5×5 tiles ignores a group
-NEXT_CELLS = np.ones((3, 3), np.uint8)
-ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time
-
-
-def noise_floor(noise: float) -> float:
-    return max(MIN_THRESHOLD, NOISE_MARGIN * noise)
+SLACK, FADED = 0.75, 0.6  # of the learnt contrast: the thresholds follow below the first; the second is haze
+FEW, MOST_CELLS = 10, 200_000  # bodies enough to measure it, and a foreground too large to be bodies
+GRAIN_MARGIN = 3.5  # standard deviations of noise that the reference lacked; what passes is mere specks
+ABSORB_S = 5.0  # the remainder moves by at most one threshold in this time; slower in time-lapse
 
 
 class BackgroundSubtractor:
@@ -41,12 +38,21 @@ class BackgroundSubtractor:
         tile = max(4.0, min(FIELD_BODIES * scene.body.length, max(rows, columns) / 12))
         self._tiles = (max(1, round(columns / tile)), max(1, round(rows / tile)))
         self._probes = probes(scene.roi, PROBES)
-        self._outside = None if scene.roi.all() else (scene.roi == 0) * np.uint8(255)
+        self._caption: Picture | None = None
+        self._noise = 0.0
+        self._contrast = 1.0  # the share of the learnt thresholds that applies
         self._ranks = (PROBES // 10, PROBES // 2, PROBES - PROBES // 10)
         self._align(0j)
         self._fitted_s, self._fitted_area = -math.inf, 0
         self._remainder = np.ones_like(self._learnt)
         self._field = np.ones(self._tiles[::-1], np.float32)
+
+    @property
+    def faded(self) -> bool:
+        return self._contrast < FADED
+
+    def allow_for(self, noise: float, caption: Picture | None) -> None:
+        self._noise, self._caption = noise, caption
 
     def segment(self, view: Frame) -> Foreground | None:
         if abs(view.time_s - self._fitted_s) >= REFIT_S:
@@ -68,13 +74,41 @@ class BackgroundSubtractor:
         self._relight(view.pixels, occupied, abs(view.time_s - self._fitted_s))
         found = self.foreground(view)
         self._fitted_s, self._fitted_area = view.time_s, len(found.flat)
+        if occupied is not None and self._scene.least_contrast < 1:
+            self._follow_contrast(found, occupied)
         return found
+
+    def _follow_contrast(self, found: Foreground, occupied: Picture) -> None:
+        """Keep the threshold well under the contrast of the tracked bodies, as mist or algae take from it."""
+        scene = self._scene
+        if not 0 < len(found.flat) < MOST_CELLS:
+            return
+        [blobs] = find_blobs([found], scene.body.gap)
+        tracked = (occupied.take(blobs.flat[blobs.starts]) > 0).nonzero()[0]
+        peaks = blobs.peak[tracked[blobs.area[tracked].argsort()[-scene.count :]]]
+        if 2 * len(peaks) >= min(scene.count, FEW):
+            applied = max(self._contrast, self._floor / (scene.body.threshold * self._light))
+            peak = applied * (1 + quantile(peaks, 0.6) / blobs.threshold)
+            share = peak / scene.body.peak
+            self._contrast = max(share, scene.least_contrast) if share < SLACK else 1.0
+
+    @property
+    def _floor(self) -> float:
+        """The least threshold, in grey levels."""
+        scene = self._scene
+        return max(min(noise_floor(scene.noise), scene.body.threshold), GRAIN_MARGIN * self._noise)
 
     def _align(self, shift: complex) -> None:
         self._shift = shift
         move = np.array([[1, 0, shift.real], [0, 1, shift.imag]])
         learnt = self._scene.background.astype(np.float32) + np.float32(BLACK)
         self._learnt = cv2.warpAffine(learnt, move, learnt.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        self._roi = np.asarray(
+            cv2.warpAffine(
+                self._scene.roi, move, learnt.shape[::-1], None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE
+            ),
+            np.uint8,
+        )
 
     def _relight(self, picture: Picture, occupied: Picture | None, elapsed_s: float) -> None:
         """Fit the field to this picture, and absorb what is not `occupied`, if known, for `elapsed_s`."""
@@ -83,6 +117,8 @@ class BackgroundSubtractor:
         columns, rows = self._tiles
         fine = (3 * columns, 3 * rows)
         samples = cv2.resize(ratio, fine, interpolation=cv2.INTER_NEAREST_EXACT)
+        if scene.clutter is not None and occupied is not None:
+            occupied = occupied | (scene.clutter > 100) * np.uint8(255)
         mask = np.zeros_like(picture) if occupied is None else occupied
         hidden = cv2.resize(mask, fine, interpolation=cv2.INTER_NEAREST_EXACT) > 0
         before = cv2.resize(self._field, fine)
@@ -96,19 +132,29 @@ class BackgroundSubtractor:
         gains = np.sort(ratio.take(self._probes) / self._remainder.take(self._probes))
         self._scatter: float = gains.item(self._ranks[2]) - gains.item(self._ranks[0])
         if occupied is not None:
-            step = float(min(elapsed_s / ABSORB_S, 1) * scene.body.threshold / (scene.level + BLACK))
+            step = float(
+                min(elapsed_s, REFIT_S * 1.5) / ABSORB_S * scene.body.threshold / (scene.level + BLACK)
+            )
             change = cv2.addWeighted(ratio, 0.5, self._remainder, -0.5, 0, ratio)
             cv2.accumulate(change.clip(-step, step, change), self._remainder, cv2.bitwise_not(occupied))
         self._expected = np.multiply(self._learnt, field, ratio)
         self._expected *= self._remainder
         self._expected_probes: np.ndarray = self._expected.take(self._probes)
         self._light = quantile(self._field, 0.5)
+        threshold = self._threshold = scene.body.threshold * self._contrast
         # A dark body takes a share of the light behind it; a bright one shines with the lamp.
         scale, unit = (self._expected, scene.level + BLACK) if scene.body.dark else (field, 1)
-        margin = np.multiply(scale, np.float32(scene.body.threshold / unit), field)
+        if scene.thresholds is None:
+            margin = np.multiply(scale, np.float32(threshold / unit), field)
+        else:
+            margin = np.multiply(scene.thresholds, field * np.float32(self._contrast), field)
+        if scene.clutter is not None:
+            margin *= scene.clutter / np.float32(100)
         # Beside an edge of the scene the threshold is higher, or a shaking camera would draw objects there.
         edge = (cv2.erode if scene.body.dark else cv2.dilate)(self._expected, NEXT_CELLS)
         cv2.absdiff(self._expected, edge, edge)
+        if scene.thresholds is not None:
+            edge = relief(self._expected) / 2
         self._margin = np.maximum(margin, cv2.scaleAdd(margin, 0.3, edge, edge), out=margin)
         self._limits: dict[int, Limit] = {}
 
@@ -120,11 +166,15 @@ class BackgroundSubtractor:
 
     def _limit(self, gain: float) -> Limit:
         scene = self._scene
-        floor = min(noise_floor(scene.noise), scene.body.threshold)
+        floor = self._floor
+        roi = self._roi if self._caption is None else self._roi & ~self._caption
         margin = cv2.max(self._margin, floor / gain)
+        if scene.thresholds is not None:
+            expected = cv2.addWeighted(self._expected, gain, margin, 0, -BLACK, dtype=cv2.CV_8U)
+            return EitherWay(np.asarray(expected, np.uint8), margin * gain, roi)
         sign = -1 if scene.body.dark else 1
-        levels = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
-        if self._outside is not None:
-            levels = levels & ~self._outside if scene.body.dark else levels | self._outside
-        threshold = max(floor, scene.body.threshold * self._light * gain)
-        return Limit(np.asarray(levels, np.uint8), scene.body.dark, threshold)
+        limits = cv2.addWeighted(self._expected, gain, margin, sign * gain, -BLACK, dtype=cv2.CV_8U)
+        levels = np.asarray(limits, np.uint8)
+        levels = levels & roi if scene.body.dark else levels | ~roi
+        threshold = max(floor, self._threshold * self._light * gain)
+        return Limit(levels, scene.body.dark, threshold)

@@ -14,7 +14,7 @@ from arenawatch.core.errors import InputError
 from arenawatch.model.matching import check_units
 from arenawatch.observations import Tracks
 from arenawatch.pipeline import Pipeline
-from arenawatch_trainer.simulation.disturbances import DISTURBANCES
+from arenawatch_trainer.simulation.disturbances import DISTURBANCES, RAMP_S
 from tests.swarms import ONE_ALERT, ONE_INCIDENT, scan, story, swarm, swarm_model
 
 
@@ -31,8 +31,9 @@ def test_a_disturbance_is_one_incident_with_its_cause_and_onset(name):
     assert story(outcome) == ONE_INCIDENT
     first, last = outcome.events[0], outcome.events[-1]
     assert 30 < first.source_s < 42
-    assert first.onset_s == pytest.approx(30, abs=4)
-    # A rhythm takes some cycles to show, and a huddle begins by slowing everything.
+    # A rhythm takes some cycles to show, and a huddle slows everything once it is drawn together.
+    slowed = name == "huddle" and first.details["leading_cause"] == "slower"
+    assert first.onset_s == pytest.approx(30 + RAMP_S * slowed, abs=4)
     telling = outcome.events if name in ("pulse", "huddle") else [first]
     assert {event.details["leading_cause"] for event in telling} & set(DISTURBANCES[name].causes)
     assert last.cause == "recovered"

@@ -79,7 +79,7 @@ class Calibration:
         # (features, channels): how each answers to a feature that is off in all windows
         self.response = self.projection[:rhythms].reshape(-1, features, len(channels)).sum(axis=0)
         self.plain = np.array([len(each.mixture) == 1 for each in channels])  # these can be put into words
-        require(amounts.min() > 1e-12 and self.ages.max() > 0)
+        require(amounts.min() > 1e-12 and amounts.max() < 1e12 and self.ages.max() > 0)
         self._mixed = np.flatnonzero(~self.plain)
         self._order = np.argsort(self.causes)
         self._watched, self._starts = np.unique(self.causes[self._order], return_index=True)

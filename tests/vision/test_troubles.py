@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from arenawatch.vision.health.ripples import Ripples
 from arenawatch.vision.learning.scenes import learn_scenes
 from tests.vision.clips import COUNT, FPS, Clip, counts, drawn, faults, followers, rests, walks, watch
 from tests.vision.troubles import TROUBLES, Held, grain, mist, troubled
@@ -59,6 +60,15 @@ def test_ripples_over_a_plain_floor_are_named_unless_the_reference_had_them(in_r
 def test_shake_over_a_plain_floor_is_no_ripple():
     sights = watch(spoilt(tank(walks(3)), TROUBLES["shake, 3 px"]), learn_scenes([tank(walks(6, seed=0))]))
     assert "rippling" not in faults(sights)
+
+
+def test_a_camera_that_turns_a_little_is_no_ripple():
+    noise = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 300, (300, 400)), (0, 0), 3)
+    floor, edges = (128 + noise).clip(0, 255).astype(np.uint8), np.arange(0, noise.size, 601)
+    turn = cv2.getRotationMatrix2D((200, 150), 0.4, 1)
+    turned = cv2.warpAffine(floor, turn, (400, 300), borderMode=cv2.BORDER_REFLECT)
+    assert not Ripples(floor, 40).show_in(floor, turned, 1, edges)
+    assert Ripples(floor, 40).show_in(floor, TROUBLES["ripples, 0.7 px"](floor, 0), 1, edges)
 
 
 def test_a_clock_that_is_switched_on_later_is_not_tracked():

@@ -37,7 +37,7 @@ class Ripples:
         return quantile(weakest[inside >= inside.max() / 2], 0.4) > STIFFNESS
 
     def show_in(self, earlier: Picture, later: Picture, light: float, edges: Ints) -> bool:
-        """Whether the scene's `edges` have moved each their own way. Shake moves them all alike."""
+        """Whether the scene's `edges` have moved each their own way. A camera shifts or turns them as one."""
         self.undone(self._steadied(earlier), light)
         were, bent = self.bends, self._steadied(later)
         # All are softened alike, since undoing a bend blurs a sharp edge.
@@ -46,9 +46,10 @@ class Ripples:
         )
         misfit, left = middle_means(np.abs(np.array(seen) / light - empty))
         moves = (self.bends - were).reshape(-1, 2)[edges]
-        return bool(
-            left < MENDED * misfit and np.median(np.hypot(*(moves - np.median(moves, axis=0)).T)) > BENT_CELLS
-        )
+        places = np.column_stack([self._cells.reshape(-1, 2)[edges], np.ones(len(edges))])
+        together = np.median(moves, axis=0), places @ np.linalg.lstsq(places, moves, rcond=None)[0]
+        uneven = min(np.median(np.hypot(*(moves - each).T)) for each in together)
+        return bool(left < MENDED * misfit and uneven > BENT_CELLS)
 
     def _steadied(self, picture: Picture) -> Picture:
         learnt = self._detail

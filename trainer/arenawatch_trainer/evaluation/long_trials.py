@@ -11,22 +11,16 @@ from arenawatch.model.schema import Model
 from arenawatch.observations import Activity
 from arenawatch.pipeline import Pipeline
 from arenawatch_trainer.evaluation.changes import CHANGES, Check, Rows, applied
-from arenawatch_trainer.evaluation.trials import median_delay_s
+from arenawatch_trainer.evaluation.trials import Rate, median_delay_s
 
 LEAST_LEAD_STEPS, LEAD_STEPS = 3, 20  # of the slow model, before the onset
 BLOCKS = 8  # a trial is run in so many parts, so that it can end once its change has been named
 
 
 @dataclass(frozen=True)
-class LastingRate:
+class LastingRate(Rate):
     """`named` counts the trials in which an alert named the right animal, arena or cause."""
 
-    name: str
-    description: str
-    trials: int
-    caught: int
-    median_delay_s: float | None
-    named: int
     deadline_s: float
     needs_s: float  # of unbroken footage, for one trial
     too_short: bool

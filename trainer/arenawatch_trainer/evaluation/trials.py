@@ -66,8 +66,8 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class CatchRate:
-    """`named` counts the alerts that led with the right cause. `peaks` holds each trial's highest score."""
+class Rate:
+    """How the trials of one change went."""
 
     name: str
     description: str
@@ -75,6 +75,12 @@ class CatchRate:
     caught: int
     median_delay_s: float | None
     named: int
+
+
+@dataclass(frozen=True)
+class CatchRate(Rate):
+    """`named` counts the alerts that led with the right cause. `peaks` holds each trial's highest score."""
+
     peaks: tuple[float, ...]
 
 
